@@ -1,0 +1,69 @@
+"""Linear models as primal and dual convex problems, with every answer verified."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from convexlin import kernels
+from convexlin.api import solve, verify
+from convexlin.errors import (
+    CertificateError,
+    ConvexlinError,
+    InfeasibleConstraintsError,
+    InvalidProblemError,
+    NotCertifiedError,
+    NotConvexError,
+    NotSeparableError,
+    SeparationError,
+)
+from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM, Softmax
+from convexlin.solution import Solution
+from convexlin.verifier import Certificate, Check
+
+if TYPE_CHECKING:
+    from convexlin import dual, primal
+    from convexlin.formulation import Formulation
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Certificate",
+    "CertificateError",
+    "Check",
+    "ConvexlinError",
+    "Formulation",
+    "HardMarginSVM",
+    "InfeasibleConstraintsError",
+    "InvalidProblemError",
+    "LeastSquares",
+    "Logistic",
+    "NotCertifiedError",
+    "NotConvexError",
+    "NotSeparableError",
+    "Perceptron",
+    "Problem",
+    "SeparationError",
+    "SoftMarginSVM",
+    "Softmax",
+    "Solution",
+    "dual",
+    "kernels",
+    "primal",
+    "solve",
+    "verify",
+]
+
+# These need slow imports, so each is loaded from its module when first used.
+_LAZY = {"Formulation": "formulation", "dual": "dual", "primal": "primal"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'convexlin' has no attribute {name!r}")
+    module = importlib.import_module(f"convexlin.{_LAZY[name]}")
+    return module if _LAZY[name] == name else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

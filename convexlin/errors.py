@@ -1,0 +1,91 @@
+"""Every way in which convexlin declines to answer."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class ConvexlinError(Exception):
+    """The root of every error that convexlin raises."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Keyword-only evidence must survive the trip from a worker process.
+        return type(self).__new__, (type(self), *self.args), self.__dict__
+
+
+class InvalidProblemError(ConvexlinError, ValueError):
+    """Bad input. ``argument``, ``row`` and ``column`` locate it, where they apply."""
+
+    def __init__(
+        self, message: str, *, argument: str | None = None, row: int | None = None, column: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.argument, self.row, self.column = argument, row, column
+
+
+class InfeasibleConstraintsError(InvalidProblemError):
+    """No ``w`` and ``b`` satisfy the side constraints, whatever the data."""
+
+
+class NotSeparableError(ConvexlinError):
+    """No hyperplane separates the two classes.
+
+    ``witness`` is ``λ ≥ 0`` with ``Σλ = 1``, ``Σλᵢyᵢφ(xᵢ) = 0`` and, with an intercept, ``Σλᵢyᵢ = 0``.
+    ``margin_bound`` is the widest margin that its rounding still allows. Under side constraints,
+    ``prices`` are their multipliers in the witness.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        witness: NDArray[np.float64],
+        margin_bound: float,
+        prices: NDArray[np.float64] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.witness, self.margin_bound, self.prices = witness, margin_bound, prices
+
+
+class Direction(NamedTuple):
+    """A direction in the space of coefficients."""
+
+    w: NDArray[np.float64]
+    b: Any
+
+
+class SeparationError(ConvexlinError):
+    """No maximum-likelihood estimate exists: the loss falls for ever along ``witness = (w, b)``.
+
+    ``kind`` is ``"complete"`` when that direction classifies every sample and ``"quasi"`` when some lie on
+    its boundary. ``infinite`` lists the columns whose coefficients it sends to infinity.
+    """
+
+    def __init__(
+        self, message: str, *, witness: Direction, kind: Literal["complete", "quasi"], infinite: tuple[int, ...]
+    ) -> None:
+        super().__init__(message)
+        self.witness, self.kind, self.infinite = witness, kind, infinite
+
+
+class NotConvexError(ConvexlinError):
+    """The kernel matrix is indefinite: ``witness`` is ``v`` with ``vᵀKv = value < 0``."""
+
+    def __init__(self, message: str, *, witness: NDArray[np.float64], value: float) -> None:
+        super().__init__(message)
+        self.witness, self.value = witness, value
+
+
+class NotCertifiedError(ConvexlinError):
+    """No answer could be certified. ``solution`` is the best one found, or ``None``."""
+
+    def __init__(self, message: str, *, solution: Any = None) -> None:
+        super().__init__(message)
+        self.solution = solution
+
+
+class CertificateError(ConvexlinError, AssertionError):
+    """``Certificate.require`` was called on a certificate that fails."""

@@ -1,0 +1,158 @@
+"""A page applied to a problem: solving it with CVXPY, and adding side constraints to it."""
+
+from __future__ import annotations
+
+import copy
+import importlib
+import inspect
+import math
+from functools import cached_property
+from typing import Any, Literal
+
+import cvxpy as cp
+import numpy as np
+
+from convexlin.errors import NotCertifiedError
+from convexlin.formulation import backends
+from convexlin.formulation.page import Page
+from convexlin.formulation.scaling import Scaled
+from convexlin.linalg import Array
+from convexlin.linalg.threads import own_threads
+from convexlin.problems import Point, Problem
+from convexlin.problems.base import require_problem
+from convexlin.solution import Solution, solution_of
+from convexlin.solvers.finish import certified, refute
+from convexlin.solvers.watch import Watch
+from convexlin.validation import as_flag, as_tolerance, refuse
+from convexlin.verifier import examine, require_convex
+
+LARGEST_KERNEL_PAGE = 5_000  # rows; a page holds the whole Gram matrix several times over
+LARGEST_LINEAR_PAGE = 30_000_000  # stored entries of X, times the classes for softmax
+
+
+class Formulation:
+    """The primal or the dual of a problem, in CVXPY.
+
+    ``variables`` and ``constraints`` map names to CVXPY objects. The page is applied to a centred, rescaled
+    problem, so a variable may be an affine expression; it is always in the user's units.
+    """
+
+    def __init__(self, problem: Problem, side: Literal["primal", "dual"], *, _relaxed: bool = False) -> None:
+        _require_within_limits(require_problem(problem), side)
+        require_convex(problem)
+        self.problem, self.side = problem, side
+        self._scaled = scaled = Scaled(problem, _relaxed)
+        write = getattr(importlib.import_module(f"convexlin.{side}.{scaled.page}"), scaled.page)
+        self._page: Page = write(**{name: scaled.symbols[name] for name in inspect.signature(write).parameters})
+        self.variables = scaled.in_user_units(self._page.variables)
+        self._state_constraints()
+
+    def __repr__(self) -> str:
+        return f"<Formulation: {self.side} of {self.problem!r}; variables {', '.join(self.variables)}>"
+
+    def _state_constraints(self) -> None:
+        self.constraints = dict(self._page.constraints)
+        self._side_rows: dict[str, Array] = {}
+        if (limits := self.problem.limits) is not None:
+            sizes = np.append(np.broadcast_to(np.ravel(self._scaled.w_scale), self.problem.rows.d), self._scaled.score_scale)
+            lengths = np.abs(limits.G * np.repeat(sizes, math.prod(self.problem.score_shape))).max(axis=1)
+            self._row_scale = 1 / np.where(lengths > 0, lengths, 1.0)
+            G, h = limits.G * self._row_scale[:, None], limits.h * self._row_scale
+            z = self._scaled.centred_coefficients(self._page.variables)
+            for name, rows in (("side_equalities", limits.equal), ("side_inequalities", ~limits.equal)):
+                if rows.any():
+                    self.constraints[name] = G[rows] @ z == h[rows] if name == "side_equalities" else G[rows] @ z <= h[rows]
+                    self._side_rows[name] = rows
+        self._solved = cp.Problem(self._page.objective, list(self.constraints.values()))
+
+    @cached_property
+    def cvxpy(self) -> cp.Problem:
+        """The problem itself, with its objective in the user's units."""
+        factor = self._scaled.objective_scale
+        return self._solved if factor == 1 else cp.Problem(float(factor) * self._solved.objective, self._solved.constraints)
+
+    def subject_to(self, *constraints: cp.Constraint) -> Formulation:
+        """This primal under affine constraints on ``w`` and ``b``. The solution reports their ``prices``."""
+        from convexlin.formulation.affine import read_constraints, require_feasible
+
+        if self.side == "dual":
+            raise refuse("subject_to", "applies to a primal: use convexlin.primal.formulate(problem)")
+        if self.problem.kernel is not None:
+            raise refuse("subject_to", "needs explicit coefficients w, which a non-linear kernel does not have")
+        listed = [one for entry in constraints for one in (entry if isinstance(entry, list | tuple) else [entry])]
+        if not listed:
+            return self
+        other = copy.copy(self)
+        other.__dict__.pop("cvxpy", None)
+        other.problem = self.problem.constrained(read_constraints(listed, self.variables["w"], self.variables["b"], self.problem))
+        require_feasible(other.problem)
+        other._state_constraints()
+        return other
+
+    def solve(self, solver: str | None = None, polish: bool = True, tol: float = 1e-8, **options: Any) -> Solution:
+        """Solve with a CVXPY solver, polish its point on its active set, and certify the result.
+
+        With no solver named, Clarabel, ECOS, OSQP and SCS are tried in turn until an answer is certified.
+        ``polish=False`` returns a solver's own numbers, with a certificate that may fail. ``options`` go to the
+        named solver.
+        """
+        tol, polish, watch = as_tolerance(tol), as_flag(polish, "polish"), Watch()
+        names, problem = backends.solvers_to_try(solver, options), self.problem
+        reports: dict[str, str] = {}
+        found: list[Solution] = []
+        attempts = [(self, name, name) for name in names]
+        for formulation, name, label in attempts:
+            try:
+                point = formulation._run(name, options, label, reports)
+            except backends.LacksCone:
+                if solver is not None:
+                    raise
+                point = None
+            if point is None and label == names[0]:
+                with own_threads():
+                    refute(problem, None, watch)
+            elif point is not None:
+                try:
+                    found.append(certified(problem, point, tol, watch, name=label) if polish else _unpolished(problem, point, tol, label))
+                except NotCertifiedError as error:
+                    reports[label] = str(error).partition("\n")[0]
+                    found += [error.solution] * (error.solution is not None)
+                if found and found[-1].certificate.ok:
+                    return found[-1]
+            if polish and label == names[-1]:
+                relaxed = Formulation(problem, self.side, _relaxed=True)
+                attempts += [(relaxed, name, f"{name} on a relaxed page") for name in names[:2]]
+        best = min(found, key=lambda solution: np.nan_to_num(solution.certificate.relative_gap, nan=np.inf), default=None)
+        if best is not None and not polish:
+            return best
+        said = "".join(f"\n  {label}: {report}" for label, report in reports.items())
+        raise NotCertifiedError(f"No certified answer came from the {self.side}.{said}" + (f"\n{best.certificate}" if best else ""), solution=best)
+
+    def _run(self, solver: str, options: dict[str, Any], label: str, reports: dict[str, str]) -> Point | None:
+        complaint = backends.run(self._solved, solver, options)
+        parts = None if complaint else self._page.recover()
+        if parts is None or any(part is None or not np.isfinite(part).all() for part in parts):
+            reports[label] = complaint or "no usable point"
+            return None
+        prices = None
+        if self.problem.limits is not None:
+            prices = np.zeros(len(self.problem.limits.h))
+            for name, rows in self._side_rows.items():
+                prices[rows] = self.constraints[name].dual_value
+            prices *= self._row_scale * self._scaled.objective_scale
+        return self._scaled.point(*parts, prices)
+
+
+def _unpolished(problem: Problem, point: Point, tol: float, solver: str) -> Solution:
+    with own_threads():
+        return solution_of(examine(problem, point, tol, ("w",) * (problem.page == "kernel_svm")), solver)
+
+
+def _require_within_limits(problem: Problem, side: str) -> None:
+    if side == "dual" and problem.constraints is not None:
+        raise refuse("problem", "has side constraints, which only the primal page takes")
+    if problem.kernel is not None and problem.rows.n > LARGEST_KERNEL_PAGE:
+        raise refuse("X", f"has {problem.rows.n:,} rows, past the limit of {LARGEST_KERNEL_PAGE:,} for a kernel in CVXPY; convexlin.solve takes more")
+    size = problem.rows.stored * math.prod(problem.score_shape)
+    if problem.kernel is None and size > LARGEST_LINEAR_PAGE:
+        raise refuse("X", f"gives {size:,} entries, past the limit of {LARGEST_LINEAR_PAGE:,} in CVXPY; convexlin.solve takes more")

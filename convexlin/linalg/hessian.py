@@ -1,0 +1,146 @@
+"""Second derivatives of a loss with respect to the coefficients, and Newton systems with them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from convexlin.linalg import Array
+from convexlin.linalg.factor import Cholesky
+from convexlin.linalg.threads import in_parts
+
+if TYPE_CHECKING:
+    from convexlin.linalg.rows import Rows
+    from convexlin.linalg.span import Span
+
+
+class Curvature(NamedTuple):
+    """A loss's second derivative at each sample: ``diagonal``, and ``−couplingₖ·couplingₗ`` between classes."""
+
+    diagonal: Array
+    coupling: Array | None = None
+
+    def times(self, change: Array) -> Array:
+        if self.coupling is None:
+            return np.multiply(self.diagonal, change)
+        q = self.coupling
+        return np.subtract((self.diagonal + q * q) * change, q * np.einsum("ik,ik->i", q, change)[:, None])
+
+    def take(self, chosen: Array | slice, factor: float = 1.0) -> Curvature:
+        coupling = None if self.coupling is None else self.coupling[chosen] * factor**0.5
+        return Curvature(self.diagonal[chosen] * factor, coupling)
+
+    @property
+    def by_row(self) -> Array:
+        return self.diagonal if self.coupling is None else self.diagonal.sum(axis=1)
+
+    @property
+    def classes(self) -> int:
+        return 1 if self.coupling is None else self.coupling.shape[1]
+
+
+def hessian(rows: Rows, curvature: Curvature, entries: Array | None = None) -> Array:
+    """The Hessian with respect to ``z.ravel()``, or to the listed ``entries`` of it."""
+    diagonal, coupling = curvature
+    if coupling is None:
+        gram = rows.gram(diagonal)
+        return gram if entries is None else gram[np.ix_(entries, entries)]
+    count = curvature.classes
+    columns, classes = np.divmod(np.arange((rows.d + 1) * count) if entries is None else entries, count)
+
+    def task(start: int, stop: int) -> Array:
+        part = np.zeros((len(columns), len(columns)))
+        for first, last in rows.blocks(start, stop, min(len(columns), 128)):
+            block = rows.with_ones(first, last).take(columns, axis=1)
+            block *= coupling[first:last].take(classes, axis=1)
+            part -= block.T @ block
+        return part
+
+    matrix, *others = in_parts(task, rows.n, rows.n * len(columns) ** 2 / 12)
+    for other in others:
+        matrix += other
+    for k in range(count):
+        own = np.flatnonzero(classes == k)
+        matrix[np.ix_(own, own)] = rows.gram(diagonal[:, k].copy())[np.ix_(columns[own], columns[own])]
+    return matrix
+
+
+class NewtonSystem:
+    """Solves with the Hessian of a loss plus ``(l2/2)‖w‖²``.
+
+    Given a ``span``, it works in that basis, which removes redundant columns and their ill-conditioning.
+    Adding one vector to all of softmax's classes changes nothing, and its solutions have no such part.
+    """
+
+    def __init__(
+        self, rows: Rows, curvature: Curvature, intercept: bool, l2: float = 0.0, span: Span | None = None
+    ) -> None:
+        self._classes = count = curvature.classes
+        self._shape = (rows.d + 1, count)
+        self._basis = None if span is None else span.basis
+        self._size = rows.d + intercept if span is None else span.rank
+        used = slice(0, self._size * count)
+        if span is None:
+            matrix = np.ascontiguousarray(hessian(rows, curvature)[used, used])
+            matrix.flat[: rows.d * count * (len(matrix) + 1) : len(matrix) + 1] += l2
+        else:
+            self._basis = basis = np.kron(span.basis, np.eye(count))
+            if span.condition < 1e3:
+                matrix = basis.T @ hessian(rows, curvature) @ basis
+            else:
+                parts = (slice(*bounds) for bounds in rows.blocks(0, rows.n, 1))
+                whitened = ((type(rows)(rows.take(part).scores(span.basis)), curvature.take(part)) for part in parts)
+                matrix = sum((hessian(*block)[used, used] for block in whitened), np.zeros((used.stop,) * 2))
+            matrix += l2 * basis[:-count].T @ basis[:-count]
+        if count > 1:
+            each = np.arange(self._size)
+            shift_curvature = matrix.diagonal().reshape(-1, count).mean(axis=1) / count
+            matrix.reshape(self._size, count, self._size, count)[each, :, each, :] += shift_curvature[:, None, None]
+        self._factor = Cholesky(matrix) if len(matrix) else None
+        #: Whether a direction is so flat that rounding dominates it.
+        self.singular = self._factor is not None and bool(
+            self._factor.damping or (self._factor.upper.diagonal() ** 2 < 1e-10 * matrix.diagonal()).any()
+        )
+
+    def _expanded(self, reduced: Array) -> Array:
+        if self._basis is not None:
+            return np.matmul(self._basis, reduced)
+        full = np.zeros((self._shape[0] * self._classes, *reduced.shape[1:]))
+        full[: len(reduced)] = reduced
+        return full
+
+    def solve(self, right: Array) -> Array:
+        if self._factor is None:
+            return np.zeros_like(right)
+        flat = right.ravel()
+        reduced = flat[: self._size * self._classes] if self._basis is None else flat @ self._basis
+        return self._expanded(self._factor.solve(reduced)).reshape(right.shape)
+
+    def inverse_root(self) -> Array:
+        """``T`` such that ``TTᵀ`` is the inverse Hessian, with a row per entry of ``z.ravel()``."""
+        return self._expanded(self._factor.inverse_root() if self._factor else np.zeros((0, 0)))
+
+
+class RowSystem:
+    """The same solves for wide ``X``, ``l2 > 0`` and one score per row, through the n×n matrix ``XXᵀ``."""
+
+    singular = False
+
+    def __init__(self, rows: Rows, products: Array, curvature: Curvature, intercept: bool, l2: float) -> None:
+        self._rows, self._l2, self._intercept = rows, l2, intercept
+        self._root = np.sqrt(curvature.diagonal)
+        matrix = products * np.outer(self._root, self._root)
+        matrix.flat[:: rows.n + 1] += l2
+        self._factor = Cholesky(matrix)
+        self._response = self._weighed(np.ones(rows.n))
+
+    def _weighed(self, values: Array) -> Array:
+        return np.multiply(self._root, self._factor.solve(self._root * values))
+
+    def solve(self, right: Array) -> Array:
+        theta = self._weighed(self._rows.scores(np.append(right[:-1], 0.0)))
+        b = self._intercept * (right[-1] - theta.sum()) / (self._l2 * self._response.sum())
+        step: Array = (right - self._rows.pull(theta + self._l2 * b * self._response)) / self._l2
+        step[-1] = b
+        return step

@@ -1,0 +1,296 @@
+"""The passes over the rows of ``X``: the only place that knows whether it is dense or sparse.
+
+``X̃`` is ``X`` with a column of ones appended, and ``z`` is ``w`` with ``b`` appended.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from convexlin.linalg import Array, loops
+from convexlin.linalg.threads import in_parts
+
+BLOCK = 40_000  # entries of a block that stays in the processor's cache
+
+
+class Columns(NamedTuple):
+    """The least and greatest stored entry, the sum and the sum of squares of each column."""
+
+    low: Array
+    high: Array
+    total: Array
+    squares: Array
+
+
+class Sweep(NamedTuple):
+    """``X̃z`` and ``X̃ᵀθ``, each with the sum of its terms' magnitudes, which sets its rounding."""
+
+    scores: Array
+    score_sizes: Array
+    pull: Array
+    pull_sizes: Array
+
+
+class Rows:
+    """A float64 matrix, C-ordered or CSR with sorted indices."""
+
+    def __init__(self, matrix: Any) -> None:
+        self.matrix = matrix
+        self.n: int = matrix.shape[0]
+        self.d: int = matrix.shape[1]
+        self.sparse = not isinstance(matrix, np.ndarray)
+        self.stored: int = matrix.nnz if self.sparse else matrix.size
+        self.data: Any = matrix
+        if self.sparse:  # unsigned indices spare the compiled loops a test for negative ones
+            unsigned = (part.astype(np.int32, copy=False).view(np.uint32) for part in (matrix.indices, matrix.indptr))
+            self.data = (matrix.data, *unsigned)
+
+    @classmethod
+    def copy_of(cls, matrix: Any) -> Rows:
+        """Rows that own their memory. A dense matrix is surveyed while its blocks are in the cache."""
+        if scipy.sparse.issparse(matrix):
+            copy = scipy.sparse.csr_array(matrix, dtype=np.float64, copy=True)
+            copy.sum_duplicates()
+            return cls(copy)
+        rows = cls(np.empty(matrix.shape))
+        rows.__dict__["columns"] = rows._survey(matrix)
+        return rows
+
+    @cached_property
+    def columns(self) -> Columns:
+        return self._survey(None)
+
+    def _survey(self, source: Array | None) -> Columns:
+        def task(start: int, stop: int) -> Columns:
+            part = Columns(np.full(self.d, np.inf), np.full(self.d, -np.inf), np.zeros(self.d), np.zeros(self.d))
+            for first, last in self.blocks(start, stop, self.stored // max(self.n, 1)):
+                if source is not None:
+                    self.matrix[first:last] = source[first:last]
+                loops.survey(self.data, first, last, *part)
+            return part
+
+        found, *others = in_parts(task, self.n, self.stored)
+        for other in others:
+            low, high = np.minimum(found.low, other.low), np.maximum(found.high, other.high)
+            found = Columns(low, high, found.total + other.total, found.squares + other.squares)
+        return found
+
+    def centre_exactly(self) -> Array:
+        """Subtract an offset from each column that lies far from 0, and return the offsets.
+
+        Within a factor of two of the offset the subtraction is exact (Sterbenz), so the data lose nothing.
+        """
+        low, high = self.columns.low, self.columns.high
+        far = np.flatnonzero((low <= high) & (((low > 0) & (high < 2 * low)) | ((high < 0) & (low > 2 * high))))
+        if self.sparse:  # only a column with no absent entry qualifies; the sum rules most out cheaply
+            far = far[self.columns.total[far] / low[far] > self.n / 2]
+            far = far[np.bincount(self.matrix.indices, minlength=self.d)[far] == self.n] if len(far) else far
+        offset = np.zeros(self.d)
+        if len(far):
+            offset[far] = (low[far] + high[far]) / 2
+            self._subtract(offset)
+            del self.columns
+        return offset
+
+    def _subtract(self, offset: Array) -> None:
+        if self.sparse:
+            self.matrix.data -= offset[self.matrix.indices]
+        else:
+            self.matrix -= offset
+
+    def shifted(self, offset: Array) -> Rows:
+        """A copy with ``offset`` subtracted from every row."""
+        if not offset.any():
+            return self
+        if self.sparse:
+            return Rows(self.matrix - scipy.sparse.csr_array(np.ones((self.n, 1))) @ scipy.sparse.csr_array(offset[None]))
+        return Rows(self.matrix - offset)
+
+    @staticmethod
+    def blocks(start: int, stop: int, width: int) -> Iterator[tuple[int, int]]:
+        """Bounds of consecutive blocks of rows that fit the cache at the given width."""
+        step = max(BLOCK // max(width, 1), 256)
+        return ((first, min(first + step, stop)) for first in range(start, stop, step))
+
+    def take(self, chosen: Array | slice) -> Rows:
+        by_index = not self.sparse and not isinstance(chosen, slice)
+        return Rows(self.matrix.take(chosen, axis=0) if by_index else self.matrix[chosen])
+
+    def take_columns(self, chosen: Array) -> Rows:
+        """The columns ``chosen``, which must be in increasing order."""
+        if len(chosen) == self.d:
+            return self
+        return Rows(self.matrix[:, chosen] if self.sparse else self.matrix.take(chosen, axis=1))
+
+    def dense(self) -> Array:
+        matrix: Array = self.matrix.toarray() if self.sparse else self.matrix
+        return matrix
+
+    def with_ones(self, start: int = 0, stop: int | None = None) -> Array:
+        """Rows of ``X̃``, dense."""
+        chosen = np.arange(start, self.n if stop is None else stop)
+        return self._gather(chosen, np.ones(len(chosen)))
+
+    def _gather(self, chosen: Array, factors: Array) -> Array:
+        block = (np.zeros if self.sparse else np.empty)((len(chosen), self.d + 1))
+        loops.gather(self.data, chosen, factors, block)
+        return block
+
+    @cached_property
+    def transposed(self) -> Rows:
+        return Rows(self.matrix.T.tocsr() if self.sparse else np.ascontiguousarray(self.matrix.T))
+
+    def columns_with_ones(self) -> Rows:
+        """``X̃ᵀ``."""
+        if not self.sparse:
+            return Rows(np.ascontiguousarray(self.with_ones().T))
+        columns = self.matrix.tocsc()
+        indices, starts = np.append(columns.indices, np.arange(self.n)), np.append(columns.indptr, self.stored + self.n)
+        return Rows(scipy.sparse.csr_array((np.append(columns.data, np.ones(self.n)), indices, starts), (self.d + 1, self.n)))
+
+    @cached_property
+    def dense_transposed(self) -> Array:
+        return np.ascontiguousarray(self.dense().T)
+
+    @cached_property
+    def squares(self) -> Array:
+        """The squared length of each row."""
+        out = np.empty(self.n)
+        loops.row_squares(self.data, out)
+        return out
+
+    def _summed(self, loop: Callable[..., None], shape: Any, *arguments: Array, cost: float = 1) -> Array:
+        """Run a loop that accumulates into its last argument, and add up the threads' results."""
+
+        def task(start: int, stop: int) -> Array:
+            out = np.zeros(shape)
+            loop(self.data, start, stop, *arguments, out)
+            return out
+
+        total, *others = in_parts(task, self.n, cost * self.stored)
+        for other in others:
+            total += other
+        return total
+
+    def scores(self, z: Array) -> Array:
+        """``X̃z``, for a vector or a matrix ``z``."""
+        if z.ndim == 2:
+            return np.add(product := self.times(z[:-1]), z[-1], out=product)
+        out = np.empty(self.n)
+        in_parts(lambda start, stop: loops.scores(self.data, start, stop, z, out), self.n, self.stored)
+        return out
+
+    def times(self, W: Array) -> Array:
+        """``XW``, for a dense matrix ``W``."""
+        out = (np.zeros if self.sparse else np.empty)((self.n, W.shape[1]))
+
+        def task(start: int, stop: int) -> None:
+            if self.sparse:
+                loops.times_matrix(self.data, start, stop, np.ascontiguousarray(W), out)
+            else:
+                np.matmul(self.matrix[start:stop], W, out=out[start:stop])
+
+        in_parts(task, self.n, self.stored * W.shape[1] / 4)
+        return out
+
+    def products(self, other: Rows) -> Array:
+        """The inner product of each row with each of ``other``'s."""
+        if self.sparse and other.sparse and other.d > 20 * other.stored / max(other.n, 1) + 1000:
+            product: Array = (self.matrix @ other.transposed.matrix).toarray()
+            return product
+        return self.times(other.dense_transposed if self.sparse or other.sparse else other.matrix.T)
+
+    def pull(self, theta: Array, *, exact: bool = False) -> Array:
+        """``X̃ᵀθ``; if ``exact``, summed in twice the precision."""
+        if exact and theta.ndim == 2:
+            return np.column_stack([self.pull(column.copy(), exact=True) for column in theta.T])
+        if exact:
+            return np.add(*self.exact_pull(theta))
+        if theta.ndim == 1:
+            return self._summed(loops.pull, self.d + 1, theta)
+
+        def dense_loop(X: Array, start: int, stop: int, theta: Array, out: Array) -> None:
+            out[:-1] = X[start:stop].T @ theta[start:stop]
+
+        classes = theta.shape[1]
+        loop = loops.pull_matrix if self.sparse else dense_loop
+        total = self._summed(loop, (self.d + 1, classes), np.ascontiguousarray(theta), cost=classes / 4)
+        total[-1] = np.ones(self.n) @ theta
+        return total
+
+    def exact_pull(self, theta: Array) -> tuple[Array, Array]:
+        """``X̃ᵀθ`` as an unevaluated sum of two floats."""
+        high, low = np.zeros(self.d + 1), np.zeros(self.d + 1)
+        loops.exact_pull(self.data, theta, high, low)
+        return high, low
+
+    def exact_misfit(self, z: Array, y: Array, residual: Array) -> Array:
+        """``y − residual − X̃z``, summed in twice the precision."""
+        out = np.empty(self.n)
+        loops.exact_misfit(self.data, z, y, residual, out)
+        return out
+
+    def sweep(self, z: Array, theta: Array) -> Sweep:
+        """Everything that a certificate needs from ``X``, in one pass."""
+        if z.ndim == 2:  # one pass bounds the sizes for all classes
+            sizes = self.sweep(np.abs(z).max(axis=1), np.abs(theta).max(axis=1))
+            return Sweep(self.scores(z), sizes.score_sizes, self.pull(theta), sizes.pull_sizes[:, None])
+        by_row = np.empty((2, self.n))
+        by_column = self._summed(loops.sweep, (2, self.d + 1), z, theta, by_row, cost=2)
+        return Sweep(by_row[0], by_row[1], by_column[0], by_column[1])
+
+    def curve(self, weights: Array, z: Array) -> Array:
+        """``X̃ᵀ diag(weights) X̃ z``."""
+        return self._summed(loops.curve, self.d + 1, weights, z, cost=2)
+
+    def column_squares(self, weights: Array) -> Array:
+        """The diagonal of ``X̃ᵀ diag(weights) X̃``."""
+        return self._summed(loops.column_squares, self.d + 1, weights)
+
+    @cached_property
+    def outer_cost(self) -> float:
+        """The time to add one row to a Gram matrix, in the multiply-adds of a plain pass."""
+        by_blas = 3 * self.d + self.d**2 / 12
+        if not self.sparse:
+            return by_blas
+        lengths = np.diff(self.matrix.indptr).astype(np.float64)
+        return min(by_blas, float(lengths @ lengths) / max(self.n, 1) * 0.7)
+
+    def add_gram(self, out: Array, chosen: Array, weights: Array) -> None:
+        """Add ``Σₘ weights[m]·x̃x̃ᵀ`` over the rows ``chosen[m]`` to the lower triangle of ``out``."""
+        scattered = self.sparse and self.outer_cost < 3 * self.d + self.d**2 / 12
+        work = len(chosen) * self.outer_cost
+        if work < 3000 or len(chosen) < 8 or (scattered and work < 30 * out.size):
+            loops.add_outer_products(self.data, chosen, weights, out)
+            return
+        if not scattered and weights.min() < 0:
+            removed = np.zeros_like(out)
+            self.add_gram(out, chosen[weights > 0], weights[weights > 0])
+            self.add_gram(removed, chosen[weights < 0], -weights[weights < 0])
+            out -= removed
+            return
+
+        def task(start: int, stop: int) -> Array:
+            part = np.zeros_like(out)
+            if scattered:
+                loops.add_outer_products(self.data, chosen[start:stop], weights[start:stop], part)
+                return part
+            for first, last in self.blocks(start, stop, min(self.d, 64)):
+                block = self._gather(chosen[first:last], np.sqrt(weights[first:last]))
+                part += block.T @ block
+            return part
+
+        for part in in_parts(task, len(chosen), work):
+            out += part
+
+    def gram(self, weights: Array) -> Array:
+        """``X̃ᵀ diag(weights) X̃``."""
+        out = np.zeros((self.d + 1, self.d + 1))
+        self.add_gram(out, np.arange(self.n), weights)
+        loops.mirror(out)
+        return out

@@ -1,0 +1,114 @@
+"""The span of the columns of ``X̃``: its rank, its null space and an orthonormal basis."""
+
+from __future__ import annotations
+
+import copy
+from functools import cached_property
+
+import numpy as np
+import scipy.linalg
+
+from convexlin.linalg import EPS, Array, norm
+from convexlin.linalg.factor import Cholesky
+from convexlin.linalg.rows import Rows
+
+_RESOLVED = 1e-8  # eigenvalues of the Gram matrix below this share of the largest are measured from the rows
+
+
+class Span:
+    """A factorisation of ``H = X̃ᵀ diag(weights) X̃ + ridge·I`` on equilibrated columns.
+
+    The Gram matrix squares the condition number, so its weak directions are measured again from the rows,
+    which is as accurate as a QR factorisation of ``X̃`` and keeps sparse rows sparse.
+
+    ``basis`` is ``T`` with ``TᵀHT = I``, and the columns of ``null`` are the directions that change no score.
+    Both have a row per column and a last one for the intercept, which is 0 without one. ``offset`` was
+    subtracted from the columns; their rounding is relative to what they were before.
+    """
+
+    def __init__(
+        self, rows: Rows, weights: Array, intercept: bool, *, ridge: float = 0.0, offset: Array | None = None
+    ) -> None:
+        self._rows, self._weights, self._ridge = rows, weights, ridge
+        size = rows.d + intercept
+        self.gram = rows.gram(weights)
+        matrix = self.gram[:size, :size] + np.diag(np.append(np.full(rows.d, ridge), 0.0)[:size])
+        lengths = np.sqrt(matrix.diagonal())
+        self._scale = 1 / np.where(lengths > 0, lengths, 1.0)
+        self._data_sizes = np.ones(size)
+        if offset is not None:
+            self._data_sizes[: rows.d] += np.abs(offset) * self.gram[-1, -1] ** 0.5 * self._scale[: rows.d] * (lengths[: rows.d] > 0)
+        matrix *= np.outer(self._scale, self._scale)
+
+        factor = Cholesky(matrix)
+        basis, self._null = factor.inverse_root(), np.zeros((size, 0))
+        if factor.damping or not norm(basis) ** 2 < 1 / _RESOLVED:
+            basis, self._null = self._resolve(matrix)
+        self.condition = norm(basis)
+        self.basis, self.rank = self._unscaled(basis), basis.shape[1]
+
+    def _unscaled(self, directions: Array) -> Array:
+        out = np.zeros((self._rows.d + 1, directions.shape[1]))
+        out[: len(directions)] = directions * self._scale[:, None]
+        return out
+
+    def _resolve(self, matrix: Array) -> tuple[Array, Array]:
+        values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
+        is_strong = values > _RESOLVED * max(values[-1], 1.0)
+        strong, weak = vectors[:, is_strong] / np.sqrt(values[is_strong]), vectors[:, ~is_strong]
+        if not weak.size:
+            return strong, weak
+        rows, directions = self._rows, self._unscaled(weak)
+        blocks = list(rows.blocks(0, rows.n, weak.shape[1] // 25))
+        overlap = self._ridge * np.vstack([directions[:-1], np.zeros(weak.shape[1])])
+        for start, stop in blocks:
+            block = rows.take(slice(start, stop))
+            overlap += block.pull(self._weights[start:stop, None] * block.scores(directions))
+        weak = weak - strong @ (self._unscaled(strong).T @ overlap)
+        directions = self._unscaled(weak)
+        triangle = self._ridge**0.5 * directions[:-1]
+        for start, stop in blocks:
+            image = np.sqrt(self._weights[start:stop, None]) * rows.take(slice(start, stop)).scores(directions)
+            triangle = np.linalg.qr(np.vstack([triangle, image]), mode="r")
+        _, singular, rotation = np.linalg.svd(triangle)
+        singular = np.append(singular, np.zeros(len(rotation) - len(singular)))
+        weak = weak @ rotation.T
+        real = singular > 8 * EPS * (self._data_sizes @ np.abs(weak))
+        return np.hstack([strong, weak[:, real] / singular[real]]), weak[:, ~real]
+
+    @cached_property
+    def null(self) -> Array:
+        if not self._null.size:
+            return self._unscaled(self._null)
+        # In echelon form each dependence involves few columns, and the rest of its entries are rounding.
+        # Left in, they would swamp the real ones where the columns' units are far apart.
+        count = self._null.shape[1]
+        _, triangle, order = scipy.linalg.qr(self._null.T, mode="economic", pivoting=True)
+        echelon = np.empty_like(self._null)
+        echelon[order] = scipy.linalg.solve_triangular(triangle[:, :count], triangle).T
+        echelon[np.abs(echelon) < min(64 * EPS * self.condition, 1e-11)] = 0
+        return self._unscaled(echelon)
+
+    def solve(self, right: Array) -> Array:
+        """A solution of ``Hz = right``, for ``right`` in the range of ``H``."""
+        solution: Array = self.basis @ (self.basis.T @ right)
+        return solution
+
+    def least_norm(self, z: Array) -> Array:
+        """The coefficients with the same scores as ``z`` and the shortest ``w``."""
+        if not self.null.size:
+            return z
+        null = self.null / np.linalg.norm(self.null[:-1], axis=0)
+        order = np.argsort(-np.abs(null[:-1]).max(axis=1))  # large rows first keep QR accurate row by row
+        orthonormal, triangle, pivots = scipy.linalg.qr(null[order], mode="economic", pivoting=True)
+        for _ in range(2):
+            z = z - null[:, pivots] @ scipy.linalg.solve_triangular(triangle, orthonormal.T @ z[order])
+        return z
+
+    def shortest(self) -> Span:
+        """The same span, with a basis that has no part in the null space."""
+        if not self.null.size:
+            return self
+        other = copy.copy(self)
+        other.basis = self.least_norm(self.basis)
+        return other

@@ -1,0 +1,76 @@
+"""The function that a solved problem defines, apart from its training data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse
+
+from convexlin.kernels import Kernel, Precomputed
+from convexlin.linalg import Array
+from convexlin.linalg.threads import own_threads
+from convexlin.problems import MarginProblem, Point, Problem
+from convexlin.problems.gram import expansion_scores
+from convexlin.validation import as_matrix, as_rows, refuse, require_finite
+
+if TYPE_CHECKING:
+    from convexlin.linalg.rows import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """``f(x) = xᵀcoefficients + b``, or under a kernel ``Σⱼ coefficientsⱼ·k(x − offset, vectorsⱼ) + b``.
+
+    Under ``Precomputed`` the first form holds, for rows of the kernel matrix.
+    """
+
+    coefficients: Array
+    b: Any
+    feature_names: tuple[str, ...] | None = None
+    kernel: Kernel | None = None
+    vectors: Rows | None = None
+    offset: Array | None = None
+
+    @classmethod
+    def of(cls, problem: Problem, point: Point) -> Scorer:
+        if not isinstance(problem, MarginProblem) or problem.kernel is None:
+            return cls(point.w, point.b, problem.feature_names)
+        if isinstance(problem.kernel, Precomputed):
+            return cls(problem.scatter(point.w), point.b, None, problem.kernel)
+        support = np.flatnonzero(point.w)
+        return cls(point.w[support], point.b, problem.feature_names, problem.kernel, problem.rows.take(support), problem.offset)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.coefficients) if self.vectors is None else self.vectors.d
+
+    def __call__(self, X: Any) -> Array:
+        X = self._in_training_order(X)
+        if self.vectors is None:
+            matrix = as_matrix(X, "X", self.n_features)
+            with np.errstate(all="ignore"):
+                scores: Array = np.asarray(matrix @ self.coefficients) + self.b
+                # BLAS may skip a column whose coefficient is 0, and a NaN in it.
+                suspect = not np.isfinite(scores.sum() if self.coefficients.all() else scores.sum() + matrix.sum())
+            if suspect:
+                require_finite(matrix, "X")
+            return scores
+        assert self.kernel is not None
+        assert self.offset is not None
+        rows = as_rows(X, "X", self.n_features).shifted(self.offset)
+        if rows.sparse != self.vectors.sparse:
+            rows = type(rows)(rows.dense() if rows.sparse else scipy.sparse.csr_array(rows.matrix))
+        with own_threads():
+            return np.add(expansion_scores(self.kernel, rows, self.vectors, self.coefficients), self.b)
+
+    def _in_training_order(self, X: Any) -> Any:
+        """A data frame's columns are matched by name, so that another order cannot go unnoticed."""
+        names = tuple(getattr(X, "columns", ()))
+        if not self.feature_names or names == self.feature_names or not any(isinstance(name, str) for name in names):
+            return X
+        for name in self.feature_names:
+            if name not in names:
+                raise refuse("X", f"lacks the column {name!r}, on which the model was fitted")
+        return X[list(self.feature_names)]

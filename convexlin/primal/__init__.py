@@ -1,0 +1,11 @@
+"""The primal of each model in CVXPY, one page to a file, each under its derivation."""
+
+from convexlin.formulation import Formulation
+from convexlin.problems import Problem
+
+__all__ = ["formulate"]
+
+
+def formulate(problem: Problem) -> Formulation:
+    """The problem's primal, ready to solve."""
+    return Formulation(problem, "primal")

@@ -1,0 +1,210 @@
+"""The result of solving a problem: the same from every route."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from convexlin.errors import ConvexlinError
+from convexlin.linalg import Array
+from convexlin.prediction import Scorer
+from convexlin.problems import LeastSquares, Logistic, Perceptron, Point, Problem, Regression
+from convexlin.problems.base import read_only
+from convexlin.validation import as_number, refuse
+from convexlin.verifier import Certificate, MarginPair, Pair
+from convexlin.verifier.uniqueness import Uniqueness, uniqueness
+
+if TYPE_CHECKING:
+    from convexlin.inference import StandardErrors
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution:
+    """An optimum with its certificate.
+
+    ``alpha`` has one row per sample, in the input's order. ``prices`` has one entry per side constraint, in
+    its shape: the rate at which the objective falls as the constraint is relaxed. ``point`` is the same
+    answer in the form that solvers and the verifier take, and ``training`` the problem it answers.
+    """
+
+    scorer: Scorer
+    classes: Array | None
+    alpha: Array
+    certificate: Certificate
+    solver: str
+    prices: tuple[float | Array, ...] = ()
+    training: Problem | None = None
+    point: Point | None = None
+
+    @property
+    def w(self) -> Array | None:
+        """The coefficients; ``None`` under a non-linear kernel."""
+        return read_only(self.scorer.coefficients) if self.scorer.kernel is None else None
+
+    @property
+    def b(self) -> Any:
+        """The intercept: a number, or one per class for softmax."""
+        return read_only(self.scorer.b) if np.ndim(self.scorer.b) else self.scorer.b
+
+    @property
+    def objective(self) -> float:
+        return self.certificate.primal_value
+
+    @property
+    def problem(self) -> Problem:
+        """The problem that was solved, side constraints included."""
+        if self.training is None:
+            raise ConvexlinError("This needs the training data, which a saved model does not hold.")
+        return self.training
+
+    @cached_property
+    def unique(self) -> Uniqueness:
+        """Whether ``w``, ``b`` and ``alpha`` are the only optimal ones: true, false, or ``None`` if unknown."""
+        if self.point is None or not self.certificate.ok:
+            return Uniqueness()
+        return uniqueness(self.problem, self.point, self.certificate.tol)
+
+    def decision_function(self, X: Any) -> Array:
+        """The scores ``f`` of new rows."""
+        return self.scorer(X)
+
+    def predict(self, X: Any) -> Array:
+        """Fitted values, or labels. A score of exactly 0 predicts the last class."""
+        scores = self.scorer(X)
+        if self.classes is None:
+            return scores
+        return self.classes.take(scores.argmax(axis=1) if scores.ndim == 2 else (scores >= 0).view(np.uint8))
+
+    def __repr__(self) -> str:
+        state = "certified" if self.certificate.ok else "NOT certified"
+        return f"<{type(self).__name__}: {self.certificate.model}; objective {self.objective:.10g}, {state}, by {self.solver}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LikelihoodSolution(Solution):
+    """A fit that is also a statistical model. Sample weights count as repeated observations."""
+
+    @property
+    def rank(self) -> int:
+        """The rank of ``X``, centred if there is an intercept, decided on equilibrated columns."""
+        from convexlin import inference
+
+        return inference.rank(self.problem)
+
+    @property
+    def log_likelihood(self) -> float:
+        """At the fitted coefficients; for least squares, under Gaussian noise of the likeliest variance."""
+        from convexlin import inference
+
+        return inference.log_likelihood(self.problem, self._point)
+
+    def standard_errors(self) -> StandardErrors:
+        """Of ``w`` and ``b``, for unpenalised least squares and logistic regression."""
+        from convexlin import inference
+
+        return inference.standard_errors(self.problem, self._point)
+
+    @property
+    def _point(self) -> Point:
+        assert self.point is not None
+        return self.point
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LeastSquaresSolution(LikelihoodSolution):
+    @property
+    def noise_variance(self) -> float:
+        """The maximum-likelihood estimate of the noise's variance: the mean squared residual."""
+        from convexlin import inference
+
+        return inference.noise_variance(self.problem, self._point)
+
+    @property
+    def residual_sd(self) -> float:
+        """The root of the unbiased estimate, which allows for the coefficients fitted."""
+        from convexlin import inference
+
+        return math.sqrt(inference.noise_variance(self.problem, self._point, unbiased=True))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SoftmaxSolution(LikelihoodSolution):
+    def predict_proba(self, X: Any) -> Array:
+        """One probability per class, in the order of ``classes``."""
+        from convexlin.linalg.probabilities import softmax
+
+        return softmax(self.scorer(X))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LogisticSolution(LikelihoodSolution):
+    def predict_proba(self, X: Any) -> Array:
+        """The probabilities of the two classes, in the order of ``classes``."""
+        from convexlin.linalg.probabilities import both_classes
+
+        return both_classes(self.scorer(X))
+
+    def predict(self, X: Any, threshold: float = 0.5) -> Array:
+        """The last class where its probability is at least ``threshold``."""
+        assert self.classes is not None
+        return self.classes.take((self.scorer(X) >= score_threshold(threshold)).view(np.uint8))
+
+
+def score_threshold(probability: float) -> float:
+    """The score at which a logistic model gives this probability."""
+    from scipy.special import logit
+
+    if as_number(probability, "threshold", at_least=0) > 1:
+        raise refuse("threshold", f"must be a probability between 0 and 1, not {probability!r}")
+    return float(logit(probability))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SVMSolution(Solution):
+    """``b_interval`` holds every optimal intercept, and ``margin`` is the width ``2/‖w‖``."""
+
+    b_interval: tuple[float, float]
+    margin: float
+
+    @property
+    def support(self) -> Array:
+        """The rows with ``alpha > 0``; it is exactly 0 elsewhere."""
+        return np.flatnonzero(self.alpha > 0)
+
+
+def solution_of(pair: Pair, solver: str) -> Solution:
+    """The result for an examined pair, whether or not its certificate holds."""
+    problem, point = pair.problem, pair.point
+    scorer = Scorer.of(problem, point)
+    shared: dict[str, Any] = {
+        "scorer": scorer,
+        "classes": problem.classes,
+        "alpha": read_only(_alpha_of_every_row(problem, point, scorer)),
+        "certificate": pair.certificate,
+        "solver": solver,
+        "prices": () if problem.limits is None or point.prices is None else problem.limits.split(point.prices),
+        "training": problem,
+        "point": point,
+    }
+    if isinstance(problem, Perceptron):
+        return Solution(**shared)
+    if isinstance(pair, MarginPair):
+        return SVMSolution(**shared, b_interval=pair.b_interval, margin=2 / pair.w_norm if pair.w_norm else math.inf)
+    kind = {LeastSquares: LeastSquaresSolution, Logistic: LogisticSolution}.get(type(problem), SoftmaxSolution)
+    return kind(**shared)
+
+
+def _alpha_of_every_row(problem: Problem, point: Point, scorer: Scorer) -> Array:
+    """A row of weight 0 has no multiplier in an SVM. In a regression it still has a residual or a probability."""
+    alpha = problem.scatter(point.alpha)
+    if isinstance(problem, Regression) and len(problem.kept) < problem.n_samples:
+        absent = np.flatnonzero(problem.sample_weight == 0)
+        y = problem.y[absent]
+        target = y if problem.classes is None else np.where(y == problem.classes[-1], 1.0, -1.0)
+        scores = problem.X[absent] @ scorer.coefficients + scorer.b
+        alpha[absent] = type(problem.terms)(target, np.ones(len(y))).alpha_at(scores)
+    return alpha

@@ -1,0 +1,83 @@
+"""Newton steps under side constraints.
+
+In coordinates that make the Hessian the identity, the step's quadratic problem is a ``Box``: one row per
+constraint, and one per coefficient under an L1 penalty, whose multiplier lies in ``[−l1, l1]``.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from convexlin.linalg import Array, by_row, largest
+from convexlin.linalg.factor import Cholesky
+from convexlin.linalg.hessian import hessian
+from convexlin.linalg.rows import Rows
+from convexlin.problems import Regression
+from convexlin.solvers.box import Box
+from convexlin.solvers.lagrangian import Settings, maximise
+from convexlin.solvers.spaces import Coefficients
+from convexlin.solvers.steps import Steps
+from convexlin.solvers.watch import Watch
+
+
+class ConstrainedSteps(Steps):
+    prices: Array
+
+    def __init__(self, problem: Regression, prices: Array | None, watch: Watch) -> None:
+        super().__init__(problem)
+        assert problem.limits is not None
+        assert prices is not None
+        self.limits, self.watch = problem.limits, watch
+        self.shape = (problem.rows.d + 1, *problem.score_shape)
+        classes = int(np.prod(problem.score_shape))
+        self.used, self.penalised = (problem.rows.d + problem.intercept) * classes, problem.rows.d * classes
+        count = self.penalised if problem.l1 else 0
+        self.normals = np.vstack([self.limits.G[:, : self.used], np.eye(count, self.used)])
+        self.levels = np.append(self.limits.h, np.zeros(count))
+        self.lower = np.append(np.where(self.limits.equal, -np.inf, 0.0), np.full(count, -problem.l1))
+        self.upper = np.append(np.full(len(prices), np.inf), np.full(count, problem.l1))
+        self.multipliers = np.append(self.limits.clip(prices), np.zeros(count))
+        self.prices = self.multipliers[: len(prices)]
+
+    def constraint_force(self) -> Array:
+        return np.reshape(self.prices @ self.limits.G, self.shape)
+
+    def step(self, z: Array, pull: Array, alpha: Array, error: float) -> Array:
+        problem, used = self.problem, self.used
+        H = hessian(problem.rows, problem.terms.curvature(alpha))[:used, :used].copy()
+        H.flat[: self.penalised * (used + 1) : used + 1] += problem.l2
+        # Flat directions, as of redundant columns, get a little curvature; repeated steps undo its bias.
+        root = Cholesky(H, 1e-11).inverse_root()
+        force = pull.copy()
+        force[:-1] -= problem.l2 * z[:-1]
+        whitened = self.normals @ root
+        lengths = np.linalg.norm(whitened, axis=1)
+        lengths[lengths == 0] = 1
+        rows = Rows(whitened / -lengths[:, None])
+        # Working with the change of the multipliers keeps the step accurate as it vanishes.
+        room = (self.lower - self.multipliers) * lengths, (self.upper - self.multipliers) * lengths
+        box = Box((self.normals @ z.ravel()[:used] - self.levels) / lengths, *room, np.zeros(rows.n))
+        outside = np.append((force.ravel()[:used] - self.multipliers @ self.normals) @ root, 0.0)
+        scale = largest(outside) + box.violation(box.target, np.zeros(rows.n)) + 1e-100
+        box = Box(box.target / scale, box.lower / scale, box.upper / scale, box.ridge)
+        space = Coefficients(rows, np.zeros(used + 1), np.ones(used + 1), False, np.full(used + 1, used**-0.5), outside / scale)
+        rounding = 1e-16 * largest((np.abs(self.normals) @ np.abs(z.ravel()[:used]) + np.abs(self.levels)) / lengths)
+        settings = Settings(max(1e-13, rounding / scale), self.watch)
+        change, _, _ = maximise(space, box, np.zeros(rows.n), box.target.copy(), 10.0, settings)
+        moved = self.multipliers + change * scale / lengths
+        self.multipliers[:] = np.where(change <= box.lower, self.lower, np.where(change >= box.upper, self.upper, moved))
+        step = np.zeros(z.size)
+        step[:used] = root @ space.z[:-1] * scale
+        return step.reshape(z.shape)
+
+    def tidy(self, z: Array) -> Array:
+        """A coefficient within rounding of a bound of its own is put exactly on it."""
+        flat, sizes = z.ravel().copy(), (by_row(self.problem.column_sizes, z) * np.ones_like(z)).ravel()
+        sizes[sizes == 0] = 1
+        closeness = 1e-12 * max(largest(flat * sizes), 1e-3 * self.problem.terms.unit)
+        for row in np.flatnonzero(np.count_nonzero(self.normals, axis=1) == 1):
+            j = int(np.abs(self.normals[row]).argmax())
+            bound = self.levels[row] / self.normals[row, j] + 0.0
+            if abs(flat[j] - bound) * sizes[j] <= closeness:
+                flat[j] = bound
+        return flat.reshape(z.shape)

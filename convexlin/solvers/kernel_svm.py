@@ -1,0 +1,160 @@
+"""Kernel SVMs: SMO on working sets, on ever fewer rows near the margin, with a Newton finish.
+
+SMO finds the active set cheaply but converges slowly on it. Once it has spent what Newton's method would cost
+on the free rows, the augmented Lagrangian takes over.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from convexlin.linalg import EPS, Array, inner, largest
+from convexlin.linalg.factor import double_centred
+from convexlin.problems import MarginProblem, Perceptron, Point
+from convexlin.problems.gram import Gram
+from convexlin.solvers import smo
+from convexlin.solvers.box import Box
+from convexlin.solvers.lagrangian import Settings, maximise
+from convexlin.solvers.linear_svm import snapped
+from convexlin.solvers.overlap import refute_separability
+from convexlin.solvers.spaces import Expansion
+from convexlin.solvers.watch import Watch
+
+_WORKING_SET = 384
+_ALWAYS_HELD = 800  # rows
+_COPIES = 4  # of a held block, at the height of a Newton step
+
+
+def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: Watch, memory: float) -> Iterator[Point]:
+    """Ever more careful answers, each continuing from the one before."""
+    gram, loss = problem.gram, problem.terms
+    assert gram is not None
+    if loss.hard:
+        refute_separability(problem, np.ones(problem.rows.n), watch)
+    box = Box.of(loss)
+    unit = min(1.0, problem.radius**2 * float(loss.weight.sum())) if not loss.hard else 1.0
+    solver = _Decomposition(problem.intercept, watch, int((memory / 8 / _COPIES) ** 0.5))
+    theta = np.zeros(problem.rows.n)
+    if start is not None:
+        alpha = loss.clip(loss.target * start.w if isinstance(problem, Perceptron) else start.alpha)
+        theta = loss.theta(loss.balance(alpha, 0.0) if problem.intercept else alpha)
+    residual = box.target - gram.times(theta)
+    for attempt, goal in enumerate((tol / 10, tol / 1e3, tol / 1e5, 1e-15)):
+        if isinstance(problem, Perceptron) and attempt == 0:
+            goal = 0.5
+        solver.eager = start is not None or attempt > 0
+        solver.descend(gram, box, theta, residual, goal * unit)
+        alpha = snapped(problem, np.abs(theta), abs(inner(theta, box.target - residual)) ** 0.5)
+        theta = loss.theta(alpha)
+        products = gram.times(theta)
+        residual = box.target - products
+        b = sum(loss.best_intercepts(products)) / 2 if problem.intercept else 0.0
+        yield Point(theta.copy(), b, 0 * alpha if isinstance(problem, Perceptron) else alpha)
+
+
+@dataclass
+class _Decomposition:
+    """``largest_held`` is the side of the largest block that may be kept; ``eager`` goes straight to Newton."""
+
+    intercept: bool
+    watch: Watch
+    largest_held: int
+    eager: bool = False
+
+    def descend(self, gram: Gram, box: Box, theta: Array, residual: Array, goal: float) -> None:
+        """Optimise ``theta`` in place on the rows of ``gram``, keeping ``residual = target − Kθ`` up to date."""
+        size, spent, working, patience = len(theta), 0.0, np.empty(0, np.intp), 0
+        newton_tries = 0
+        while True:
+            push = residual - box.ridge * theta
+            rising, falling = np.where(theta < box.upper, push, -np.inf), np.where(theta > box.lower, push, np.inf)
+            top, bottom = float(rising.max()), float(falling.min())
+            level = (top + bottom) / 2 if self.intercept else 0.0
+            violation = max(top - level, level - bottom) if np.isfinite(level) else 0.0
+            noise = EPS * float(np.abs(theta).sum()) * gram.typical_value / 4
+            if violation <= max(goal, noise) or noise > 1e-3 or newton_tries > 3:
+                return
+            if not self.watch.allows_more(lambda: box.relative_gap(residual - level, theta)):  # noqa: B023
+                return
+
+            free = np.count_nonzero(box.is_free(theta))
+            patience -= 1
+            if size > _ALWAYS_HELD and patience < 0 and theta.any():
+                near = np.flatnonzero((rising >= level - 2 * violation) | (falling <= level + 2 * violation))
+                near = near[np.abs(push[near] - level) <= 2 * violation]
+                if len(near) < 0.6 * size:
+                    self._descend_on(near, gram, box, theta, residual, goal)
+                    working, patience = working[:0], 0
+                    newton_tries += violation < 100 * noise
+                    continue
+            newton_cost = 4 * (free**3 / 25 + size**2) + 1e6
+            if gram.held is None and size <= self.largest_held and (size <= _ALWAYS_HELD or self.eager or spent > size**2 * gram.cost / 2):
+                gram = gram.holding()
+            if gram.held is not None and size <= self.largest_held and (spent > newton_cost or (self.eager and not newton_tries)):
+                self._newton(gram.held, box, theta, residual, level, violation)
+                spent, newton_tries = 0.0, newton_tries + 1
+                continue
+            working = self._working_set(rising - level, level - falling, working, box.is_free(theta), size)
+            limit = int(newton_cost / (6 * len(working))) + 1 if len(working) == size else 20 * len(working)
+            local_goal = goal if len(working) == size else max(goal, violation / 10)
+            spent += self._round(gram, box, theta, residual, push, working, local_goal, limit)
+
+    def _descend_on(self, near: Array, gram: Gram, box: Box, theta: Array, residual: Array, goal: float) -> None:
+        part, part_residual = theta[near], residual[near]
+        self.descend(gram.take(near), box.take(near), part, part_residual, goal)
+        change = np.zeros(len(theta))
+        change[near] = part - theta[near]
+        theta[near] = part
+        far = np.ones(len(theta), bool)
+        far[near] = False
+        residual[far] -= gram.times(change, at=np.flatnonzero(far))
+        residual[near] = part_residual
+
+    def _working_set(self, wants_up: Array, wants_down: Array, previous: Array, free: Array, size: int) -> Array:
+        """The worst violators on each side, and the free rows among the last round's, which damps zigzagging."""
+        if size <= _ALWAYS_HELD:
+            return np.arange(size)
+        kept = previous[free[previous]][-_WORKING_SET // 2 :]
+        wants_up[kept] = wants_down[kept] = -np.inf
+        count = _WORKING_SET - len(kept)
+        if not self.intercept:
+            return np.append(kept, np.argpartition(np.maximum(wants_up, wants_down), -count)[-count:])
+        up = np.argpartition(wants_up, -count // 2)[-count // 2 :]
+        wants_down[up] = -np.inf
+        down = np.argpartition(wants_down, -count // 2)[-count // 2 :]
+        fresh = np.union1d(up, down)
+        return np.append(kept, fresh[~np.isin(fresh, kept)])
+
+    def _round(self, gram: Gram, box: Box, theta: Array, residual: Array, push: Array, working: Array, goal: float, limit: int) -> float:
+        """One run of SMO on the working rows. Returns its cost in multiply-adds."""
+        whole = len(working) == len(theta)
+        K = gram.whole() if whole else gram.block(working)
+        part, (_, lower, upper, ridge) = theta[working], box.take(working)
+        optimise = smo.optimise_pairs if self.intercept else smo.optimise_singly
+        steps = optimise(K, lower, upper, ridge, part, push[working], goal, limit)
+        change = np.zeros(len(theta))
+        change[working] = part - theta[working]
+        theta[working] = part
+        residual -= gram.times(change, remember=False)
+        return 6.0 * steps * len(working) + (K.size + np.count_nonzero(change) * len(theta)) * gram.cost + 2e5
+
+    def _newton(self, K: Array, box: Box, theta: Array, residual: Array, level: float, violation: float) -> None:
+        # With an intercept, only the centred matrix matters, and only it is sure to be semidefinite.
+        space = Expansion(double_centred(K) if self.intercept else K, theta, self.intercept, -float(theta.sum()))
+        magnitude = np.abs(theta)
+        inside = magnitude[box.is_free(theta) & (magnitude > 1e-3 * largest(theta))]
+        scale = float(inside.mean()) if len(inside) else largest(theta) or 1 / (largest(space.K.diagonal()) or 1.0)
+        sigma = scale / (max(violation, 1e-4) if not self.eager else 0.1)
+        sigma = max(sigma, 1 / (float(np.abs(space.K.diagonal()).sum()) or np.inf))
+        new, _, _ = maximise(space, box, theta.copy(), residual - level, sigma, Settings(1e-15, self.watch))
+        if self.intercept:  # an unfinished solve may leave the sum changed
+            excess = float(new.sum() - theta.sum())
+            room = np.minimum(new - box.lower if excess > 0 else box.upper - new, np.abs(new) + np.abs(theta))
+            free_room = room * box.is_free(new)
+            room = free_room if free_room.sum() >= abs(excess) else room * (abs(excess) > 4 * EPS * np.abs(new).sum())
+            new = box.clip(new - excess * room / (room.sum() or 1.0))
+        residual -= K @ (new - theta)
+        theta[:] = new

@@ -1,0 +1,137 @@
+"""Linear SVMs and the perceptron: where the augmented Lagrangian starts, and in which space it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from convexlin.linalg import Array, inner, largest, norm
+from convexlin.linalg.rows import Rows
+from convexlin.problems import MarginProblem, Perceptron, Point
+from convexlin.solvers.box import Box
+from convexlin.solvers.lagrangian import Settings, maximise
+from convexlin.solvers.overlap import refute_separability
+from convexlin.solvers.spaces import Coefficients, WideCoefficients
+from convexlin.solvers.watch import Watch
+
+_NARROW = 200  # columns; beyond, coordinate ascent is tried first
+_FACTORED = 2500  # columns; beyond, the Hessian is not formed
+
+
+def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: Watch) -> Iterator[Point]:
+    """Ever more careful answers, each continuing from the one before."""
+    machine = _Machine(problem, start, watch)
+    if start is None and problem.rows.d > _NARROW and machine.ascend(tol):
+        yield machine.point()
+    machine.run(tol / 100 if problem.rows.d > _FACTORED else 1e-14)
+    yield machine.point()
+    for softening in (1.0, 1e-3, 1e-6):
+        machine.sigma *= softening
+        machine.run(1e-15 if problem.rows.d <= _FACTORED else tol * softening / 1e4, exact=True)
+        yield machine.point()
+
+
+class _Machine:
+    """A problem as a ``Box``. A side constraint is one more row, whose multiplier has no upper bound."""
+
+    def __init__(self, problem: MarginProblem, start: Point | None, watch: Watch) -> None:
+        self.problem, self.watch = problem, watch
+        rows, loss, sizes = problem.rows, problem.terms, problem.column_sizes
+        self.rows, self.box, self.sizes, self.intercept = rows, Box.of(loss), sizes, problem.intercept
+        self.penalty = np.ones(rows.d + 1)
+        squares = sizes[:-1] ** 2
+        if isinstance(problem, Perceptron) and rows.d <= _FACTORED:  # any separator will do, so equilibrate
+            self.penalty[:-1], squares = np.where(squares > 0, squares, 1.0), 1.0 * (squares > 0)
+        self.penalty[-1] = 0
+
+        cost = 1 / (2 * float(loss.ridge.mean())) if loss.squared else float(loss.upper.mean())
+        reach = rows.n * float(squares.sum())
+        #: How far apart the scores can be. Below 1, they all sit at the heavier class's label.
+        self.unit = min(1.0, cost * reach) or 1.0
+        self.base = float(np.sign(loss.weight @ loss.target)) if self.unit < 1 and problem.intercept and not loss.squared else 0.0
+        used = squares[squares > 0]
+        typical = float(np.exp(np.log(used).mean())) * len(used) if len(used) else 1.0
+        self.sigma = min(cost * (1e4 if loss.squared else 1.0), (1000 if loss.squared else 30) / typical) / self.unit
+
+        self.z, self.theta = np.zeros(rows.d + 1), np.zeros(rows.n)
+        if start is not None:
+            self.z, self.theta = problem.coefficients(start.w, start.b), self.box.clip(loss.theta(start.alpha))
+            self.sigma = max(self.sigma, 10 * float(np.median(start.alpha[start.alpha >= largest(start.alpha) * 1e-3])) if start.alpha.max() > 0 else 0)
+        if problem.limits is not None:
+            self._add_constraints(start)
+        elif self.base:
+            self.z[-1] -= self.base * (start is not None)
+            self.box = self.box._replace(target=self.box.target - self.base)
+
+    def _add_constraints(self, start: Point | None) -> None:
+        problem, limits = self.problem, self.problem.limits
+        assert limits is not None
+        assert start is not None
+        assert start.prices is not None
+        used = problem.rows.d + problem.intercept
+        lengths = np.linalg.norm((limits.G / np.where(self.sizes > 0, self.sizes, 1.0))[:, :used], axis=1)
+        self.row_scale = 1 / np.where(lengths > 0, lengths, 1.0)
+        self.rows = Rows(np.vstack([problem.rows.with_ones(), limits.G * self.row_scale[:, None]])[:, :used].copy())
+        unbounded = np.full(len(limits.h), np.inf)
+        self.box = self.box.joined(Box(limits.h * self.row_scale, -unbounded, np.where(limits.equal, unbounded, 0.0), np.zeros(len(limits.h))))
+        self.theta = self.box.clip(np.append(self.theta, -start.prices / self.row_scale))
+        self.z, self.penalty, self.sizes = (np.append(part[:used], 0.0) for part in (self.z, self.penalty, self.sizes))
+        self.intercept, self.base = False, 0.0
+
+    def ascend(self, tol: float) -> bool:
+        """Try coordinate ascent for about as long as Newton's method would take, and say if it converged."""
+        from convexlin.solvers.coordinates import ascend
+
+        if isinstance(self.problem, Perceptron) or self.unit < 1e-3:
+            return False
+        rows, goal = self.rows, tol * self.unit / 30
+        newton = rows.n * rows.outer_cost + 2 * rows.d**3 if rows.d <= _FACTORED else np.inf
+        budget = min(newton / 2, 1000.0 * rows.stored)
+        violation = ascend(rows, self.box, self.theta, self.z, self.intercept, goal, budget, self.watch)
+        free = np.abs(self.theta[self.box.is_free(self.theta)])
+        if len(free) and violation < 0.1:
+            self.sigma = max(self.sigma, float(free.mean()) / max(violation, 1e-2) / 10)
+        return violation <= goal
+
+    def run(self, goal: float, *, exact: bool = False) -> None:
+        kind = Coefficients if self.rows.d <= _FACTORED else WideCoefficients
+        space = kind(self.rows, self.z, self.penalty, self.intercept, self.sizes, exact=exact)
+        if exact and self.problem.limits is None and self.rows.d <= _FACTORED and not isinstance(self.problem, Perceptron):
+            self.z[:] = self.problem.span.least_norm(self.z)
+        residual = self.box.target - self.rows.scores(self.z)
+        settings = Settings(goal * self.unit, self.watch, self._stopping_rule())
+        self.theta, self.sigma, _ = maximise(space, self.box, self.theta, residual, self.sigma, settings)
+
+    def _stopping_rule(self) -> Callable[[Array, Array], bool] | None:
+        """Under a hard margin, multipliers that outgrow ``‖w‖²`` suggest overlap, and a witness is sought."""
+        problem, searched = self.problem, [0.0]
+        if not problem.terms.hard:
+            return None
+
+        def enough(theta: Array, residual: Array) -> bool:
+            separated = (problem.target * residual[: problem.rows.n]).max() < 0.9
+            mass = float(np.abs(theta).sum())
+            if not separated and mass > max(30 * inner(self.penalty * self.z, self.z), 1e4 * searched[0]):
+                searched[0] = mass
+                refute_separability(problem, np.abs(theta[: problem.rows.n]), self.watch)
+            return bool(separated) and isinstance(problem, Perceptron) and problem.limits is None
+
+        return enough
+
+    def point(self) -> Point:
+        problem, n = self.problem, self.problem.rows.n
+        z = np.zeros(problem.rows.d + 1)
+        z[: problem.rows.d + problem.intercept] = self.z[: problem.rows.d + problem.intercept]
+        z[-1] += self.base
+        prices = None if problem.limits is None else -self.theta[n:] * self.row_scale + 0.0
+        if isinstance(problem, Perceptron):
+            return problem.point(z, np.zeros(n), None if prices is None else 0 * prices)
+        return problem.point(z, snapped(problem, np.abs(self.theta[:n]), norm(z[:-1])), prices)
+
+
+def snapped(problem: MarginProblem, alpha: Array, w_norm: float) -> Array:
+    """Put on its bound each multiplier that is off it by rounding alone, as happens at degenerate samples."""
+    upper = problem.terms.upper
+    negligible = 1e-12 * min(w_norm / problem.radius or np.inf, largest(alpha))
+    return np.where(alpha <= negligible, 0.0, np.where(alpha >= upper - negligible, upper, alpha))

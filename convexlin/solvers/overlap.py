@@ -1,0 +1,83 @@
+"""The search for Farkas's witness that two classes overlap."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy.linalg
+
+from convexlin.linalg import Array
+from convexlin.problems import MarginProblem
+from convexlin.solvers.watch import Watch
+from convexlin.verifier.witnesses import LARGEST_LIFT, features, raise_if_overlapping, row_identities
+
+
+def cancelling_weights(points: Array, gains: Array) -> Array:
+    """``λ ≥ 0`` with ``λᵀpoints`` nearest to 0 and ``λᵀgains`` to 1, by non-negative least squares.
+
+    It is solved again on its own support, equilibrated, so that an exact solution holds to rounding there.
+    """
+    from scipy.optimize import nnls
+
+    weights, support = np.zeros(len(points)), np.arange(len(points))
+    for _ in range(4):
+        system = np.column_stack([points[support], gains[support]])
+        system = system[:, np.append(system[:, :-1].any(axis=0), True)]
+        sizes = np.abs(system).max(axis=0)
+        if not sizes[-1]:
+            return 0 * weights
+        system = (system / sizes).T
+        goal = np.append(np.zeros(len(system) - 1), 1.0)
+        try:
+            found = nnls(system, goal, maxiter=30 * sum(system.shape))[0]
+        except RuntimeError:
+            return 0 * weights
+        kept = found > 1e-13 * found.max()
+        if kept.all():
+            found = np.maximum(found + scipy.linalg.lstsq(system, goal - system @ found, lapack_driver="gelsy")[0], 0)
+        weights[support] = found * kept
+        if kept.all() or not kept.any():
+            break
+        support = support[kept]
+    return weights
+
+
+def refute_separability(problem: MarginProblem, suspicion: Array, watch: Watch) -> None:
+    """Raise ``NotSeparableError`` if a witness is found, looking first at the rows most under ``suspicion``."""
+    n, y = problem.rows.n, problem.target
+    rank = np.empty(n)
+    for side in (y > 0, y < 0):  # take the two classes in step, and ties from all over the data
+        order = np.lexsort((np.arange(side.sum()) * 0.6180339887 % 1, -suspicion[side]))
+        rank[np.flatnonzero(side)[order]] = np.arange(len(order))
+    order, size = np.argsort(rank, kind="stable"), 64
+    while not watch.expired:
+        chosen = order[:size]
+        points = features(problem, chosen)
+        if points is None:
+            break
+        _try(problem, chosen, points)
+        if size >= n:
+            return
+        size = min(4 * size, n)
+        if size * points.shape[1] > 5 * LARGEST_LIFT:
+            break
+    identities = row_identities(problem, np.arange(n))
+    shared = np.intersect1d(identities[y > 0], identities[y < 0])
+    if len(shared):
+        weights = np.zeros(n)
+        weights[[np.argmax((identities == shared[0]) & (y == label)) for label in (1, -1)]] = 0.5
+        raise_if_overlapping(problem, weights)
+
+
+def _try(problem: MarginProblem, chosen: Array, points: Array) -> None:
+    signed = np.column_stack([points, np.ones(len(points))]) * problem.target[chosen, None]
+    gains, limits = np.ones(len(chosen)), problem.limits
+    if limits is not None:  # an equality's multiplier is the difference of two
+        signed = np.vstack([signed, -limits.G, limits.G[limits.equal]])
+        gains = np.concatenate([gains, -limits.h, limits.h[limits.equal]])
+    signed[:, -1] *= problem.intercept
+    found, weights, prices = cancelling_weights(signed, gains), np.zeros(problem.rows.n), None
+    weights[chosen] = found[: len(chosen)]
+    if limits is not None:
+        prices, negative_parts = np.split(found[len(chosen) :], [len(limits.h)])
+        prices[limits.equal] -= negative_parts
+    raise_if_overlapping(problem, weights, prices)

@@ -1,0 +1,177 @@
+"""Proximal Newton steps under an L1 penalty, on a working set of coefficients.
+
+Coordinate descent finds the signs. Where the working set's Hessian is held, solves on the support finish.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from convexlin.linalg import Array, largest
+from convexlin.linalg.compiled import compiled, row_entry, row_length
+from convexlin.linalg.factor import Cholesky
+from convexlin.linalg.hessian import Curvature, hessian
+from convexlin.linalg.rows import Rows
+from convexlin.problems import LeastSquares, Regression
+from convexlin.solvers.steps import Steps
+from convexlin.solvers.watch import Watch
+
+_ALL_AT_ONCE = 128  # coefficients
+_LARGEST_HELD = 5000
+
+
+@compiled
+def _descend_on_hessian(H: Array, force: Array, w: Array, l1: float, sweeps: int) -> None:
+    for _ in range(sweeps):
+        for j in range(len(w)):
+            if H[j, j] > 0:
+                goal = H[j, j] * w[j] + force[j]
+                new = (goal - min(max(goal, -l1), l1)) / H[j, j]
+                if new != w[j]:
+                    move, w[j] = new - w[j], new
+                    for m in range(len(w)):
+                        force[m] -= move * H[j, m]
+
+
+@compiled
+def _descend_on_columns(
+    XT: Any, columns: Array, classes: Array, weights: Array, coupling: Array, force: Array,
+    w: Array, l1: Array, l2: Array, goal: float, sweeps: int,
+) -> bool:  # fmt: skip
+    """Minimise the quadratic model without forming it; ``XT`` holds the columns of ``X̃``."""
+    change, mean = np.zeros(weights.shape), np.zeros(weights.shape[1])
+    start, diagonal, coupled = w.copy(), l2.copy(), len(weights) > 1
+    for e in range(len(w)):
+        for m in range(row_length(XT, columns[e])):
+            i, x = row_entry(XT, columns[e], m)
+            diagonal[e] += x * x * (weights[classes[e], i] - (coupling[classes[e], i] ** 2 if coupled else 0.0))
+    everything = True
+    for _ in range(sweeps):
+        worst = 0.0
+        for e in range(len(w)):
+            if diagonal[e] <= 0 or (w[e] == 0 and not everything):
+                continue
+            j, k = columns[e], classes[e]
+            push = force[e] - l2[e] * (w[e] - start[e])
+            for m in range(row_length(XT, j)):
+                i, x = row_entry(XT, j, m)
+                push -= x * (change[k, i] - coupling[k, i] * mean[i] if coupled else change[k, i])
+            aim = diagonal[e] * w[e] + push
+            new = (aim - min(max(aim, -l1[e]), l1[e])) / diagonal[e]
+            if new != w[e]:
+                move, w[e] = new - w[e], new
+                worst = max(worst, abs(move) * diagonal[e])
+                for m in range(row_length(XT, j)):
+                    i, x = row_entry(XT, j, m)
+                    change[k, i] += move * x * weights[k, i]
+                    if coupled:
+                        mean[i] += move * x * coupling[k, i]
+        if worst <= goal and everything:
+            return True
+        everything = worst <= goal
+    return False
+
+
+def _solve_on_support(H: Array, force: Array, w: Array, l1: float) -> bool:
+    """Move towards the minimum for the present signs, stopping where one would change; say if it was reached."""
+    support = w.nonzero()[0]
+    if not len(support):
+        return True
+    block, old = H.take(support, axis=0), w[support]
+    move = Cholesky(block.take(support, axis=1), 1e-14).solve(force[support] - l1 * np.sign(old))
+    crossings = np.divide(-old, move, out=np.full(len(old), np.inf), where=move * np.sign(old) < -np.abs(old) / 2)
+    t = min(1.0, float(crossings.min()))
+    w[support] = new = np.where(crossings <= t, 0.0, old + t * move)
+    force -= (new - old) @ block
+    return t == 1
+
+
+def solve_lasso(H: Array, force: Array, w: Array, l1: float, accuracy: float, watch: Watch) -> Array:
+    """Minimise ``½ΔᵀHΔ − forceᵀΔ + l1·‖w + Δ‖₁``, and return ``w + Δ``."""
+    w, force = w.copy(), force.copy()
+
+    def violation() -> float:
+        return largest(np.where(w == 0, force - force.clip(-l1, l1), force - l1 * np.sign(w)))
+
+    goal = accuracy * violation()
+    for _ in range(50):
+        _descend_on_hessian(H, force, w, l1, 4 + np.count_nonzero(w) // 30)
+        if violation() <= goal or watch.expired:
+            break
+        # Each pass either reaches the minimum for these signs or drops a coefficient.
+        reached = any(_solve_on_support(H, force, w, l1) for _ in range(8))
+        if reached and largest(force[w == 0]) <= l1 * (1 + 1e-14) + goal:
+            break
+    return w
+
+
+class SparseSteps(Steps):
+    def __init__(self, problem: Regression, careful: bool, watch: Watch) -> None:
+        super().__init__(problem)
+        self.watch, self.hold = watch, careful
+        self._held: tuple[Array, Array] | None = None
+
+    def _working_set(self, z: Array, pull: Array) -> Array:
+        """The entries of ``z.ravel()`` that are in use, and as many again of those most eager to be."""
+        w, count = z[:-1].ravel(), z[:-1].size
+        if count <= _ALL_AT_ONCE:
+            return np.arange(count)
+        eagerness = np.where(w != 0, np.inf, np.abs(pull[:-1].ravel()))
+        chosen = np.flatnonzero(eagerness > 0.9 * self.problem.l1)
+        size = max(2 * np.count_nonzero(w), _ALL_AT_ONCE)
+        return chosen if len(chosen) <= size else np.sort(chosen[np.argpartition(eagerness[chosen], -size)[-size:]])
+
+    def step(self, z: Array, pull: Array, alpha: Array, error: float) -> Array:
+        problem, count = self.problem, z[-1].size
+        chosen = self._working_set(z, pull)
+        columns, places = np.unique(chosen // count, return_inverse=True)
+        intercepts = np.arange(count * problem.intercept)
+        entries = np.append(places * count + chosen % count, len(columns) * count + intercepts)
+        chosen_all = np.append(chosen, z[:-1].size + intercepts)
+        start = z.ravel()[chosen_all]
+        force = pull.ravel()[chosen_all]
+        force[: len(chosen)] -= problem.l2 * start[: len(chosen)]
+        curvature, accuracy = problem.terms.curvature(alpha), min(0.1, error**0.5)
+
+        if self._held is not None and np.array_equal(self._held[0], chosen):
+            new = self._on_hessian(self._held[1].copy(), force, start, len(chosen), accuracy)
+        else:
+            rows = problem.rows.take_columns(columns)
+            if len(chosen) > _LARGEST_HELD or (not self.hold and len(chosen) ** 2 > 20 * rows.stored and rows.sparse):
+                new = self._on_columns(rows, curvature, entries, force, start, len(chosen), accuracy)
+            else:
+                H = hessian(rows, curvature, entries)
+                self._held = (chosen, H.copy()) if isinstance(problem, LeastSquares) else None
+                new = self._on_hessian(H, force, start, len(chosen), accuracy)
+        step = np.zeros(z.size)
+        step[chosen_all] = new - start
+        return step.reshape(z.shape)
+
+    def _on_hessian(self, H: Array, force: Array, start: Array, size: int, accuracy: float) -> Array:
+        """The intercepts are eliminated first, which centres the columns."""
+        H.flat[: size * (len(H) + 1) : len(H) + 1] += self.problem.l2
+        own, mixed, corner = H[:size, :size], H[size:, :size], H[size:, size:]
+        response, free_move = mixed, force[size:]
+        if len(corner):
+            factor = Cholesky(corner + (corner.trace() / corner.size if len(corner) > 1 else 0))
+            response, free_move = factor.solve(mixed) if size else mixed, factor.solve(force[size:])
+            own = own - mixed.T @ response
+        accuracy = 1e-12 if isinstance(self.problem, LeastSquares) and size == self.problem.rows.d else accuracy / 10
+        w = solve_lasso(np.ascontiguousarray(own), force[:size] - free_move @ mixed, start[:size], self.problem.l1, accuracy, self.watch)
+        return np.append(w, start[size:] + free_move - response @ (w - start[:size]))
+
+    def _on_columns(self, rows: Rows, curvature: Curvature, entries: Array, force: Array, start: Array, size: int, accuracy: float) -> Array:
+        problem, new = self.problem, start.copy()
+        penalised = np.arange(len(start)) < size
+        l1, l2 = problem.l1 * penalised, problem.l2 * penalised
+        coupling = np.zeros((rows.n, 1)) if curvature.coupling is None else curvature.coupling
+        weights = curvature.diagonal.reshape(rows.n, -1) + coupling**2
+        goal = accuracy * largest(np.where(start == 0, force - force.clip(-l1, l1), force - l1 * np.sign(start)))
+        sweeps = int(min(max(size**3 / 20 / (rows.stored + 1), 30), 300, 30 + 3e8 / (rows.stored + 1)))
+        columns, classes = np.divmod(entries, curvature.classes)
+        self.hold = not _descend_on_columns(
+            rows.columns_with_ones().data, columns, classes, weights.T.copy(), coupling.T.copy(), force, new, l1, l2, goal, sweeps
+        )
+        return new

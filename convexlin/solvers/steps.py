@@ -1,0 +1,139 @@
+"""Newton steps for a smooth objective, by whichever of three methods is cheapest.
+
+A Hessian that costs only a few passes is factored, and reused with BFGS corrections while they converge fast.
+One that costs more is left to conjugate gradients, until they have spent as much as it would cost.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from convexlin.linalg import TINY, Array, by_row, inner
+from convexlin.linalg.factor import conjugate_gradients
+from convexlin.linalg.hessian import Curvature, NewtonSystem, RowSystem
+from convexlin.problems import Regression
+from convexlin.problems.base import LARGEST_FACTORED
+
+_CHEAP_HESSIAN = 25  # passes
+
+
+class Steps(ABC):
+    """A rule for Newton steps."""
+
+    #: Whether a step may be taken further than its own length.
+    may_lengthen = False
+    prices: Array | None = None
+
+    def __init__(self, problem: Regression) -> None:
+        self.problem = problem
+
+    @abstractmethod
+    def step(self, z: Array, pull: Array, alpha: Array, error: float) -> Array:
+        """The step from ``z``, where the loss has the gradient ``−pull`` and the relative error is ``error``."""
+
+    def constraint_force(self) -> Any:
+        return 0.0
+
+    def tidy(self, z: Array) -> Array:
+        """The conventional one among the coefficients that are as good as ``z``."""
+        if z.ndim == 2 and self.problem.limits is None:
+            shiftable = slice(-1 if self.problem.l1 else 0, None)
+            z[shiftable] -= z[shiftable].mean(axis=1, keepdims=True)
+        return z
+
+
+def hessian_passes(problem: Regression) -> float:
+    """The cost of forming and factoring the Hessian, in passes over ``X``; infinite if it is too large."""
+    rows, classes = problem.rows, math.prod(problem.score_shape)
+    size = (rows.d + 1) * classes
+    cost = rows.n * rows.outer_cost * classes + size**3 / 20 + (rows.n * size**2 / 12 if classes > 1 else 0)
+    if _by_rows(problem):
+        size, cost = rows.n, rows.n * rows.stored / (1 if rows.sparse else 6) + rows.n**3 / 20
+    one_pass = (2 * rows.stored + 10 * rows.n + 6 * rows.d) * (1 + classes / 4 if classes > 1 else 1) + 100_000
+    return cost / one_pass if size <= LARGEST_FACTORED else math.inf
+
+
+def _by_rows(problem: Regression) -> bool:
+    return bool(problem.l2) and not problem.score_shape and problem.rows.d > max(2 * problem.rows.n, 300)
+
+
+class SmoothSteps(Steps):
+    may_lengthen = True
+
+    def __init__(self, problem: Regression, careful: bool) -> None:
+        super().__init__(problem)
+        self.careful, self.cost = careful, hessian_passes(problem)
+        self.products_left = self.cost if self.cost > _CHEAP_HESSIAN and (not careful or self.cost > 5000) else 0
+        self.system: NewtonSystem | RowSystem | None = None
+        self.whiten = False
+        self._history: list[tuple[Array, Array]] = []
+        self._last: tuple[Array, Array, float] | None = None
+        self._row_products: Array | None = None
+
+    def step(self, z: Array, pull: Array, alpha: Array, error: float) -> Array:
+        force = pull.copy()
+        force[:-1] -= self.problem.l2 * z[:-1]
+        if self.products_left > 0:
+            return self._iterate(force, self.problem.terms.curvature(alpha), error)
+        last, self._last = self._last, (z, force, error)
+        # A fresh Hessian pays when the old one gains less in the passes that the new one would cost.
+        if last is None or self.careful or error > last[2] * 0.05 ** (1 / max(1.0, self.cost / 2)) or len(self._history) > 20:
+            self._refresh(self.problem.terms.curvature(alpha))
+        elif inner(z - last[0], last[1] - force) > 0:
+            self._history.append((z - last[0], last[1] - force))
+        return self._quasi_newton(force)
+
+    def _refresh(self, curvature: Curvature) -> None:
+        problem, self._history = self.problem, []
+        if _by_rows(problem):
+            if self._row_products is None:
+                self._row_products = problem.rows.products(problem.rows)
+            self.system = RowSystem(problem.rows, self._row_products, curvature, problem.intercept, problem.l2)
+            return
+        if not self.whiten:
+            self.system = NewtonSystem(problem.rows, curvature, problem.intercept, problem.l2)
+            self.whiten = self.system.singular
+        if self.whiten:
+            span = problem.span
+            if problem.l2:  # under a penalty, only the shortest coefficients for given scores can be optimal
+                span = span.shortest()
+            self.system = NewtonSystem(problem.rows, curvature, problem.intercept, problem.l2, span)
+
+    def _quasi_newton(self, force: Array) -> Array:
+        assert self.system is not None
+        shares = []
+        for move, turn in reversed(self._history):
+            shares.append(inner(move, force) / inner(move, turn))
+            force = force - shares[-1] * turn
+        step = self.system.solve(force)
+        for move, turn in self._history:
+            step += (shares.pop() - inner(turn, step) / inner(move, turn)) * move
+        return step
+
+    def _iterate(self, force: Array, curvature: Curvature, error: float) -> Array:
+        problem, rows = self.problem, self.problem.rows
+        ridge = by_row(np.append(np.full(rows.d, problem.l2), 0.0), force)
+        weights = curvature.by_row / curvature.classes
+        diagonal = by_row(rows.column_squares(weights), force)
+        # Scaling by the whole diagonal would scatter the eigenvalues that the penalty gathers at l2.
+        inverse = 1 / (diagonal * np.where(ridge > 0, 0.01, 1.0) + ridge + TINY**0.5)
+        inverse[-1] *= problem.intercept
+
+        def times(p: Array) -> Array:
+            product = rows.curve(weights, p) if p.ndim == 1 else rows.pull(curvature.times(rows.scores(p)))
+            product += ridge * p
+            return product
+
+        accuracy = min(0.2, max(error**0.5, 1e-3))
+        step, products = conjugate_gradients(times, force, inverse.__mul__, accuracy, int(min(self.products_left + 5, 2000)))
+        self.products_left -= products
+        return step
+
+    def tidy(self, z: Array) -> Array:
+        problem = self.problem
+        redundant = self.whiten or (not problem.l2 and self.system is None and problem.rows.d <= LARGEST_FACTORED)
+        return super().tidy(problem.span.least_norm(z) if redundant else z)

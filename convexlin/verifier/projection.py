@@ -1,0 +1,105 @@
+"""Repair of a regression's dual point, by projection onto the dual's equalities.
+
+Without a penalty the dual needs ``X̃ᵀθ = 0`` exactly, and a small ``X̃ᵀθ`` bounds nothing when ``X`` is
+ill-conditioned. The projection is in the metric of the loss's curvature, which shrinks the correction of a
+probability in proportion to its distance from 0 and 1.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from convexlin.linalg import TINY, Array, by_row, largest, norm
+from convexlin.linalg.hessian import Curvature, NewtonSystem
+from convexlin.problems import LeastSquares, Regression
+
+LARGEST_PENALISED = 2000  # coefficients; a penalised problem has a bound without projecting
+
+
+class Projection(NamedTuple):
+    """``remainder`` is what no change of ``θ`` could remove, and ``noise`` what rounding can add to the gap.
+
+    ``interior`` shows that an optimum exists: the projected point is strictly inside the conjugate's domain,
+    rounding included, on samples that span every direction. ``convexity`` is a modulus in ``w``, or 0.
+    """
+
+    alpha: Array
+    remainder: Array
+    noise: float
+    interior: bool
+    convexity: float = 0.0
+
+
+def stationarity_scale(problem: Regression, w: Array, theta: Array) -> Array:
+    """The size against which each entry of ``X̃ᵀθ − ∂R(w)`` is judged: the bound on its two terms."""
+    scale = problem.column_sizes * problem.terms.theta_size(theta) + TINY
+    scale[:-1] += problem.l1 + problem.l2 * norm(w)
+    return by_row(scale, w)
+
+
+def project(problem: Regression, alpha: Array, goal: Array, pull_noise: Array) -> Projection | None:
+    """Move ``alpha`` so that ``X̃ᵀθ = goal``; ``None`` if that leaves the domain or costs too much."""
+    if problem.penalty and goal.size > LARGEST_PENALISED:
+        return None
+    loss, rows = problem.terms, problem.rows
+    theta, curvature = loss.theta(alpha), loss.curvature(alpha)
+    if isinstance(problem, LeastSquares):
+        if problem.is_wide and not goal.any():
+            return Projection(problem.unexplained(alpha), goal, 0.0, True)
+        root, spans = problem.span.basis * (problem.weight.sum() / 2) ** 0.5, True
+    else:
+        # A sample that is certain beyond rounding need not stay interior, so long as the others span.
+        counted = curvature.by_row > 1e-30 * curvature.by_row.max()
+        theta = theta * by_row(counted, theta)
+        coupling = None if curvature.coupling is None else curvature.coupling * counted[:, None]
+        curvature = Curvature(curvature.diagonal * by_row(counted, theta), coupling)
+        root, spans = _inverse_root(problem, curvature)
+    if not spans:
+        return None
+
+    # Whatever the plain sum's rounding can come to, the inverse Hessian must not magnify it into view.
+    magnified = norm(np.broadcast_to(pull_noise, goal.shape).ravel() @ np.abs(root))
+    exact = bool(problem.penalty) or magnified * rows.n**0.5 > 1e-9 * loss.unit
+    excess = rows.pull(theta, exact=exact) - goal
+    shift = rows.scores((root @ (excess.ravel() @ root)).reshape(goal.shape))
+    change = curvature.times(shift)
+    remainder = np.zeros_like(goal)
+    if goal.any():
+        remainder = excess - rows.pull(change)
+        remainder[-1] *= problem.intercept
+    projected = loss.alpha_of(theta - change)
+    if isinstance(problem, LeastSquares):
+        convexity = 1 / norm(root[:-1]) ** 2 if root.shape[1] == rows.d + problem.intercept else 0.0
+        return Projection(projected, remainder, magnified**2, True, convexity)
+    if not projected.min() >= 0 or not projected.max() <= 1:
+        return None
+    movement = largest(shift[counted]) + magnified * (1 if exact else rows.n**0.5) * _leverage(problem, root, counted, magnified)
+    return Projection(projected, remainder, magnified**2, movement < 0.25)
+
+
+def _inverse_root(problem: Regression, curvature: Curvature) -> tuple[Array, bool]:
+    """``T`` with ``TTᵀ`` the inverse Hessian, and whether that has the full rank of ``X̃``."""
+    from convexlin.linalg.span import Span
+
+    rows, intercept = problem.rows, problem.intercept
+    problem.require_narrow()
+    system = NewtonSystem(rows, curvature, intercept)
+    if not system.singular:
+        return system.inverse_root(), True
+    span = Span(rows, curvature.by_row, intercept, offset=problem.offset)
+    system = NewtonSystem(rows, curvature, intercept, span=span)
+    return system.inverse_root(), span.rank >= problem.span.rank and not system.singular
+
+
+def _leverage(problem: Regression, root: Array, counted: Array, magnified: float) -> float:
+    """A bound on ``‖Tᵀx̃‖`` over the counted rows; exact, if the cheap one would not do."""
+    rows, columns = problem.rows, problem.rows.columns
+    extent = np.append(np.maximum(np.maximum(-columns.low, columns.high), 0), 1.0)
+    by_column = root.reshape(rows.d + 1, -1)
+    cheap = float(extent @ np.linalg.norm(by_column, axis=1))
+    if cheap * magnified * rows.n**0.5 < 0.01:
+        return cheap
+    parts = (slice(*bounds) for bounds in rows.blocks(0, rows.n, by_column.shape[1]))
+    return max(largest(np.linalg.norm(rows.take(part).scores(by_column), axis=1) * counted[part]) for part in parts)

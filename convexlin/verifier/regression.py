@@ -1,0 +1,118 @@
+"""Optimality for least squares, logistic and softmax regression."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from convexlin.linalg import TINY, Array, by_row, inner, largest, norm
+from convexlin.problems import LeastSquares, Point, Regression
+from convexlin.verifier.pair import NOISE, Bound, Pair, worst_of
+from convexlin.verifier.projection import project, stationarity_scale
+
+
+class RegressionPair(Pair):
+    """``exists`` says whether the problem was shown to have an optimum."""
+
+    problem: Regression
+
+    def __init__(self, problem: Regression, point: Point, tol: float, derived: tuple[str, ...]) -> None:
+        super().__init__(problem, point, tol, derived)
+        loss, penalty, w = problem.terms, problem.penalty, self.w
+        squares = isinstance(problem, LeastSquares)
+
+        clipped = loss.clip(point.alpha)
+        self.alpha, self.theta, imbalance = self.balanced(clipped)
+        self.scores, score_sizes, pull, pull_sizes = problem.rows.sweep(self.z, self.theta)
+        self.v, self.pull_noise = pull - self.force, NOISE * (pull_sizes + self.force_sizes)
+        self.primal = loss.value(self.scores) + penalty.value(w)
+
+        own = loss.alpha_at(self.scores)
+        own_theta, weight = loss.theta(own), by_row(loss.weight, own)
+        score_sizes += self.offset_size
+        if squares:
+            score_sizes += np.abs(loss.target)
+        curvature = loss.curvature(own).by_row
+        theta_noise = 2 * NOISE * curvature * score_sizes
+        self.score_noise = 2 * NOISE * inner(theta_noise, score_sizes) + (0 if squares else 16 * NOISE * self.primal)
+        theta_unit = 2 * loss.unit if squares else max(largest(own_theta / weight), TINY)
+        slackness = self.judge(
+            np.abs(loss.theta(clipped) - own_theta) / (weight * theta_unit),
+            f"alpha is not the {'residual' if squares else 'probability'} that w and b give",
+            floor=largest(theta_noise / loss.weight) / theta_unit,
+            of="sample",
+        )
+
+        scale = stationarity_scale(problem, w, self.theta) + self.force_sizes
+        subgradient = penalty.nearest_subgradient(w, self.v[:-1])
+        error = np.abs(self.v[:-1] - subgradient)
+        if penalty.l1:  # a coefficient too small to move a score may stand for 0
+            visible = np.abs(w) * by_row(problem.column_sizes[:-1], w) > tol * min(loss.unit, largest(self.scores))
+            error = np.minimum(error, np.abs(self.v[:-1] - penalty.nearest_subgradient(w * visible, self.v[:-1])))
+        balance = self.judge(imbalance / largest(scale[-1]), "the signed multipliers do not sum to 0, as the intercept requires")
+        gradient = self.judge(error / scale[:-1], "the gradient of the Lagrangian in w is not 0", of="column")
+        signs, idle = self.price_checks(loss.unit, scale)
+        feasible = [self.judge(np.abs(point.alpha - clipped), "alpha is not a probability", of="sample"), balance, *signs]
+        if not penalty.l2:
+            complaint = "a column's correlation with the multipliers " + ("exceeds l1" if penalty else "is not 0")
+            feasible.append(self.judge(np.abs(penalty.excess(self.v[:-1])) / scale[:-1], complaint, of="column"))
+
+        # An exact fit has no relative gap of its own, and is judged against the scale of y.
+        exact_fit = squares and not penalty and self.primal <= max((tol * loss.unit) ** 2, self.score_noise)
+        size = loss.unit**2 if exact_fit or not self.primal else self.primal
+        self.exists, self.convexity = squares or bool(penalty), problem.l2
+        bound = Bound(0.0, self.primal, self.score_noise)  # θ = 0 is always feasible
+        if math.isfinite(self.primal + largest(self.v)) and not exact_fit:
+            bound = self._best_bound(subgradient, scale, size) or bound
+        self.conclude(
+            self.primal,
+            bound,
+            size,
+            self.convexity,
+            {
+                "primal_feasibility": self.primal_feasibility(loss.unit),
+                "dual_feasibility": worst_of(*feasible),
+                "stationarity": worst_of(gradient, balance),
+                "complementary_slackness": worst_of(slackness, *idle),
+            },
+            "" if self.exists else "no strictly feasible dual point was found, so an optimum may not exist",
+        )
+
+    def _best_bound(self, subgradient: Array, scale: Array, size: float) -> Bound | None:
+        problem, bound = self.problem, None
+        if problem.penalty and self.imbalance(self.theta) <= 1e-13 * largest(scale[-1]):
+            bound = self._bound(self.alpha, self.v, self.pull_noise)
+            if bound.noise <= self.tol * size / 10:
+                return bound
+        projected = project(problem, self.alpha, np.concatenate([subgradient, self.v[-1:] * 0]) + self.force, self.pull_noise)
+        if projected is None:
+            return bound
+        self.exists |= projected.interior
+        if problem.penalty:
+            v = np.concatenate([subgradient, self.v[-1:] * 0]) + projected.remainder
+            better = self._bound(projected.alpha, v, NOISE * np.abs(v) + NOISE * np.abs(self.v - v))
+            better = better._replace(noise=better.noise + projected.noise)
+            return better if bound is None or better.gap + better.noise < bound.gap + bound.noise else bound
+        if not largest(projected.remainder / scale) <= 1e-11:  # the prices push where no column can answer
+            return None
+        self.convexity = projected.convexity
+        gap = problem.terms.gap(self.scores, projected.alpha) + self.priced_slack + abs(inner(self.z, projected.remainder))
+        return Bound(problem.terms.dual_value(projected.alpha) - self.priced_bounds, gap, self.score_noise + projected.noise)
+
+    def _bound(self, alpha: Array, v: Array, v_noise: Array) -> Bound:
+        """The bound from a balanced ``alpha`` whose ``X̃ᵀθ − Gᵀμ`` is ``v``, under a penalty."""
+        loss, penalty, w = self.problem.terms, self.problem.penalty, self.w
+        intercept_term = abs(inner(self.z[-1], v[-1]))
+        v, v_noise, shrink = v[:-1], np.broadcast_to(v_noise[:-1], w.shape), 1.0
+        v_noise = v_noise * (np.abs(v) + v_noise >= penalty.l1) if penalty.l1 else v_noise
+        if penalty.l2:
+            noise = norm(v_noise) ** 2 / penalty.l2 + inner(v_noise, np.abs(w))
+        else:  # the dual needs |v| ≤ l1, and scaling keeps its other constraints
+            shrink = penalty.l1 / max(largest(v), penalty.l1)
+            alpha, v = loss.alpha_of(shrink * loss.theta(alpha)), shrink * v
+            share = largest(v_noise) / penalty.l1
+            noise = 2 * share * penalty.value(w) + share**2 * self.primal
+        gap = loss.gap(self.scores, alpha) + penalty.gap(w, v) + intercept_term + shrink * self.priced_slack
+        dual = loss.dual_value(alpha) - penalty.conjugate(v) - shrink * self.priced_bounds
+        return Bound(dual, max(gap, 0.0), noise + self.score_noise)
