@@ -54,7 +54,11 @@ def _point_of(problem: Problem, solution: Any, argument: str) -> Point:
     if (solution.w is None) != (problem.kernel is not None):
         raise refuse(argument, "solves a problem with another kernel")
     if solution.w is None:
-        w = solution.problem.scatter(solution.point.w)[problem.kept] if solution.point else problem.terms.theta(alpha[problem.kept])
+        w = (
+            solution.problem.scatter(solution.point.w)[problem.kept]
+            if solution.point
+            else problem.terms.theta(alpha[problem.kept])
+        )
     else:
         w = _given(problem, solution.w, argument, (problem.n_features, *problem.score_shape))
     return Point(w, solution.b, alpha[problem.kept], solution.point.prices if solution.point else None)
@@ -64,7 +68,9 @@ def _given(problem: Problem, values: Any, argument: str, shape: tuple[int, ...])
     """Someone's numbers in the expected shape. NaN is let through, for the checks to catch."""
     array = np.array(as_numbers(values, argument), dtype=np.float64, order="C")
     if array.shape != shape and (len(shape) == 2 or array.squeeze().shape != np.empty(shape).squeeze().shape):
-        hint = "; give one value per sample, with 0 off the support" * (argument == "alpha" and isinstance(problem, MarginProblem))
+        hint = "; give one value per sample, with 0 off the support" * (
+            argument == "alpha" and isinstance(problem, MarginProblem)
+        )
         raise refuse(argument, f"has shape {array.shape}, but this problem needs {shape}{hint}")
     return array.reshape(shape)
 
@@ -94,7 +100,9 @@ def verify(
     """
     tol, shape = as_tolerance(tol), require_problem(problem).score_shape
     if (primal is not None and (w is not None or b is not None)) or (dual is not None and alpha is not None):
-        raise refuse("primal" if dual is None or alpha is None else "dual", "was given both as a solution and as arrays")
+        raise refuse(
+            "primal" if dual is None or alpha is None else "dual", "was given both as a solution and as arrays"
+        )
     if w is not None and problem.kernel is not None:
         raise refuse("w", "does not exist under a non-linear kernel; give alpha and b")
     w = None if w is None else _given(problem, w, "w", (problem.n_features, *shape))
@@ -112,7 +120,11 @@ def verify(
         alpha, prices = dual.alpha, _point_of(problem, dual, "dual").prices if prices is None else prices
     if w is None and alpha is None:
         raise refuse("verify", "needs something to check: primal, dual, w (with b), or alpha")
-    if alpha is not None and isinstance(problem, MarginProblem) and np.count_nonzero(alpha[problem.kept]) < np.count_nonzero(alpha):
+    if (
+        alpha is not None
+        and isinstance(problem, MarginProblem)
+        and np.count_nonzero(alpha[problem.kept]) < np.count_nonzero(alpha)
+    ):
         row = np.flatnonzero((alpha != 0) & (problem.sample_weight == 0))[0]
         raise refuse("alpha", "must be 0 where sample_weight is 0, but is not", (row,))
     with own_threads():
@@ -120,9 +132,13 @@ def verify(
         return examine(problem, point, tol, derived).certificate
 
 
-def _completed(problem: Problem, w: Array | None, b: Any, alpha: Array | None, prices: Array | None, tol: float) -> tuple[Point, tuple[str, ...]]:
+def _completed(
+    problem: Problem, w: Array | None, b: Any, alpha: Array | None, prices: Array | None, tol: float
+) -> tuple[Point, tuple[str, ...]]:
     """The pair with its missing parts at their best, and their names."""
-    derived = tuple(name for name, part in (("w", w), ("b", b if problem.intercept else 0), ("alpha", alpha)) if part is None)
+    derived = tuple(
+        name for name, part in (("w", w), ("b", b if problem.intercept else 0), ("alpha", alpha)) if part is None
+    )
     if problem.kernel is not None and w is None and b is not None and alpha is not None:
         w = problem.terms.theta(alpha)
     if isinstance(problem, Perceptron) and problem.constraints is None and w is not None and alpha is None:

@@ -27,8 +27,8 @@ def rank(problem: Problem) -> int:
     if isinstance(problem, LeastSquares) and problem.is_wide:
         null = problem.row_span.null[:-1]
         spans_ones = not null.size or np.abs(null.sum(axis=0)).max() <= 1e-9 * np.abs(null).max()
-        return problem.row_span.rank - int(problem.intercept and spans_ones)
-    return problem.span.rank - problem.intercept
+        return int(problem.row_span.rank) - int(problem.intercept and spans_ones)
+    return int(problem.span.rank) - problem.intercept
 
 
 def noise_variance(problem: Problem, point: Point, *, unbiased: bool = False) -> float:
@@ -66,7 +66,9 @@ def standard_errors(problem: Problem, point: Point) -> StandardErrors:
             "and have no standard errors; drop the redundant columns",
         )
     root = _covariance_root(problem, point)
-    return StandardErrors(np.linalg.norm(root[:-1], axis=1), float(np.linalg.norm(root[-1] - problem.offset @ root[:-1])))
+    return StandardErrors(
+        np.linalg.norm(root[:-1], axis=1), float(np.linalg.norm(root[-1] - problem.offset @ root[:-1]))
+    )
 
 
 def _covariance_root(problem: Regression, point: Point) -> Array:

@@ -40,7 +40,9 @@ class Scorer:
         if isinstance(problem.kernel, Precomputed):
             return cls(problem.scatter(point.w), point.b, None, problem.kernel)
         support = np.flatnonzero(point.w)
-        return cls(point.w[support], point.b, problem.feature_names, problem.kernel, problem.rows.take(support), problem.offset)
+        return cls(
+            point.w[support], point.b, problem.feature_names, problem.kernel, problem.rows.take(support), problem.offset
+        )
 
     @property
     def n_features(self) -> int:
@@ -63,7 +65,7 @@ class Scorer:
         if rows.sparse != self.vectors.sparse:
             rows = type(rows)(rows.dense() if rows.sparse else scipy.sparse.csr_array(rows.matrix))
         with own_threads():
-            return np.add(expansion_scores(self.kernel, rows, self.vectors, self.coefficients), self.b)
+            return np.asarray(expansion_scores(self.kernel, rows, self.vectors, self.coefficients) + self.b)
 
     def _in_training_order(self, X: Any) -> Any:
         """A data frame's columns are matched by name, so that another order cannot go unnoticed."""

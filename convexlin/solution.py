@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -79,9 +80,16 @@ class Solution:
             return scores
         return self.classes.take(scores.argmax(axis=1) if scores.ndim == 2 else (scores >= 0).view(np.uint8))
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file that ``convexlin.load`` reads."""
+        from convexlin.saving import save
+
+        save(self, path)
+
     def __repr__(self) -> str:
         state = "certified" if self.certificate.ok else "NOT certified"
-        return f"<{type(self).__name__}: {self.certificate.model}; objective {self.objective:.10g}, {state}, by {self.solver}>"
+        summary = f"{self.certificate.model}; objective {self.objective:.10g}, {state}, by {self.solver}"
+        return f"<{type(self).__name__}: {summary}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -194,8 +202,9 @@ def solution_of(pair: Pair, solver: str) -> Solution:
         return Solution(**shared)
     if isinstance(pair, MarginPair):
         return SVMSolution(**shared, b_interval=pair.b_interval, margin=2 / pair.w_norm if pair.w_norm else math.inf)
-    kind = {LeastSquares: LeastSquaresSolution, Logistic: LogisticSolution}.get(type(problem), SoftmaxSolution)
-    return kind(**shared)
+    if isinstance(problem, LeastSquares):
+        return LeastSquaresSolution(**shared)
+    return LogisticSolution(**shared) if isinstance(problem, Logistic) else SoftmaxSolution(**shared)
 
 
 def _alpha_of_every_row(problem: Problem, point: Point, scorer: Scorer) -> Array:

@@ -80,13 +80,19 @@ def require_finite(values: Any, argument: str) -> None:
     if bad.any():
         place = tuple(np.argwhere(bad)[0])
         value = stored[place]
-        found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}, beyond the limit of {LARGEST_VALUE:g},"
+        found = (
+            "NaN"
+            if np.isnan(value)
+            else "infinity"
+            if np.isinf(value)
+            else f"{value:g}, beyond the limit of {LARGEST_VALUE:g},"
+        )
         raise refuse(argument, f"has {found}", place if entries is None else (entries.row[place], entries.col[place]))
 
 
 def as_matrix(values: Any, argument: str, width: int | None = None) -> Any:
     """A non-empty 2-D array or sparse matrix of real numbers, not yet checked for NaN."""
-    matrix = values if scipy.sparse.issparse(values) else as_numbers(values, argument)
+    matrix: Any = values if scipy.sparse.issparse(values) else as_numbers(values, argument)
     if matrix.dtype.kind == "c":
         raise refuse(argument, f"must hold real numbers, not {matrix.dtype}")
     if 0 in matrix.shape:

@@ -54,14 +54,18 @@ class Formulation:
         self.constraints = dict(self._page.constraints)
         self._side_rows: dict[str, Array] = {}
         if (limits := self.problem.limits) is not None:
-            sizes = np.append(np.broadcast_to(np.ravel(self._scaled.w_scale), self.problem.rows.d), self._scaled.score_scale)
+            sizes = np.append(
+                np.broadcast_to(np.ravel(self._scaled.w_scale), self.problem.rows.d), self._scaled.score_scale
+            )
             lengths = np.abs(limits.G * np.repeat(sizes, math.prod(self.problem.score_shape))).max(axis=1)
             self._row_scale = 1 / np.where(lengths > 0, lengths, 1.0)
             G, h = limits.G * self._row_scale[:, None], limits.h * self._row_scale
             z = self._scaled.centred_coefficients(self._page.variables)
             for name, rows in (("side_equalities", limits.equal), ("side_inequalities", ~limits.equal)):
                 if rows.any():
-                    self.constraints[name] = G[rows] @ z == h[rows] if name == "side_equalities" else G[rows] @ z <= h[rows]
+                    self.constraints[name] = (
+                        G[rows] @ z == h[rows] if name == "side_equalities" else G[rows] @ z <= h[rows]
+                    )
                     self._side_rows[name] = rows
         self._solved = cp.Problem(self._page.objective, list(self.constraints.values()))
 
@@ -69,7 +73,11 @@ class Formulation:
     def cvxpy(self) -> cp.Problem:
         """The problem itself, with its objective in the user's units."""
         factor = self._scaled.objective_scale
-        return self._solved if factor == 1 else cp.Problem(float(factor) * self._solved.objective, self._solved.constraints)
+        return (
+            self._solved
+            if factor == 1
+            else cp.Problem(float(factor) * self._solved.objective, self._solved.constraints)
+        )
 
     def subject_to(self, *constraints: cp.Constraint) -> Formulation:
         """This primal under affine constraints on ``w`` and ``b``. The solution reports their ``prices``."""
@@ -84,7 +92,9 @@ class Formulation:
             return self
         other = copy.copy(self)
         other.__dict__.pop("cvxpy", None)
-        other.problem = self.problem.constrained(read_constraints(listed, self.variables["w"], self.variables["b"], self.problem))
+        other.problem = self.problem.constrained(
+            read_constraints(listed, self.variables["w"], self.variables["b"], self.problem)
+        )
         require_feasible(other.problem)
         other._state_constraints()
         return other
@@ -113,7 +123,11 @@ class Formulation:
                     refute(problem, None, watch)
             elif point is not None:
                 try:
-                    found.append(certified(problem, point, tol, watch, name=label) if polish else _unpolished(problem, point, tol, label))
+                    found.append(
+                        certified(problem, point, tol, watch, name=label)
+                        if polish
+                        else _unpolished(problem, point, tol, label)
+                    )
                 except NotCertifiedError as error:
                     reports[label] = str(error).partition("\n")[0]
                     found += [error.solution] * (error.solution is not None)
@@ -122,11 +136,16 @@ class Formulation:
             if polish and label == names[-1]:
                 relaxed = Formulation(problem, self.side, _relaxed=True)
                 attempts += [(relaxed, name, f"{name} on a relaxed page") for name in names[:2]]
-        best = min(found, key=lambda solution: np.nan_to_num(solution.certificate.relative_gap, nan=np.inf), default=None)
+        best = min(
+            found, key=lambda solution: np.nan_to_num(solution.certificate.relative_gap, nan=np.inf), default=None
+        )
         if best is not None and not polish:
             return best
         said = "".join(f"\n  {label}: {report}" for label, report in reports.items())
-        raise NotCertifiedError(f"No certified answer came from the {self.side}.{said}" + (f"\n{best.certificate}" if best else ""), solution=best)
+        raise NotCertifiedError(
+            f"No certified answer came from the {self.side}.{said}" + (f"\n{best.certificate}" if best else ""),
+            solution=best,
+        )
 
     def _run(self, solver: str, options: dict[str, Any], label: str, reports: dict[str, str]) -> Point | None:
         complaint = backends.run(self._solved, solver, options)
@@ -152,7 +171,14 @@ def _require_within_limits(problem: Problem, side: str) -> None:
     if side == "dual" and problem.constraints is not None:
         raise refuse("problem", "has side constraints, which only the primal page takes")
     if problem.kernel is not None and problem.rows.n > LARGEST_KERNEL_PAGE:
-        raise refuse("X", f"has {problem.rows.n:,} rows, past the limit of {LARGEST_KERNEL_PAGE:,} for a kernel in CVXPY; convexlin.solve takes more")
+        raise refuse(
+            "X",
+            f"has {problem.rows.n:,} rows, past the limit of {LARGEST_KERNEL_PAGE:,} for a kernel in CVXPY; "
+            "convexlin.solve takes more",
+        )
     size = problem.rows.stored * math.prod(problem.score_shape)
     if problem.kernel is None and size > LARGEST_LINEAR_PAGE:
-        raise refuse("X", f"gives {size:,} entries, past the limit of {LARGEST_LINEAR_PAGE:,} in CVXPY; convexlin.solve takes more")
+        raise refuse(
+            "X",
+            f"gives {size:,} entries, past the limit of {LARGEST_LINEAR_PAGE:,} in CVXPY; convexlin.solve takes more",
+        )

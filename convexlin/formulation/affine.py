@@ -15,11 +15,16 @@ from convexlin.linalg import Array
 from convexlin.problems import Problem, SideConstraints
 from convexlin.validation import refuse
 
-_ELSEWHERE = "For anything else, build your own problem from .cvxpy.objective and .cvxpy.constraints; its answer has no certificate"
+_ELSEWHERE = (
+    "For anything else, build your own problem from .cvxpy.objective and .cvxpy.constraints; "
+    "its answer has no certificate"
+)
 _SIGNS = {cp.constraints.Inequality: 1, cp.constraints.NonNeg: -1, cp.constraints.Equality: 1, cp.constraints.Zero: 1}
 
 
-def read_constraints(constraints: Sequence[Any], w: cp.Expression, b: cp.Expression, problem: Problem) -> SideConstraints:
+def read_constraints(
+    constraints: Sequence[Any], w: cp.Expression, b: cp.Expression, problem: Problem
+) -> SideConstraints:
     """``w`` and ``b`` are the expressions that the user was given."""
     stand_ins = [cp.Variable(shape, value=np.zeros(shape)) for shape in (w.shape, problem.score_shape)]
 
@@ -49,7 +54,9 @@ def read_constraints(constraints: Sequence[Any], w: cp.Expression, b: cp.Express
         G[-1][unbounded], h[-1][unbounded] = 0.0, 1.0
         if not np.isfinite(G[-1]).all() or not np.isfinite(h[-1]).all():
             raise refuse(name, "has NaN or infinity in it")
-    return SideConstraints(np.vstack(G), np.concatenate(h), np.concatenate(equal), tuple(c.expr.shape for c in constraints))
+    return SideConstraints(
+        np.vstack(G), np.concatenate(h), np.concatenate(equal), tuple(c.expr.shape for c in constraints)
+    )
 
 
 def _coefficients(expression: cp.Expression, variable: cp.Variable) -> Array:
@@ -57,7 +64,9 @@ def _coefficients(expression: cp.Expression, variable: cp.Variable) -> Array:
     gradient = next((value for key, value in expression.grad.items() if key is variable), None)
     if gradient is None:
         return np.zeros((expression.size, variable.size))
-    dense = np.reshape(gradient.toarray() if scipy.sparse.issparse(gradient) else gradient, (variable.size, expression.size))
+    dense = np.reshape(
+        gradient.toarray() if scipy.sparse.issparse(gradient) else gradient, (variable.size, expression.size)
+    )
     rows, columns = (np.arange(part.size).reshape(part.shape, order="F").ravel() for part in (expression, variable))
     return np.array(dense.T[np.ix_(rows, columns)], dtype=np.float64)
 

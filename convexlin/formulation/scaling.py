@@ -45,9 +45,16 @@ class Scaled:
             self._scale_regression(problem, relaxed)
             return
         self.objective_scale = self.alpha_scale = 1 / self.column_scale**2 if problem.penalty else 1.0
-        self.symbols |= {"C": getattr(problem, "C", math.inf) / self.alpha_scale, "loss": getattr(problem, "loss", "hard")}
+        self.symbols |= {
+            "C": getattr(problem, "C", math.inf) / self.alpha_scale,
+            "loss": getattr(problem, "loss", "hard"),
+        }
         if relaxed:
-            self.symbols |= {"C": min(max(self.symbols["C"], 1e-2), 1e2), "s": problem.weight / problem.weight.mean(), "loss": "hinge"}
+            self.symbols |= {
+                "C": min(max(self.symbols["C"], 1e-2), 1e2),
+                "s": problem.weight / problem.weight.mean(),
+                "loss": "hinge",
+            }
             self.page = "kernel_svm" if self.page == "kernel_svm" else "soft_margin"
 
     def _scale_columns(self, relaxed: bool) -> None:
@@ -56,11 +63,15 @@ class Scaled:
         # Centring fills in zeros, which solvers exploit, so it is kept for the columns that need it.
         self.centre = np.where(problem.intercept & (mean**2 > 0.8 * squares), mean, 0.0)
         rows = rows.shifted(self.centre)
-        sizes = np.sqrt(rows.columns.squares / rows.n)
+        sizes: Any = np.sqrt(rows.columns.squares / rows.n)
         if problem.penalty:  # a penalty ties the columns' scales together
             sizes = np.exp(np.log(sizes[sizes > 0]).mean()) if sizes.any() else 1.0
         self.column_scale = _power_of_two(sizes, relaxed)
-        self.symbols["X"] = rows.matrix / self.column_scale if not rows.sparse else rows.matrix @ scipy.sparse.diags_array(np.ones(rows.d) / self.column_scale)
+        self.symbols["X"] = (
+            rows.matrix / self.column_scale
+            if not rows.sparse
+            else rows.matrix @ scipy.sparse.diags_array(np.ones(rows.d) / self.column_scale)
+        )
 
     def _scale_kernel(self, relaxed: bool) -> None:
         problem = self.problem
@@ -71,7 +82,9 @@ class Scaled:
             self.column_scale = _power_of_two(problem.radius**2, relaxed)
             self.symbols["X"] = K / self.column_scale
             return
-        if problem.intercept and (relaxed or (not problem.gram.kernel.known_psd and Cholesky(K, 1e-10).damping > 1e-10)):
+        if problem.intercept and (
+            relaxed or (not problem.gram.kernel.known_psd and Cholesky(K, 1e-10).damping > 1e-10)
+        ):
             self.kernel_means, K = K.mean(axis=0), double_centred(K)  # only this need be semidefinite
         self.column_scale = _power_of_two(np.abs(K.diagonal()).mean() ** 0.5, relaxed)
         self.symbols["K"] = K / self.column_scale**2
@@ -83,7 +96,7 @@ class Scaled:
             self.score_scale = float(_power_of_two(problem.terms.unit, relaxed))
             self.symbols["y"] = (problem.target - self.level) / self.score_scale
         elif isinstance(problem, Softmax):
-            self.symbols["Y"] = np.eye(*problem.score_shape)[problem.target]
+            self.symbols["Y"] = np.eye(problem.score_shape[0])[problem.target]
         self.objective_scale, self.alpha_scale = self.score_scale**2, self.score_scale
         l1 = problem.l1 and problem.l1 / (self.score_scale * self.column_scale)
         l2 = problem.l2 and problem.l2 / self.column_scale**2
@@ -123,7 +136,9 @@ class Scaled:
             shift = self.centre + problem.offset if problem.kernel is None else self.centre
             b = b - shift @ shown["w"] if shift.any() else b
             # Wrapped, so that it can be recognised inside a user's constraint.
-            shown["b"] = b if isinstance(b, cp.Variable) and not self.level else cp.reshape(b + self.level, b.shape, order="C")
+            shown["b"] = (
+                b if isinstance(b, cp.Variable) and not self.level else cp.reshape(b + self.level, b.shape, order="C")
+            )
         if self.kernel_means is not None:
             shown.pop("b", None)  # an intercept of the centred kernel is not the user's
         for name, scale in (("alpha", self.alpha_scale), ("r", self.score_scale), ("xi", 1.0), ("margin", 1.0)):

@@ -37,7 +37,7 @@ class Cholesky:
 
     def inverse_root(self) -> Array:
         """``T`` such that ``TTᵀ`` is the matrix's inverse."""
-        return np.triu(lapack.dtrtri(self.upper)[0])
+        return np.asarray(np.triu(lapack.dtrtri(self.upper)[0]))
 
 
 def gram_factor(K: Array) -> Array:

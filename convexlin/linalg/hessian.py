@@ -25,7 +25,7 @@ class Curvature(NamedTuple):
         if self.coupling is None:
             return np.multiply(self.diagonal, change)
         q = self.coupling
-        return np.subtract((self.diagonal + q * q) * change, q * np.einsum("ik,ik->i", q, change)[:, None])
+        return np.asarray((self.diagonal + q * q) * change - q * np.einsum("ik,ik->i", q, change)[:, None])
 
     def take(self, chosen: Array | slice, factor: float = 1.0) -> Curvature:
         coupling = None if self.coupling is None else self.coupling[chosen] * factor**0.5
@@ -105,7 +105,7 @@ class NewtonSystem:
 
     def _expanded(self, reduced: Array) -> Array:
         if self._basis is not None:
-            return np.matmul(self._basis, reduced)
+            return np.asarray(self._basis @ reduced)
         full = np.zeros((self._shape[0] * self._classes, *reduced.shape[1:]))
         full[: len(reduced)] = reduced
         return full

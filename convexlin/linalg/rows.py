@@ -108,7 +108,9 @@ class Rows:
         if not offset.any():
             return self
         if self.sparse:
-            return Rows(self.matrix - scipy.sparse.csr_array(np.ones((self.n, 1))) @ scipy.sparse.csr_array(offset[None]))
+            return Rows(
+                self.matrix - scipy.sparse.csr_array(np.ones((self.n, 1))) @ scipy.sparse.csr_array(offset[None])
+            )
         return Rows(self.matrix - offset)
 
     @staticmethod
@@ -151,7 +153,9 @@ class Rows:
             return Rows(np.ascontiguousarray(self.with_ones().T))
         columns = self.matrix.tocsc()
         indices, starts = np.append(columns.indices, np.arange(self.n)), np.append(columns.indptr, self.stored + self.n)
-        return Rows(scipy.sparse.csr_array((np.append(columns.data, np.ones(self.n)), indices, starts), (self.d + 1, self.n)))
+        return Rows(
+            scipy.sparse.csr_array((np.append(columns.data, np.ones(self.n)), indices, starts), (self.d + 1, self.n))
+        )
 
     @cached_property
     def dense_transposed(self) -> Array:
@@ -180,7 +184,7 @@ class Rows:
     def scores(self, z: Array) -> Array:
         """``X̃z``, for a vector or a matrix ``z``."""
         if z.ndim == 2:
-            return np.add(product := self.times(z[:-1]), z[-1], out=product)
+            return np.asarray(np.add(product := self.times(z[:-1]), z[-1], out=product))
         out = np.empty(self.n)
         in_parts(lambda start, stop: loops.scores(self.data, start, stop, z, out), self.n, self.stored)
         return out

@@ -37,7 +37,9 @@ class Span:
         self._scale = 1 / np.where(lengths > 0, lengths, 1.0)
         self._data_sizes = np.ones(size)
         if offset is not None:
-            self._data_sizes[: rows.d] += np.abs(offset) * self.gram[-1, -1] ** 0.5 * self._scale[: rows.d] * (lengths[: rows.d] > 0)
+            self._data_sizes[: rows.d] += (
+                np.abs(offset) * self.gram[-1, -1] ** 0.5 * self._scale[: rows.d] * (lengths[: rows.d] > 0)
+            )
         matrix *= np.outer(self._scale, self._scale)
 
         factor = Cholesky(matrix)

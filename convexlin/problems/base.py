@@ -190,7 +190,7 @@ class Problem(ABC):
     def column_sizes(self) -> Array:
         """The weighted root mean square of each column of ``rows``, and 1 for the intercept."""
         if self.weight.min() == self.weight.max():
-            return np.sqrt(np.append(self.rows.columns.squares / self.rows.n, 1.0))
+            return np.asarray(np.sqrt(np.append(self.rows.columns.squares / self.rows.n, 1.0)))
         sizes: Array = np.sqrt(self.rows.column_squares(self.weight) / self.weight.sum())
         return sizes
 
@@ -206,7 +206,10 @@ class Problem(ABC):
         """Refuse a problem whose Hessian must be factored and is too large for that."""
         count = self.rows.d * math.prod(self.score_shape)
         if count > LARGEST_FACTORED:
-            raise refuse("X", f"gives {count:,} coefficients, past the limit of {LARGEST_FACTORED:,} without a penalty; set l2 > 0")
+            raise refuse(
+                "X",
+                f"gives {count:,} coefficients, past the limit of {LARGEST_FACTORED:,} without a penalty; set l2 > 0",
+            )
 
     def _shift(self, w: Array) -> Any:
         moved = np.flatnonzero(self.offset)
@@ -258,7 +261,7 @@ class Problem(ABC):
                 (self.kept[row],),
             )
         self._set(_y=labels, classes=read_only(classes))
-        return numbers
+        return np.asarray(numbers)
 
 
 def require_problem(problem: Any) -> Problem:

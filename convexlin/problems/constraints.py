@@ -47,4 +47,6 @@ class SideConstraints:
     def split(self, prices: Array) -> tuple[float | Array, ...]:
         """One multiplier per constraint, in its own shape."""
         parts = np.split(prices, np.cumsum([int(np.prod(shape)) for shape in self.shapes])[:-1])
-        return tuple(part.reshape(shape) if shape else float(part[0]) for part, shape in zip(parts, self.shapes, strict=True))
+        return tuple(
+            part.reshape(shape) if shape else float(part[0]) for part, shape in zip(parts, self.shapes, strict=True)
+        )

@@ -75,8 +75,8 @@ class Gram:
         if not kernel.known_psd and rows.n > LARGEST_CHECKED:
             raise refuse(
                 "kernel",
-                f"must be checked for convexity, which is limited to {LARGEST_CHECKED:,} rows, not {rows.n:,}. If it is "
-                "positive semidefinite, pass Precomputed(assume_psd=True) or Function(f, assume_psd=True)",
+                f"must be checked for convexity, which is limited to {LARGEST_CHECKED:,} rows, not {rows.n:,}. "
+                "If it is positive semidefinite, pass Precomputed(assume_psd=True) or Function(f, assume_psd=True)",
             )
         if isinstance(kernel, Precomputed):
             self.held = self._symmetric(rows.dense(), "X")
@@ -97,8 +97,10 @@ class Gram:
             return K
         skew = np.abs(K - K.T)
         if skew.max() > max(1e-8, 100 * self.precision) * np.abs(K).max():
-            raise refuse(argument, "gives a Gram matrix that is not symmetric", np.unravel_index(skew.argmax(), K.shape))
-        return np.add(K, K.T, out=skew) / 2
+            raise refuse(
+                argument, "gives a Gram matrix that is not symmetric", np.unravel_index(skew.argmax(), K.shape)
+            )
+        return np.asarray(np.add(K, K.T, out=skew) / 2)
 
     @cached_property
     def diagonal(self) -> Array:
@@ -112,7 +114,7 @@ class Gram:
     def block(self, chosen: Array) -> Array:
         """The square block of the rows ``chosen``."""
         if self.held is not None:
-            return self.held[np.ix_(chosen, chosen)]
+            return np.asarray(self.held[np.ix_(chosen, chosen)])
         rows = self.rows.take(chosen)
         return _tiled(self.kernel, rows, rows, None)
 
@@ -165,8 +167,7 @@ class Gram:
             sizes: Array = np.abs(theta[support]) @ np.abs(self.held[support])
             return sizes
         lengths = np.sqrt(np.abs(self.diagonal)) if self.kernel.known_psd else self._indefinite_lengths
-        sizes = lengths * (lengths @ np.abs(theta))
-        return sizes
+        return np.asarray(lengths * (lengths @ np.abs(theta)))
 
     @cached_property
     def _indefinite_lengths(self) -> Array:

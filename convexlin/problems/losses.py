@@ -7,6 +7,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any, Self
@@ -75,7 +76,7 @@ class SmoothLoss(Loss):
 
     def theta_size(self, theta: Array) -> float:
         """The length against which ``θ``'s correlation with a column is judged."""
-        return inner(theta, theta / by_row(self.weight, theta)) ** 0.5
+        return math.sqrt(inner(theta, theta / by_row(self.weight, theta)))
 
     def take(self, chosen: Array | slice) -> Self:
         """The mean loss of some of the samples."""
@@ -110,7 +111,7 @@ class SquaredError(SmoothLoss):
         return alpha
 
     def balance(self, alpha: Array, total: Any) -> Array:
-        return np.subtract(alpha, self.weight @ alpha - total / 2)
+        return np.asarray(alpha - (self.weight @ alpha - total / 2))
 
     def alpha_at(self, f: Array) -> Array:
         return np.subtract(self.target, f)
@@ -215,7 +216,7 @@ class CrossEntropy(SmoothLoss):
     def clip(self, alpha: Array) -> Array:
         positive = np.maximum(alpha, 0.0)
         positive[self._own] += TINY
-        return np.divide(positive, positive.sum(axis=1, keepdims=True))
+        return np.asarray(positive / positive.sum(axis=1, keepdims=True))
 
     def balance(self, alpha: Array, total: Any) -> Array:
         """Tilt the classes' probabilities, as a change of the intercept would, by Newton's method."""

@@ -84,7 +84,7 @@ class LeastSquares(Regression):
             null = null @ scipy.linalg.null_space(null.sum(axis=0)[None])
         root = np.sqrt(self.weight)
         basis = np.linalg.qr(null / root[:, None])[0]
-        return np.divide(basis @ (basis.T @ (root * values)), root)
+        return np.asarray(basis @ (basis.T @ (root * values)) / root)
 
 
 class Logistic(Regression):

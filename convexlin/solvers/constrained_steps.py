@@ -60,12 +60,16 @@ class ConstrainedSteps(Steps):
         outside = np.append((force.ravel()[:used] - self.multipliers @ self.normals) @ root, 0.0)
         scale = largest(outside) + box.violation(box.target, np.zeros(rows.n)) + 1e-100
         box = Box(box.target / scale, box.lower / scale, box.upper / scale, box.ridge)
-        space = Coefficients(rows, np.zeros(used + 1), np.ones(used + 1), False, np.full(used + 1, used**-0.5), outside / scale)
+        space = Coefficients(
+            rows, np.zeros(used + 1), np.ones(used + 1), False, np.full(used + 1, used**-0.5), outside / scale
+        )
         rounding = 1e-16 * largest((np.abs(self.normals) @ np.abs(z.ravel()[:used]) + np.abs(self.levels)) / lengths)
         settings = Settings(max(1e-13, rounding / scale), self.watch)
         change, _, _ = maximise(space, box, np.zeros(rows.n), box.target.copy(), 10.0, settings)
         moved = self.multipliers + change * scale / lengths
-        self.multipliers[:] = np.where(change <= box.lower, self.lower, np.where(change >= box.upper, self.upper, moved))
+        self.multipliers[:] = np.where(
+            change <= box.lower, self.lower, np.where(change >= box.upper, self.upper, moved)
+        )
         step = np.zeros(z.size)
         step[:used] = root @ space.z[:-1] * scale
         return step.reshape(z.shape)

@@ -17,7 +17,7 @@ _BETWEEN_INTERRUPTS = 1e8  # multiply-adds
 
 @compiled
 def _epochs(
-    X: Any, squares: Array, box: tuple[Array, Array, Array, Array], stiffness: float,
+    X: Any, squares: Array, box: tuple[Array, ...], stiffness: float,
     theta: Array, z: Array, order: Array, goal: float, budget: float,
 ) -> tuple[float, float]:  # fmt: skip
     """Sweep in random order until the violation is below ``goal`` or ``budget`` multiply-adds are spent.
@@ -61,7 +61,9 @@ def _epochs(
     return worst if whole else max(worst, 2 * goal), spent
 
 
-def ascend(rows: Rows, box: Box, theta: Array, z: Array, intercept: bool, goal: float, budget: float, watch: Watch) -> float:
+def ascend(
+    rows: Rows, box: Box, theta: Array, z: Array, intercept: bool, goal: float, budget: float, watch: Watch
+) -> float:
     """Improve ``theta`` and ``z`` in place within a budget of multiply-adds, and return the violation."""
     stiffness = 0.1 * float(rows.squares.mean()) * intercept
     order, violation = np.arange(rows.n), np.inf

@@ -20,7 +20,9 @@ from convexlin.verifier.regression import RegressionPair
 DEFAULT_MEMORY = 2**30  # bytes, for blocks of a Gram matrix
 
 
-def _candidates(problem: Problem, start: Point | None, tol: float, watch: Watch, memory: float) -> tuple[str, Iterator[Point]]:
+def _candidates(
+    problem: Problem, start: Point | None, tol: float, watch: Watch, memory: float
+) -> tuple[str, Iterator[Point]]:
     """The method for a problem, by name, and its ever more careful answers."""
     if isinstance(problem, MarginProblem):
         from convexlin.solvers import linear_svm
@@ -33,14 +35,24 @@ def _candidates(problem: Problem, start: Point | None, tol: float, watch: Watch,
     from convexlin.solvers import least_squares, newton, steps
 
     assert isinstance(problem, Regression)
-    if isinstance(problem, LeastSquares) and not problem.l1 and problem.limits is None:
-        if not problem.l2 or (not problem.is_wide and steps.hessian_passes(problem) < 100):
-            return "direct", least_squares.candidates(problem, start)
+    if (
+        isinstance(problem, LeastSquares)
+        and not problem.l1
+        and problem.limits is None
+        and (not problem.l2 or (not problem.is_wide and steps.hessian_passes(problem) < 100))
+    ):
+        return "direct", least_squares.candidates(problem, start)
     return "proximal Newton" if problem.l1 else "Newton", newton.candidates(problem, start, tol, watch)
 
 
 def certified(
-    problem: Problem, start: Point | None, tol: float, watch: Watch, *, name: str | None = None, memory: float = DEFAULT_MEMORY
+    problem: Problem,
+    start: Point | None,
+    tol: float,
+    watch: Watch,
+    *,
+    name: str | None = None,
+    memory: float = DEFAULT_MEMORY,
 ) -> Solution:
     """A certified solution, refined from ``start`` if there is one; or the error that says why there is none."""
     require_convex(problem)
@@ -81,7 +93,9 @@ def refute(problem: Problem, hint: Point | None, watch: Watch) -> None:
 
 def _shortfall(pair: Pair) -> tuple[bool, float]:
     """Orders answers: the certified first, then by their worst residual."""
-    worst = max(math.inf if math.isnan(check.residual) else check.residual for check in pair.certificate.checks.values())
+    worst = max(
+        math.inf if math.isnan(check.residual) else check.residual for check in pair.certificate.checks.values()
+    )
     return not pair.certificate.ok, worst
 
 

@@ -35,7 +35,14 @@ def best_intercept(problem: Problem, w: Array) -> Any:
 
     b = np.ravel(-scores.mean(axis=0))
     options = {"max_trust_radius": np.inf, "initial_trust_radius": 1 + largest(scores) + largest(loss.target)}
-    b = minimize(lambda b: loss.value(scores + b.reshape(shape)), b, jac=gradient, hess=hessian, method="trust-ncg", options=options).x
+    b = minimize(
+        lambda b: loss.value(scores + b.reshape(shape)),
+        b,
+        jac=gradient,
+        hess=hessian,
+        method="trust-ncg",
+        options=options,
+    ).x
     for _ in range(3):  # values stop telling points apart long before slopes do
         b = b - np.linalg.lstsq(hessian(b), gradient(b), rcond=1e-12)[0]
     z[-1] = b.reshape(shape)

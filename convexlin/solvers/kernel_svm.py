@@ -91,9 +91,17 @@ class _Decomposition:
                     newton_tries += violation < 100 * noise
                     continue
             newton_cost = 4 * (free**3 / 25 + size**2) + 1e6
-            if gram.held is None and size <= self.largest_held and (size <= _ALWAYS_HELD or self.eager or spent > size**2 * gram.cost / 2):
+            if (
+                gram.held is None
+                and size <= self.largest_held
+                and (size <= _ALWAYS_HELD or self.eager or spent > size**2 * gram.cost / 2)
+            ):
                 gram = gram.holding()
-            if gram.held is not None and size <= self.largest_held and (spent > newton_cost or (self.eager and not newton_tries)):
+            if (
+                gram.held is not None
+                and size <= self.largest_held
+                and (spent > newton_cost or (self.eager and not newton_tries))
+            ):
                 self._newton(gram.held, box, theta, residual, level, violation)
                 spent, newton_tries = 0.0, newton_tries + 1
                 continue
@@ -128,7 +136,9 @@ class _Decomposition:
         fresh = np.union1d(up, down)
         return np.append(kept, fresh[~np.isin(fresh, kept)])
 
-    def _round(self, gram: Gram, box: Box, theta: Array, residual: Array, push: Array, working: Array, goal: float, limit: int) -> float:
+    def _round(
+        self, gram: Gram, box: Box, theta: Array, residual: Array, push: Array, working: Array, goal: float, limit: int
+    ) -> float:
         """One run of SMO on the working rows. Returns its cost in multiply-adds."""
         whole = len(working) == len(theta)
         K = gram.whole() if whole else gram.block(working)

@@ -25,7 +25,9 @@ _WORTH_RESTRICTING = 1500  # rows
 
 
 @compiled
-def _step_length(u: Array, lower: Array, upper: Array, slope: Array, q: Array, descent: float, curvature: float) -> float:
+def _step_length(
+    u: Array, lower: Array, upper: Array, slope: Array, q: Array, descent: float, curvature: float
+) -> float:
     """The minimum along a direction: the root of a piecewise linear derivative, by bracketed Newton steps."""
     t, low, high = 1.0, 0.0, np.inf
     for _ in range(120):
@@ -77,8 +79,10 @@ class Settings:
     enough: Callable[[Array, Array], bool] | None = None
 
 
-def _round(space: Space, box: Box, anchor: Array, residual: Array, sigma: float, settings: Settings) -> tuple[Array, int, bool]:
-    """Minimise around one anchor, updating ``residual``. Returns ``θ``, the steps taken, and whether the last was exact."""
+def _round(
+    space: Space, box: Box, anchor: Array, residual: Array, sigma: float, settings: Settings
+) -> tuple[Array, int, bool]:
+    """Minimise around one anchor, updating ``residual``. Returns ``θ``, the steps, and if the last was exact."""
     slope = sigma / (1 + sigma * box.ridge)
     u = anchor + slope * (residual - box.ridge * anchor)
     theta = box.clip(u)
@@ -132,7 +136,9 @@ def maximise(
             near = np.flatnonzero((np.abs(residual) <= reach) | box.is_free(theta))
             if 0 < len(near) < len(theta) / 3:
                 part = space.restricted(near, theta)
-                theta[near], sigma, converged = maximise(part, box.take(near), theta[near], residual[near], sigma, settings, reach)
+                theta[near], sigma, converged = maximise(
+                    part, box.take(near), theta[near], residual[near], sigma, settings, reach
+                )
                 np.subtract(box.target, space.rows.scores(space.z), out=residual)
                 if converged and box.violation(residual, theta) <= max(settings.goal, 4 * space.noise()):
                     return theta, sigma, True

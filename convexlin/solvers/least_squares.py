@@ -39,7 +39,10 @@ def _refined(problem: LeastSquares, span: Span, ridge: float, z: Array, residual
         z, residual = z + step, residual + (misfit - rows.scores(step))
         size = largest(step * problem.column_sizes)
         # The next step would be smaller by the error of the factorisation.
-        if size * min(1.0, EPS * span.condition**2 * rows.n**0.5) <= EPS * 1e-3 * largest(z * problem.column_sizes) or size > previous / 2:
+        if (
+            size * min(1.0, EPS * span.condition**2 * rows.n**0.5) <= EPS * 1e-3 * largest(z * problem.column_sizes)
+            or size > previous / 2
+        ):
             break
         previous = size
     return span.least_norm(z), residual

@@ -49,7 +49,11 @@ class _Machine:
         reach = rows.n * float(squares.sum())
         #: How far apart the scores can be. Below 1, they all sit at the heavier class's label.
         self.unit = min(1.0, cost * reach) or 1.0
-        self.base = float(np.sign(loss.weight @ loss.target)) if self.unit < 1 and problem.intercept and not loss.squared else 0.0
+        self.base = (
+            float(np.sign(loss.weight @ loss.target))
+            if self.unit < 1 and problem.intercept and not loss.squared
+            else 0.0
+        )
         used = squares[squares > 0]
         typical = float(np.exp(np.log(used).mean())) * len(used) if len(used) else 1.0
         self.sigma = min(cost * (1e4 if loss.squared else 1.0), (1000 if loss.squared else 30) / typical) / self.unit
@@ -57,7 +61,12 @@ class _Machine:
         self.z, self.theta = np.zeros(rows.d + 1), np.zeros(rows.n)
         if start is not None:
             self.z, self.theta = problem.coefficients(start.w, start.b), self.box.clip(loss.theta(start.alpha))
-            self.sigma = max(self.sigma, 10 * float(np.median(start.alpha[start.alpha >= largest(start.alpha) * 1e-3])) if start.alpha.max() > 0 else 0)
+            self.sigma = max(
+                self.sigma,
+                10 * float(np.median(start.alpha[start.alpha >= largest(start.alpha) * 1e-3]))
+                if start.alpha.max() > 0
+                else 0,
+            )
         if problem.limits is not None:
             self._add_constraints(start)
         elif self.base:
@@ -74,7 +83,9 @@ class _Machine:
         self.row_scale = 1 / np.where(lengths > 0, lengths, 1.0)
         self.rows = Rows(np.vstack([problem.rows.with_ones(), limits.G * self.row_scale[:, None]])[:, :used].copy())
         unbounded = np.full(len(limits.h), np.inf)
-        self.box = self.box.joined(Box(limits.h * self.row_scale, -unbounded, np.where(limits.equal, unbounded, 0.0), np.zeros(len(limits.h))))
+        self.box = self.box.joined(
+            Box(limits.h * self.row_scale, -unbounded, np.where(limits.equal, unbounded, 0.0), np.zeros(len(limits.h)))
+        )
         self.theta = self.box.clip(np.append(self.theta, -start.prices / self.row_scale))
         self.z, self.penalty, self.sizes = (np.append(part[:used], 0.0) for part in (self.z, self.penalty, self.sizes))
         self.intercept, self.base = False, 0.0
@@ -97,7 +108,12 @@ class _Machine:
     def run(self, goal: float, *, exact: bool = False) -> None:
         kind = Coefficients if self.rows.d <= _FACTORED else WideCoefficients
         space = kind(self.rows, self.z, self.penalty, self.intercept, self.sizes, exact=exact)
-        if exact and self.problem.limits is None and self.rows.d <= _FACTORED and not isinstance(self.problem, Perceptron):
+        if (
+            exact
+            and self.problem.limits is None
+            and self.rows.d <= _FACTORED
+            and not isinstance(self.problem, Perceptron)
+        ):
             self.z[:] = self.problem.span.least_norm(self.z)
         residual = self.box.target - self.rows.scores(self.z)
         settings = Settings(goal * self.unit, self.watch, self._stopping_rule())

@@ -65,7 +65,12 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
         force[:-1] -= penalty.nearest_subgradient(z[:-1], force[:-1])
         error = largest(force / stationarity_scale(problem, z[:-1], theta))
         size = loss.theta_size(theta) * loss.unit
-        if error <= goal and descent <= tol * size and problem.limits is None and _gap_is_small(problem, z, force, scores, tol):
+        if (
+            error <= goal
+            and descent <= tol * size
+            and problem.limits is None
+            and _gap_is_small(problem, z, force, scores, tol)
+        ):
             break
         if may_separate and largest(theta / by_row(loss.weight, theta)) < 0.5:
             break
@@ -73,7 +78,10 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
             break
         step = steps.step(z, pull, alpha, error)
         change = rows.scores(step)
-        previous, descent = descent, inner(pull, step) - problem.l2 * inner(z[:-1], step[:-1]) - _l1_change(problem, z, step)
+        previous, descent = (
+            descent,
+            inner(pull, step) - problem.l2 * inner(z[:-1], step[:-1]) - _l1_change(problem, z, step),
+        )
         stalls = stalls + 1 if abs(descent) <= 1e-15 * size and not abs(descent) < abs(previous) / 3 else 0
         if stalls > 1 or abs(descent) <= 1e-32 * size:
             # Scores are rounded, so θ(scores) is noisier than the linear model that this step solves.

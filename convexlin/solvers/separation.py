@@ -38,7 +38,9 @@ def refute_existence(problem: Regression, z: Array, watch: Watch) -> None:
 
 def _contrasts(problem: Regression, sizes: Array) -> scipy.sparse.csr_array:
     rows = problem.rows
-    X = scipy.sparse.hstack([scipy.sparse.csr_array(rows.matrix), np.full((rows.n, 1), float(problem.intercept))], format="csr")
+    X = scipy.sparse.hstack(
+        [scipy.sparse.csr_array(rows.matrix), np.full((rows.n, 1), float(problem.intercept))], format="csr"
+    )
     if sizes.ndim == 1:
         A = scipy.sparse.diags_array(problem.target) @ X
     else:
@@ -61,7 +63,10 @@ def _overlap(A: scipy.sparse.csr_array, tied: Array) -> bool:
     for size in (4 * A.shape[1], int(LARGEST_LIFT / A.shape[1])):
         points = A[tied[:size]].toarray()
         weights = cancelling_weights(points, np.ones(len(points))) if len(points) else np.zeros(0)
-        if weights.any() and (np.abs(weights @ points) <= 64 * EPS * np.abs(points[weights > 0]).max(axis=0) * weights.sum()).all():
+        if (
+            weights.any()
+            and (np.abs(weights @ points) <= 64 * EPS * np.abs(points[weights > 0]).max(axis=0) * weights.sum()).all()
+        ):
             return True
     return False
 

@@ -49,7 +49,14 @@ class Coefficients(Space):
     """
 
     def __init__(
-        self, rows: Rows, z: Array, penalty: Array, intercept: bool, sizes: Array, outside: Array | None = None, exact: bool = False
+        self,
+        rows: Rows,
+        z: Array,
+        penalty: Array,
+        intercept: bool,
+        sizes: Array,
+        outside: Array | None = None,
+        exact: bool = False,
     ) -> None:
         self.rows, self.z, self.penalty, self.intercept, self.sizes = rows, z, penalty, intercept, sizes
         self.outside, self.exact = np.zeros(len(z)) if outside is None else outside, exact
@@ -111,9 +118,13 @@ class WideCoefficients(Coefficients):
         diagonal[-1] = 1e-11 * self.slope[0]
         # The penalty's identity is kept as the preconditioner: it clusters the eigenvalues off the free rows' span.
         inverse = np.ones(len(diagonal))
-        inverse[-1] = self.intercept * float(rows.squares.mean() / len(chosen) + 1 / weights.sum() if len(chosen) else 1 / diagonal[-1])
+        inverse[-1] = self.intercept * float(
+            rows.squares.mean() / len(chosen) + 1 / weights.sum() if len(chosen) else 1 / diagonal[-1]
+        )
         self.force[-1] *= self.intercept
-        return conjugate_gradients(lambda p: rows.curve(weights, p) + diagonal * p, self.force, inverse.__mul__, 1e-2, 1000)[0]
+        return conjugate_gradients(
+            lambda p: rows.curve(weights, p) + diagonal * p, self.force, inverse.__mul__, 1e-2, 1000
+        )[0]
 
     def is_stationary(self, goal: float) -> bool:
         balanced = abs(self.force[-1]) * self.intercept * norm(self.sizes[:-1]) <= goal * norm(self.z[:-1])
@@ -140,7 +151,7 @@ class Expansion(Space):
 
     def _times(self, v: Array) -> Array:
         support = v.nonzero()[0]
-        return np.matmul(v[support], self.K[support]) if 3 * len(support) < len(v) else np.matmul(self.K, v)
+        return np.asarray(v[support] @ self.K[support] if 3 * len(support) < len(v) else self.K @ v)
 
     def direction(self) -> tuple[Array, float, float]:
         chosen, lag = self.free.nonzero()[0], self.theta - self.beta

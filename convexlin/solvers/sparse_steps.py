@@ -97,7 +97,7 @@ def solve_lasso(H: Array, force: Array, w: Array, l1: float, accuracy: float, wa
 
     goal = accuracy * violation()
     for _ in range(50):
-        _descend_on_hessian(H, force, w, l1, 4 + np.count_nonzero(w) // 30)
+        _descend_on_hessian(H, force, w, l1, 4 + int(np.count_nonzero(w)) // 30)
         if violation() <= goal or watch.expired:
             break
         # Each pass either reaches the minimum for these signs or drops a coefficient.
@@ -120,7 +120,7 @@ class SparseSteps(Steps):
             return np.arange(count)
         eagerness = np.where(w != 0, np.inf, np.abs(pull[:-1].ravel()))
         chosen = np.flatnonzero(eagerness > 0.9 * self.problem.l1)
-        size = max(2 * np.count_nonzero(w), _ALL_AT_ONCE)
+        size = max(2 * int(np.count_nonzero(w)), _ALL_AT_ONCE)
         return chosen if len(chosen) <= size else np.sort(chosen[np.argpartition(eagerness[chosen], -size)[-size:]])
 
     def step(self, z: Array, pull: Array, alpha: Array, error: float) -> Array:
@@ -159,10 +159,19 @@ class SparseSteps(Steps):
             response, free_move = factor.solve(mixed) if size else mixed, factor.solve(force[size:])
             own = own - mixed.T @ response
         accuracy = 1e-12 if isinstance(self.problem, LeastSquares) and size == self.problem.rows.d else accuracy / 10
-        w = solve_lasso(np.ascontiguousarray(own), force[:size] - free_move @ mixed, start[:size], self.problem.l1, accuracy, self.watch)
+        w = solve_lasso(
+            np.ascontiguousarray(own),
+            force[:size] - free_move @ mixed,
+            start[:size],
+            self.problem.l1,
+            accuracy,
+            self.watch,
+        )
         return np.append(w, start[size:] + free_move - response @ (w - start[:size]))
 
-    def _on_columns(self, rows: Rows, curvature: Curvature, entries: Array, force: Array, start: Array, size: int, accuracy: float) -> Array:
+    def _on_columns(
+        self, rows: Rows, curvature: Curvature, entries: Array, force: Array, start: Array, size: int, accuracy: float
+    ) -> Array:
         problem, new = self.problem, start.copy()
         penalised = np.arange(len(start)) < size
         l1, l2 = problem.l1 * penalised, problem.l2 * penalised
@@ -172,6 +181,16 @@ class SparseSteps(Steps):
         sweeps = int(min(max(size**3 / 20 / (rows.stored + 1), 30), 300, 30 + 3e8 / (rows.stored + 1)))
         columns, classes = np.divmod(entries, curvature.classes)
         self.hold = not _descend_on_columns(
-            rows.columns_with_ones().data, columns, classes, weights.T.copy(), coupling.T.copy(), force, new, l1, l2, goal, sweeps
+            rows.columns_with_ones().data,
+            columns,
+            classes,
+            weights.T.copy(),
+            coupling.T.copy(),
+            force,
+            new,
+            l1,
+            l2,
+            goal,
+            sweeps,
         )
         return new

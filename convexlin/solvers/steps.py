@@ -81,7 +81,12 @@ class SmoothSteps(Steps):
             return self._iterate(force, self.problem.terms.curvature(alpha), error)
         last, self._last = self._last, (z, force, error)
         # A fresh Hessian pays when the old one gains less in the passes that the new one would cost.
-        if last is None or self.careful or error > last[2] * 0.05 ** (1 / max(1.0, self.cost / 2)) or len(self._history) > 20:
+        if (
+            last is None
+            or self.careful
+            or error > last[2] * 0.05 ** (1 / max(1.0, self.cost / 2))
+            or len(self._history) > 20
+        ):
             self._refresh(self.problem.terms.curvature(alpha))
         elif inner(z - last[0], last[1] - force) > 0:
             self._history.append((z - last[0], last[1] - force))
@@ -129,7 +134,9 @@ class SmoothSteps(Steps):
             return product
 
         accuracy = min(0.2, max(error**0.5, 1e-3))
-        step, products = conjugate_gradients(times, force, inverse.__mul__, accuracy, int(min(self.products_left + 5, 2000)))
+        step, products = conjugate_gradients(
+            times, force, inverse.__mul__, accuracy, int(min(self.products_left + 5, 2000))
+        )
         self.products_left -= products
         return step
 

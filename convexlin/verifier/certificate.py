@@ -138,7 +138,9 @@ class Certificate:
         return [(name.replace("_", " "), verdict(check)) for name, check in self.checks.items()]
 
     def _remarks(self) -> list[str]:
-        remarks = [f"- {name.replace('_', ' ')}: {check.message}." for name, check in self.checks.items() if not check.ok]
+        remarks = [
+            f"- {name.replace('_', ' ')}: {check.message}." for name, check in self.checks.items() if not check.ok
+        ]
         if self.derived:
             remarks.append(f"Given: {', '.join(self.given)}. Derived: {', '.join(self.derived)}.")
         return remarks

@@ -39,7 +39,9 @@ class MarginPair(Pair):
         self.shortfall = shortfall = 1 - loss.target * self.scores
         self.distance = shortfall - loss.ridge * self.clipped if loss.squared else shortfall
         # Only where a sample may be on the margin does the rounding of its score decide anything.
-        self.undecided = (np.abs(self.distance) <= 4 * self.score_noise) | ((self.clipped > 0) & (self.clipped < loss.upper))
+        self.undecided = (np.abs(self.distance) <= 4 * self.score_noise) | (
+            (self.clipped > 0) & (self.clipped < loss.upper)
+        )
         self.margin_floor = 4 * float(self.score_noise.max(where=self.undecided, initial=0.0))
 
         margins = []
@@ -115,16 +117,26 @@ class MarginPair(Pair):
         units = np.append(np.ones(problem.rows.d), problem.radius)[used]
         gradient = ((np.append(self.w, 0.0) + self.force - high) - low)[used] * units
         normals, allowance = problem.rows.take(free).with_ones()[:, used] * units, self.clipped[free]
-        allowance = np.minimum(min(self.tol, 1e-8) * allowance.max(initial=0), np.minimum(allowance, loss.upper[free] - allowance))
+        allowance = np.minimum(
+            min(self.tol, 1e-8) * allowance.max(initial=0), np.minimum(allowance, loss.upper[free] - allowance)
+        )
         if problem.limits is not None:
             normals = np.vstack([normals, problem.limits.G[:, used] * units])
             allowance = np.append(allowance, min(self.tol, 1e-8) * np.abs(self.prices))
         normals = normals.T * allowance
         lengths = np.linalg.norm(normals, axis=1, keepdims=True)
         lengths[lengths == 0] = 1
-        share = scipy.linalg.lstsq(normals / lengths, gradient / lengths[:, 0], cond=1e-13)[0] if len(allowance) else allowance
+        share = (
+            scipy.linalg.lstsq(normals / lengths, gradient / lengths[:, 0], cond=1e-13)[0]
+            if len(allowance)
+            else allowance
+        )
         left = gradient - normals @ share.clip(-1, 1)
-        noise = 8 * NOISE * (norm(np.abs(normals) @ np.minimum(np.abs(share), 1)) + norm(self.force_sizes[:-1]) + self.w_norm)
+        noise = (
+            8
+            * NOISE
+            * (norm(np.abs(normals) @ np.minimum(np.abs(share), 1)) + norm(self.force_sizes[:-1]) + self.w_norm)
+        )
         absorbed = Mismatch(norm(left), inner(self.w, left[: problem.rows.d]), noise)
         if absorbed.length > max(self.tol * self.w_scale, noise):
             return mismatch
@@ -142,7 +154,11 @@ class MarginPair(Pair):
         room = np.where(self.distance > 0, self.problem.terms.upper * (1 - NOISE) - self.clipped, self.clipped)
         residuals = np.minimum(np.abs(self.distance), unit * np.maximum(room, 0) / alpha_scale)
         complaint = "alpha does not match the margin (it must be 0 beyond the margin" + (
-            ")" if self.problem.terms.hard else ", and 2C times the slack inside it)" if self.problem.terms.squared else ", and C inside it)"
+            ")"
+            if self.problem.terms.hard
+            else ", and 2C times the slack inside it)"
+            if self.problem.terms.squared
+            else ", and C inside it)"
         )
         return self.judge(residuals, complaint, floor=self.margin_floor, of="sample", unit=unit)
 

@@ -55,7 +55,9 @@ class Pair:
             self.slack = limits.slack(self.z)
             self.priced_slack = float(np.abs(self.prices * self.slack).sum())
             self.priced_bounds = inner(self.prices, limits.h)
-            self.priced_noise = 4 * NOISE * (inner(self.force_sizes, np.abs(self.z)) + largest(self.force_sizes[-1]) * self.offset_size)
+            self.priced_noise = (
+                4 * NOISE * (inner(self.force_sizes, np.abs(self.z)) + largest(self.force_sizes[-1]) * self.offset_size)
+            )
 
     def judge(
         self, residuals: Any, complaint: str, *, floor: float = 0.0, of: str | None = None, unit: float = 1.0
@@ -85,7 +87,11 @@ class Pair:
         checks = [self.judge(stray + 0 * largest(self.z), "b must be 0 in a model without an intercept"), *others]
         if self.problem.limits is not None:
             excess = np.where(self.problem.limits.equal, np.abs(self.slack), -self.slack)
-            checks.append(self.judge(excess / self._constraint_sizes(score_unit), "a side constraint is broken", of="constraint row"))
+            checks.append(
+                self.judge(
+                    excess / self._constraint_sizes(score_unit), "a side constraint is broken", of="constraint row"
+                )
+            )
         return worst_of(*checks)
 
     def _constraint_sizes(self, score_unit: float) -> Array:
@@ -103,7 +109,9 @@ class Pair:
         if limits is None or given is None:
             return [], []
         influence = (np.abs(limits.G) / np.maximum(np.broadcast_to(pull_scale, self.z.shape), TINY).ravel()).max(axis=1)
-        signs = self.judge(np.abs(given - self.prices) * influence, "an inequality has a negative price", of="constraint row")
+        signs = self.judge(
+            np.abs(given - self.prices) * influence, "an inequality has a negative price", of="constraint row"
+        )
         idle = np.minimum(np.abs(self.slack) / self._constraint_sizes(score_unit), np.abs(self.prices) * influence)
         return [signs], [self.judge(idle, "a slack side constraint has a price", of="constraint row")]
 
@@ -124,7 +132,13 @@ class Pair:
         return largest(total - self.force[-1])
 
     def conclude(
-        self, primal: float, bound: Bound, scale: float, convexity: float, checks: dict[str, Check], gap_complaint: str = ""
+        self,
+        primal: float,
+        bound: Bound,
+        scale: float,
+        convexity: float,
+        checks: dict[str, Check],
+        gap_complaint: str = "",
     ) -> None:
         """Add strong duality and issue the certificate. ``convexity`` is the modulus in ``w``, or 0."""
         relative = bound.gap / scale if math.isfinite(primal) and bound.gap else bound.gap
@@ -133,10 +147,15 @@ class Pair:
         if gap_complaint:
             duality = Check(False, duality.residual, duality.tolerance, floor, (), gap_complaint)
         names = list(checks)
-        ordered = {name: checks[name] for name in names[:4]} | {"strong_duality": duality} | {name: checks[name] for name in names[4:]}
+        ordered = (
+            {name: checks[name] for name in names[:4]}
+            | {"strong_duality": duality}
+            | {name: checks[name] for name in names[4:]}
+        )
         problem = self.problem
         self.certificate = Certificate(
-            model=f"{problem.title}, {problem.n_samples} samples" + (f", {type(problem.kernel).__name__} kernel" if problem.kernel else ""),
+            model=f"{problem.title}, {problem.n_samples} samples"
+            + (f", {type(problem.kernel).__name__} kernel" if problem.kernel else ""),
             tol=self.tol,
             primal_value=float(primal),
             dual_value=float(min(bound.dual, primal)),

@@ -75,7 +75,9 @@ def project(problem: Regression, alpha: Array, goal: Array, pull_noise: Array) -
         return Projection(projected, remainder, magnified**2, True, convexity)
     if not projected.min() >= 0 or not projected.max() <= 1:
         return None
-    movement = largest(shift[counted]) + magnified * (1 if exact else rows.n**0.5) * _leverage(problem, root, counted, magnified)
+    movement = largest(shift[counted]) + magnified * (1 if exact else rows.n**0.5) * _leverage(
+        problem, root, counted, magnified
+    )
     return Projection(projected, remainder, magnified**2, movement < 0.25)
 
 

@@ -50,10 +50,16 @@ class RegressionPair(Pair):
         if penalty.l1:  # a coefficient too small to move a score may stand for 0
             visible = np.abs(w) * by_row(problem.column_sizes[:-1], w) > tol * min(loss.unit, largest(self.scores))
             error = np.minimum(error, np.abs(self.v[:-1] - penalty.nearest_subgradient(w * visible, self.v[:-1])))
-        balance = self.judge(imbalance / largest(scale[-1]), "the signed multipliers do not sum to 0, as the intercept requires")
+        balance = self.judge(
+            imbalance / largest(scale[-1]), "the signed multipliers do not sum to 0, as the intercept requires"
+        )
         gradient = self.judge(error / scale[:-1], "the gradient of the Lagrangian in w is not 0", of="column")
         signs, idle = self.price_checks(loss.unit, scale)
-        feasible = [self.judge(np.abs(point.alpha - clipped), "alpha is not a probability", of="sample"), balance, *signs]
+        feasible = [
+            self.judge(np.abs(point.alpha - clipped), "alpha is not a probability", of="sample"),
+            balance,
+            *signs,
+        ]
         if not penalty.l2:
             complaint = "a column's correlation with the multipliers " + ("exceeds l1" if penalty else "is not 0")
             feasible.append(self.judge(np.abs(penalty.excess(self.v[:-1])) / scale[:-1], complaint, of="column"))
@@ -85,7 +91,9 @@ class RegressionPair(Pair):
             bound = self._bound(self.alpha, self.v, self.pull_noise)
             if bound.noise <= self.tol * size / 10:
                 return bound
-        projected = project(problem, self.alpha, np.concatenate([subgradient, self.v[-1:] * 0]) + self.force, self.pull_noise)
+        projected = project(
+            problem, self.alpha, np.concatenate([subgradient, self.v[-1:] * 0]) + self.force, self.pull_noise
+        )
         if projected is None:
             return bound
         self.exists |= projected.interior
@@ -97,8 +105,14 @@ class RegressionPair(Pair):
         if not largest(projected.remainder / scale) <= 1e-11:  # the prices push where no column can answer
             return None
         self.convexity = projected.convexity
-        gap = problem.terms.gap(self.scores, projected.alpha) + self.priced_slack + abs(inner(self.z, projected.remainder))
-        return Bound(problem.terms.dual_value(projected.alpha) - self.priced_bounds, gap, self.score_noise + projected.noise)
+        gap = (
+            problem.terms.gap(self.scores, projected.alpha)
+            + self.priced_slack
+            + abs(inner(self.z, projected.remainder))
+        )
+        return Bound(
+            problem.terms.dual_value(projected.alpha) - self.priced_bounds, gap, self.score_noise + projected.noise
+        )
 
     def _bound(self, alpha: Array, v: Array, v_noise: Array) -> Bound:
         """The bound from a balanced ``alpha`` whose ``X̃ᵀθ − Gᵀμ`` is ``v``, under a penalty."""

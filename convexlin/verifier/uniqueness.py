@@ -51,7 +51,9 @@ def uniqueness(problem: Problem, point: Point, tol: float) -> Uniqueness:
     assert isinstance(pair, MarginPair)
     slack = max(1e-9 * min(1.0, problem.n_samples * pair.problem.radius**2 * largest(point.alpha)), pair.margin_floor)
     low, high = pair.b_interval
-    return Uniqueness(True, high - low <= slack, _multipliers_unique(pair.problem, point.alpha, np.abs(pair.distance) <= slack))
+    return Uniqueness(
+        True, high - low <= slack, _multipliers_unique(pair.problem, point.alpha, np.abs(pair.distance) <= slack)
+    )
 
 
 def _coefficients_unique(problem: Regression, point: Point) -> tuple[bool | None, bool | None]:
@@ -75,11 +77,17 @@ def _coefficients_unique(problem: Regression, point: Point) -> tuple[bool | None
     null = Span(rows.take_columns(columns), problem.weight, problem.intercept, offset=problem.offset[columns]).null
     if not null.size:
         return True, True
-    moves = _can_move(null[:-1], np.sign(rows.pull(problem.terms.theta(point.alpha))[columns]) * (point.w[columns] == 0)) if problem.l1 else True
+    moves = (
+        _can_move(null[:-1], np.sign(rows.pull(problem.terms.theta(point.alpha))[columns]) * (point.w[columns] == 0))
+        if problem.l1
+        else True
+    )
     if not moves:
         return True, True
     in_b = np.abs(null[-1] - problem.offset[columns] @ null[:-1])
-    b_fixed = bool((in_b <= 1e-9 * ((problem.column_sizes[columns] + np.abs(problem.offset[columns])) @ np.abs(null[:-1]))).all())
+    b_fixed = bool(
+        (in_b <= 1e-9 * ((problem.column_sizes[columns] + np.abs(problem.offset[columns])) @ np.abs(null[:-1]))).all()
+    )
     return False, b_fixed or (None if problem.l1 else False)
 
 
@@ -88,7 +96,11 @@ def _multipliers_unique(problem: MarginProblem, alpha: Array, on_margin: Array) 
     chosen = np.flatnonzero(on_margin)
     if problem.terms.squared:
         return True
-    if problem.limits is not None or len(chosen) > _LARGEST_ACTIVE_SET or (problem.gram is None and len(chosen) * problem.rows.d > 2e7):
+    if (
+        problem.limits is not None
+        or len(chosen) > _LARGEST_ACTIVE_SET
+        or (problem.gram is None and len(chosen) * problem.rows.d > 2e7)
+    ):
         return None
     if not len(chosen):
         return True
@@ -100,7 +112,7 @@ def _multipliers_unique(problem: MarginProblem, alpha: Array, on_margin: Array) 
         points = np.equal.outer(identities, np.arange(identities.max() + 1)) * 1.0
     signed = np.column_stack([points, np.full(len(chosen), float(problem.intercept))]) * problem.target[chosen, None]
     signed = signed[:, signed.any(axis=0)]
-    signed = np.linalg.qr((signed / np.linalg.norm(signed, axis=0)).T, mode="r")
+    signed = np.asarray(np.linalg.qr((signed / np.linalg.norm(signed, axis=0)).T, mode="r"))
     null = scipy.linalg.null_space(signed, rcond=1e-12) if signed.size else np.eye(len(chosen))
     sides = 1.0 * (alpha[chosen] == 0) - (alpha[chosen] == problem.terms.upper[chosen])
     return not (null.size and _can_move(null, sides))
@@ -114,5 +126,7 @@ def _can_move(directions: Array, sides: Array) -> bool:
     if not len(bounded) or np.linalg.matrix_rank(bounded, tol=1e-9) < directions.shape[1]:
         return True
     total = bounded.sum(axis=0)
-    best = linprog(-total, A_ub=np.vstack([-bounded, total]), b_ub=np.append(np.zeros(len(bounded)), 1), bounds=(None, None))
+    best = linprog(
+        -total, A_ub=np.vstack([-bounded, total]), b_ub=np.append(np.zeros(len(bounded)), 1), bounds=(None, None)
+    )
     return bool(best.status == 0 and best.fun < -0.5)

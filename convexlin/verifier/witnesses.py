@@ -28,7 +28,9 @@ def features(problem: Problem, chosen: Array) -> Array | None:
     if kernel.radial:
         return None
     if not isinstance(kernel, Polynomial) or not kernel.known_psd:
-        return np.array(gram.held[chosen] if gram.held is not None else kernel.block(problem.rows.take(chosen), problem.rows))
+        return np.array(
+            gram.held[chosen] if gram.held is not None else kernel.block(problem.rows.take(chosen), problem.rows)
+        )
     if math.comb(problem.rows.d + kernel.degree, kernel.degree) * problem.rows.n > LARGEST_LIFT:
         return None
     X = problem.rows.take(chosen).dense()
@@ -43,7 +45,9 @@ def row_identities(problem: Problem, chosen: Array) -> Array:
     parts = (chosen[start:stop] for start, stop in problem.rows.blocks(0, len(chosen), problem.rows.d))
     rows = itertools.chain.from_iterable(problem.rows.take(part).dense() for part in parts)
     seen: dict[bytes, int] = {}
-    return np.array([seen.setdefault((at := np.flatnonzero(row)).tobytes() + row[at].tobytes(), len(seen)) for row in rows])
+    return np.array(
+        [seen.setdefault((at := np.flatnonzero(row)).tobytes() + row[at].tobytes(), len(seen)) for row in rows]
+    )
 
 
 def overlaps(problem: Problem, weights: Array, prices: Array | None = None) -> bool:
@@ -60,7 +64,9 @@ def overlaps(problem: Problem, weights: Array, prices: Array | None = None) -> b
         G = problem.limits.G * np.append(np.ones(problem.rows.d), problem.intercept)
         total, sizes = total - prices @ G, sizes + np.abs(prices) @ np.abs(G)
         surplus = weights.sum() - inner(prices, problem.limits.h)
-        if (problem.limits.clip(prices) != prices).any() or not surplus > 1e-9 * inner(np.abs(prices), np.abs(problem.limits.h)):
+        if (problem.limits.clip(prices) != prices).any() or not surplus > 1e-9 * inner(
+            np.abs(prices), np.abs(problem.limits.h)
+        ):
             return False
     return bool((np.abs(total) <= 8 * EPS * sizes).all())
 
@@ -115,7 +121,9 @@ def raise_if_separating(problem: Regression, z: Array) -> None:
     kind: Literal["complete", "quasi"] = "complete" if (lead > noise).all() else "quasi"
     direction = problem.point(z / (largest(z[:-1]) or largest(z)), np.empty(0))
     infinite = tuple(map(int, np.flatnonzero(direction.w.reshape(problem.rows.d, -1).any(axis=1))))
-    names = [problem.column_name(j) + ("" if z.ndim == 2 else " (+inf)" if z[j] > 0 else " (-inf)") for j in infinite[:8]]
+    names = [
+        problem.column_name(j) + ("" if z.ndim == 2 else " (+inf)" if z[j] > 0 else " (-inf)") for j in infinite[:8]
+    ]
     how = "completely" if kind == "complete" else "quasi-completely"
     raise SeparationError(
         f"No maximum-likelihood estimate exists: the classes are {how} separated, so the loss keeps falling as the "
