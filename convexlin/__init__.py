@@ -55,7 +55,18 @@ __all__ = [
 ]
 
 # These need slow imports, so each is loaded from its module when first used.
-_LAZY = {"Formulation": "formulation", "dual": "dual", "primal": "primal"}
+_LAZY = {
+    "Audit": "auditing",
+    "Formulation": "formulation",
+    "Proof": "proofs",
+    "audit": "auditing",
+    "dual": "dual",
+    "estimators": "estimators",
+    "load": "saving",
+    "primal": "primal",
+    "prove": "proofs",
+    "teaching": "teaching",
+}
 
 
 def __getattr__(name: str) -> Any:
