@@ -1,0 +1,194 @@
+"""How the columns of a data file become the columns of ``X``: indicators for categories, and scaling."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from convexlin.linalg import Array
+from convexlin.prediction import Scorer
+from convexlin.validation import as_matrix, as_numbers, refuse
+
+_MOST_DENSE_INDICATORS = 300
+_PLAIN_NUMBER = re.compile(r"[-+]?(?!0\d|\d{16})(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", re.ASCII)
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that cannot be seen: spaces around it, and how its accents are stored."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def is_plain_number(text: str) -> bool:
+    """Whether nothing is lost by reading this as a number, as the zeros of ``007`` or a long id's digits would be."""
+    return _PLAIN_NUMBER.fullmatch(text) is not None
+
+
+def level_name(value: Any) -> str:
+    """The one spelling of a category.
+
+    >>> [level_name(value) for value in (" red", 2.0, "+2", "2e0", "0.50", "007")]
+    ['red', '2', '2', '2', '0.5', '007']
+    """
+    text = tidy(str(value))
+    return repr(float(text) + 0.0).removesuffix(".0") if is_plain_number(text) else text
+
+
+def matches(name: str, names: Sequence[str]) -> list[int]:
+    """Where ``name`` is among ``names``: exactly, or else apart from letter case, spaces and underscores."""
+
+    def loose(text: str) -> str:
+        return re.sub(r"[\s_]+", "", tidy(text)).casefold()
+
+    if name in names:
+        return [place for place, other in enumerate(names) if other == name]
+    return [place for place, other in enumerate(names) if loose(other) == loose(name)]
+
+
+def factorize(values: Array) -> tuple[list[str], Array]:
+    """The distinct levels, in order of appearance, and each value's number among them."""
+    cells = values.tolist()
+    levels: dict[str, int] = {}
+    numbers = {cell: levels.setdefault(level_name(cell), len(levels)) for cell in dict.fromkeys(cells)}
+    return list(levels), np.fromiter(map(numbers.__getitem__, cells), np.intp, len(cells))
+
+
+class Categories(NamedTuple):
+    """The levels of a categorical column. With ``baseline``, the first has no indicator."""
+
+    levels: tuple[str, ...]
+    baseline: bool
+
+    @property
+    def indicated(self) -> tuple[str, ...]:
+        """The levels that have an indicator."""
+        return self.levels[self.baseline :]
+
+    def numbers_of(self, values: Array) -> Array:
+        """Each value's place among the levels, or −1."""
+        known = {level: number for number, level in enumerate(self.levels)}
+        found, numbers = factorize(values)
+        return np.array([known.get(level, -1) for level in found])[numbers]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Encoding:
+    """``X = (columns, with indicators in place of categories − centre) / scale``.
+
+    ``columns`` are matched by name, unless the file had no header, when ``layout`` names all its columns in
+    order, or was in LIBSVM's format, whose indices began at ``first_index``.
+    """
+
+    columns: tuple[str, ...]
+    categories: Mapping[str, Categories] = field(default_factory=dict)
+    centre: Array | None = None
+    scale: Array | None = None
+    target: str | None = None
+    layout: tuple[str, ...] | None = None
+    first_index: int | None = None
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The names of the columns of ``X``."""
+        names: list[str] = []
+        for name in self.columns:
+            categories = self.categories.get(name)
+            names += [f"{name}={level}" for level in categories.indicated] if categories else [name]
+        return tuple(names)
+
+    @property
+    def by_name(self) -> bool:
+        """Whether the columns have names of their own."""
+        return self.layout is None and self.first_index is None
+
+    def assembled(self, columns: Sequence[Array]) -> Any:
+        """The unscaled matrix, from the numbers of each numeric column and the level numbers of the others."""
+        sparse = sum(len(categories.indicated) for categories in self.categories.values()) > _MOST_DENSE_INDICATORS
+        blocks = []
+        for name, values in zip(self.columns, columns, strict=True):
+            if (categories := self.categories.get(name)) is None:
+                blocks.append(scipy.sparse.csr_array(values[:, None]) if sparse else values[None])
+            elif sparse:
+                blocks.append(scipy.sparse.eye_array(len(categories.levels)).tocsr()[values][:, categories.baseline :])
+            else:
+                blocks.append(np.arange(int(categories.baseline), len(categories.levels))[:, None] == values)
+        return scipy.sparse.hstack(blocks, format="csr") if sparse else np.concatenate(blocks, dtype=np.float64).T
+
+    def scaled(self, X: Any) -> Any:
+        """The matrix in the units in which the model was fitted."""
+        if self.scale is None:
+            return X
+        centre = np.zeros(len(self.scale)) if self.centre is None else self.centre
+        if not scipy.sparse.issparse(X):
+            return (X - centre) / self.scale
+        X = scipy.sparse.csr_array(X, dtype=np.float64, copy=True)
+        if centre.any():
+            X = X - scipy.sparse.csr_array(np.ones((X.shape[0], 1))) @ scipy.sparse.csr_array(centre[None])
+        X.data /= self.scale[X.indices]
+        return X
+
+    def in_original_units(self, w: Array, b: Any) -> tuple[Array, Any]:
+        """The coefficients that give the same scores on unscaled columns."""
+        w = w if self.scale is None else (w.T / self.scale).T
+        return w, b if self.centre is None else b - self.centre @ w
+
+    def __call__(self, X: Any) -> Any:
+        """Encode a data frame, or an array that has ``columns`` in their order."""
+        names = list(getattr(X, "columns", ()))
+        if self.by_name and any(isinstance(name, str) for name in names):
+            texts = list(map(str, names))
+            columns = []
+            for name in self.columns:
+                if len(found := matches(name, texts)) != 1:
+                    raise refuse("X", f"must have one column named {name!r}, on which the model was fitted")
+                columns.append(np.asarray(X[names[found[0]]]))
+        elif not self.categories:
+            return self.scaled(as_matrix(X, "X", len(self.columns)))
+        else:
+            cells = np.asarray(X, dtype=object)
+            if cells.ndim != 2 or cells.shape[1] != len(self.columns):
+                raise refuse("X", f"must have the columns {', '.join(self.columns)}, with categories not yet encoded")
+            columns = list(cells.T)
+        if not len(columns[0]):
+            raise refuse("X", "has no rows")
+        return self.scaled(self.assembled(list(map(self._values, self.columns, columns))))
+
+    def _values(self, name: str, cells: Array) -> Array:
+        if name not in self.categories:
+            return as_numbers(cells, f"Column {name!r}").astype(np.float64)
+        numbers = self.categories[name].numbers_of(cells)
+        if numbers.min() < 0:
+            row = numbers.argmin()
+            raise refuse("X", f"has {str(cells[row])!r}, a level of {name!r} that the model was not fitted on,", (row,))
+        return numbers
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedScorer(Scorer):
+    """A scorer that takes the columns as they were in the data file."""
+
+    encoding: Encoding = field(kw_only=True)
+
+    @classmethod
+    def around(cls, scorer: Scorer, encoding: Encoding) -> EncodedScorer:
+        """``scorer``, which was fitted on the encoded columns, behind their encoding."""
+        return cls(**_fields(scorer), encoding=encoding)
+
+    @property
+    def bare(self) -> Scorer:
+        """The scorer of columns that are already encoded."""
+        return Scorer(**_fields(self))
+
+    def __call__(self, X: Any) -> Array:
+        return self.bare(self.encoding(X))
+
+
+def _fields(scorer: Scorer) -> dict[str, Any]:
+    return {entry.name: getattr(scorer, entry.name) for entry in dataclasses.fields(Scorer)}
