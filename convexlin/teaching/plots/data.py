@@ -1,0 +1,70 @@
+"""From problems and solutions to the arrays that are drawn."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from convexlin.linalg import Array
+from convexlin.problems import Problem, SoftMarginSVM
+from convexlin.solution import Solution
+from convexlin.validation import refuse
+
+MOST_SHOWN = 1000  # more marks than this only hide each other
+_ALWAYS_SHOWN = 100
+
+
+def require_solution(solution: Any, argument: str = "solution") -> Solution:
+    if not isinstance(solution, Solution):
+        hint = "; solve it first, with convexlin.solve" * isinstance(solution, Problem)
+        raise refuse(argument, f"must be a Solution, not {type(solution).__name__}{hint}")
+    return solution
+
+
+def coordinates(problem: Problem) -> Array:
+    """The rows of positive weight, dense. For problems with few columns."""
+    X = problem.X[problem.kept]
+    return np.asarray(X.toarray() if scipy.sparse.issparse(X) else X)
+
+
+def class_numbers(problem: Problem, argument: str) -> Array:
+    """For each row of positive weight, the place of its label in ``classes``."""
+    if problem.classes is None:
+        raise refuse(argument, f"is {problem.title}, which has no classes; draw it with plots.fit")
+    return problem.target if problem.score_shape else (problem.target > 0).astype(np.intp)
+
+
+def training_scores(solution: Solution, rows: Array | slice = slice(None)) -> Array:
+    """``f`` at the rows of positive weight, or at some of them."""
+    return solution.decision_function(solution.problem.X[solution.problem.kept[rows]])
+
+
+def leads(scores: Array, numbers: Array) -> Array:
+    """The margins ``y·f``; with a score per class, the lead of the true class over the best other."""
+    if scores.ndim == 1:
+        return np.where(numbers == 1, scores, -scores)
+    own = np.arange(scores.shape[1]) == numbers[:, None]
+    return np.asarray(scores[own] - np.where(own, -np.inf, scores).max(axis=1))
+
+
+def shared_bound(problem: Problem) -> float | None:
+    """``C``, where that is the upper bound of every multiplier."""
+    bounded = isinstance(problem, SoftMarginSVM) and problem.loss == "hinge" and (problem.weight == 1).all()
+    return problem.options["C"] if bounded else None
+
+
+def thinned(groups: Array, wanted: Array | None = None, most: int = MOST_SHOWN) -> Array:
+    """The rows to draw: all, or a fixed random choice that keeps small groups, and ``wanted`` if they are few."""
+    if len(groups) <= most:
+        return np.arange(len(groups))
+    order = np.random.default_rng(0).permutation(len(groups))
+    chosen = [order[:most], *(order[groups[order] == group][:10] for group in np.unique(groups))]
+    if wanted is not None and len(wanted) <= _ALWAYS_SHOWN:
+        chosen.append(wanted)
+    return np.unique(np.concatenate(chosen))
+
+
+def thinning_note(shown: Array, count: int) -> str | None:
+    return f"{len(shown):,} of {count:,} samples shown" if len(shown) < count else None

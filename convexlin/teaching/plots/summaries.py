@@ -1,0 +1,158 @@
+"""Views of a solution that work with any number of features."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from convexlin.linalg import Array
+from convexlin.problems import LeastSquares, MarginProblem
+from convexlin.solution import Solution
+from convexlin.teaching.plots import style
+from convexlin.teaching.plots.boundaries import caption
+from convexlin.teaching.plots.data import (
+    class_numbers,
+    coordinates,
+    leads,
+    require_solution,
+    shared_bound,
+    thinned,
+    thinning_note,
+    training_scores,
+)
+from convexlin.teaching.plots.plane import extent
+from convexlin.validation import as_vector, refuse
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_RESIDUALS = 500
+_MOST_COEFFICIENTS = 20
+
+
+def segments(starts: Array, ends: Array) -> Array:
+    """The x and y of one broken line that joins each start to its end."""
+    return np.stack([starts, ends, np.full(starts.shape, np.nan)], axis=1).reshape(-1, 2).T
+
+
+def fit(solution: Solution, x: Any = None, *, ax: Axes | None = None) -> Axes:
+    """A least-squares fit, with each residual as a vertical line.
+
+    The horizontal axis is the only feature, or else the fitted value. If the features were all made from one
+    variable, such as its powers, pass that as ``x`` to see the fitted curve.
+    """
+    problem = require_solution(solution).problem
+    if not isinstance(problem, LeastSquares):
+        raise refuse("solution", f"must be a least-squares fit, not {problem.title}; try plots.boundary")
+    fitted, observed = training_scores(solution), problem.target
+    if x is not None:
+        across, name = as_vector(x, "x", problem.n_samples)[problem.kept], style.literal(getattr(x, "name", "") or "x")
+    elif problem.n_features == 1:
+        across, name = coordinates(problem)[:, 0], style.feature_name(problem, 0)
+    else:
+        across, name = fitted, "fitted value f"
+    shown = thinned(np.zeros(len(across)), np.array([across.argmin(), across.argmax()]), _MOST_RESIDUALS)
+    shown = shown[np.argsort(across[shown])]
+    points, feet = (np.column_stack([across[shown], height[shown]]) for height in (observed, fitted))
+
+    ax = style.axes(ax)
+    ax.plot(*points.T, label="sample", **style.mark(0, 0.85 * style.mark_size(len(shown))))
+    ax.plot(*feet.T, label="fit", **style.BOUNDARY)
+    width = 1.2 if len(shown) <= 60 else 0.5
+    ax.plot(*segments(points, feet), color=style.RED, linewidth=width, zorder=1, label="residual α = y − f")
+    ax.set(xlabel=name, ylabel="y")
+    style.heading(ax, caption(problem))
+    style.legend_above(ax, thinning_note(shown, len(across)))
+    return ax
+
+
+def _margin_axis(ax: Axes, solution: Solution) -> None:
+    ax.axvline(0, **{**style.BOUNDARY, "linewidth": 1.0}, zorder=1, label="boundary")
+    if isinstance(solution.problem, MarginProblem):
+        ax.axvline(1, **style.MARGIN, zorder=1, label="margin, y·f = 1")
+    ax.set_xlabel("lead of the true class's score" if solution.problem.score_shape else "margin y·f")
+
+
+def margins(solution: Solution, *, ax: Axes | None = None) -> Axes:
+    """A histogram of every sample's margin ``y·f``. Those left of 0 are misclassified."""
+    problem = require_solution(solution).problem
+    numbers = class_numbers(problem, "solution")
+    lead = leads(training_scores(solution), numbers)
+    low, high = extent(np.append(lead, [0.0, 1.0]), 0.02)
+    width = (high - low) / np.clip(2 * len(lead) ** 0.5, 12, 60)
+    edges = width * np.arange(np.floor(low / width), np.ceil(high / width) + 1)  # no bar straddles the boundary
+
+    ax = style.axes(ax)
+    names = ["samples"] if problem.score_shape else style.class_names(problem.classes)
+    for k, name in enumerate(names):
+        counts = np.histogram(lead if problem.score_shape else lead[numbers == k], edges)[0]
+        look = {"facecolor": "none", "hatch": "////"} if k else {"facecolor": style.BLUE + "66"}
+        ax.stairs(counts, edges, fill=True, edgecolor=style.RED if k else style.BLUE, linewidth=1, label=name, **look)
+    _margin_axis(ax, solution)
+    ax.set_ylabel("samples")
+    ax.locator_params(axis="y", integer=True)
+    style.heading(ax, f"{np.count_nonzero(lead < 0):,} of {len(lead):,} samples lie on the wrong side")
+    style.legend_above(ax)
+    return ax
+
+
+def multipliers(solution: Solution, *, ax: Axes | None = None) -> Axes:
+    """Each sample's ``alpha`` against its margin: for an SVM, complementary slackness as a picture."""
+    problem = require_solution(solution).problem
+    numbers, alpha = class_numbers(problem, "solution"), solution.alpha[problem.kept]
+    if problem.score_shape:
+        alpha = 1 - alpha[np.arange(len(alpha)), numbers]
+    groups = np.zeros_like(numbers) if problem.score_shape else numbers
+    shown = thinned(groups, np.flatnonzero(alpha))
+    lead = leads(training_scores(solution, shown), numbers[shown])
+
+    ax = style.axes(ax)
+    for k, name in enumerate(["sample"] if problem.score_shape else style.class_names(problem.classes)):
+        own = groups[shown] == k
+        ax.plot(lead[own], alpha[shown][own], label=name, **style.mark(k, style.mark_size(len(shown))))
+    _margin_axis(ax, solution)
+    bound = shared_bound(problem)
+    if bound is not None and alpha.max() > bound / 10:  # a bound far above them all would flatten the picture
+        ax.axhline(bound, label="α = C", **style.GUIDE)
+    if isinstance(problem, MarginProblem):
+        ax.set_ylabel("multiplier α")
+        style.heading(ax, "complementary slackness: α is 0 wherever y·f > 1")
+    else:
+        ax.set_ylabel(
+            "probability of a wrong class" if problem.score_shape else "α, the probability of the wrong class"
+        )
+        style.heading(ax, "the smaller its margin, the harder a sample pulls")
+    style.legend_above(ax, thinning_note(shown, len(alpha)))
+    return ax
+
+
+def leading_features(w: Array, count: int) -> Array:
+    """Every feature in its own order, or if there are over ``count``, those with the largest coefficients."""
+    sizes = np.abs(w).reshape(len(w), -1).max(axis=1)
+    return np.arange(len(w)) if len(w) <= count else np.argsort(-sizes, kind="stable")[:count]
+
+
+def coefficients(solution: Solution, *, ax: Axes | None = None) -> Axes:
+    """The entries of ``w``, by feature: the 20 largest, if there are more."""
+    problem, w = require_solution(solution).problem, solution.w
+    if w is None:
+        raise refuse("solution", "has no w under a non-linear kernel; try plots.multipliers")
+    if w.ndim == 2 and w.shape[1] > len(style.MARKERS):
+        raise refuse("solution", f"has {w.shape[1]} classes, past the {len(style.MARKERS)} that markers tell apart")
+    shown = leading_features(w, _MOST_COEFFICIENTS)
+    heights = -np.arange(len(shown))
+
+    ax = style.axes(ax)
+    ax.set_yticks(heights, [style.feature_name(problem, column) for column in shown], fontsize="small")
+    ax.set(xlabel="coefficient in w", ylim=(heights[-1] - 0.7, 0.7))
+    ax.axvline(0, color=style.INK, linewidth=0.8)
+    if w.ndim == 1:
+        ax.barh(heights, w[shown], 0.65, color=style.BLUE)
+    else:
+        ax.hlines(heights, w[shown].min(axis=1), w[shown].max(axis=1), color=style.GREY, linewidth=0.8)
+        for k, name in enumerate(style.class_names(problem.classes)):
+            ax.plot(w[shown, k], heights, label=name, **style.mark(k))
+        style.legend_above(ax)
+    style.heading(ax, f"the {len(shown)} largest of {len(w):,} coefficients" if len(shown) < len(w) else "coefficients")
+    return ax
