@@ -60,11 +60,16 @@ _LAZY = {
     "Formulation": "formulation",
     "Proof": "proofs",
     "audit": "auditing",
+    "calibrate": "calibration",
     "dual": "dual",
     "estimators": "estimators",
     "load": "saving",
+    "multilabel": "multiclass",
+    "one_vs_rest": "multiclass",
+    "path": "paths",
     "primal": "primal",
     "prove": "proofs",
+    "rosenblatt": "perceptron_rule",
     "teaching": "teaching",
 }
 

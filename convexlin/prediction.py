@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -39,10 +40,16 @@ class Scorer:
             return cls(point.w, point.b, problem.feature_names)
         if isinstance(problem.kernel, Precomputed):
             return cls(problem.scatter(point.w), point.b, None, problem.kernel)
-        support = np.flatnonzero(point.w)
+        support = np.flatnonzero(point.w.reshape(len(point.w), -1).any(axis=1))
         return cls(
             point.w[support], point.b, problem.feature_names, problem.kernel, problem.rows.take(support), problem.offset
         )
+
+    @classmethod
+    def of_several(cls, problem: Problem, points: Sequence[Point]) -> Scorer:
+        """One column of scores per point, on the same ``X``. Shared support vectors are evaluated once."""
+        w, b = np.column_stack([point.w for point in points]), np.array([point.b for point in points])
+        return cls.of(problem, Point(w, b, np.empty(0)))
 
     @property
     def n_features(self) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -159,6 +160,15 @@ class Problem(ABC):
         """The same problem under further side constraints."""
         twin = self._variant()
         twin._set(constraints=self.constraints.joined(constraints) if self.constraints else constraints)
+        return twin
+
+    def named(self, names: Iterable[str]) -> Self:
+        """The same problem with these column names, as if ``X`` had been a data frame."""
+        listed = tuple(map(str, names))
+        if len(listed) != self.n_features:
+            raise refuse("names", f"has {len(listed)} entries, but X has {self.n_features} columns")
+        twin = self._variant()
+        twin._set(feature_names=listed)
         return twin
 
     @property

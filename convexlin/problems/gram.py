@@ -33,7 +33,7 @@ def _cost(rows: Rows) -> float:
 
 def _tiled(kernel: Kernel, A: Rows, B: Rows, coefficients: Array | None) -> Array:
     """``k(A, B)``, or its product with ``coefficients``, in tiles that stay in the cache."""
-    out = np.zeros((A.n, B.n) if coefficients is None else A.n)
+    out = np.zeros((A.n, B.n) if coefficients is None else (A.n, *coefficients.shape[1:]))
     height, width = _TILE
     if A.sparse or A.d > 64 or isinstance(kernel, Function):  # larger tiles repay their set-up
         height, width = 512, 512
@@ -60,8 +60,8 @@ def _tiled(kernel: Kernel, A: Rows, B: Rows, coefficients: Array | None) -> Arra
 
 
 def expansion_scores(kernel: Kernel, A: Rows, B: Rows, coefficients: Array) -> Array:
-    """``Σⱼ coefficientsⱼ·k(a, bⱼ)`` for each row ``a``."""
-    return _tiled(kernel, A, B, coefficients) if B.n else np.zeros(A.n)
+    """``Σⱼ coefficientsⱼ·k(a, bⱼ)`` for each row ``a``, and for each column of ``coefficients``."""
+    return _tiled(kernel, A, B, coefficients) if B.n else np.zeros((A.n, *coefficients.shape[1:]))
 
 
 class Gram:

@@ -1,0 +1,90 @@
+"""Platt's calibration: probabilities for an SVM, from a logistic regression on its held-out scores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from convexlin.kernels import Precomputed
+from convexlin.linalg import Array
+from convexlin.multiclass import solve_each
+from convexlin.problems import HardMarginSVM, Logistic, Problem, SoftMarginSVM
+from convexlin.solution import LogisticSolution, Solution
+from convexlin.validation import refuse
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated:
+    """``solution`` is the SVM on all rows, and ``sigmoid`` the logistic regression from its score to the class."""
+
+    solution: Solution
+    sigmoid: LogisticSolution
+
+    @property
+    def classes(self) -> Array | None:
+        return self.solution.classes
+
+    def decision_function(self, X: Any) -> Array:
+        """The SVM's own scores."""
+        return self.solution.decision_function(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probabilities of the two classes, in the order of ``classes``."""
+        return self.sigmoid.predict_proba(self.decision_function(X)[:, None])
+
+    def predict(self, X: Any, threshold: float = 0.5) -> Array:
+        """The last class where its probability is at least ``threshold``. It can differ from the SVM's own choice."""
+        return self.sigmoid.predict(self.decision_function(X)[:, None], threshold)
+
+
+def calibrate(
+    problem: Problem, folds: int = 5, *, seed: int = 0, tol: float = 1e-8, n_jobs: int | None = None
+) -> Calibrated:
+    """Solve an SVM, and fit a sigmoid to the scores that each row gets from an SVM trained without its fold.
+
+    The folds are stratified, and drawn with ``seed``. The targets are Platt's, ``(N₊ + 1)/(N₊ + 2)`` and
+    ``1/(N₋ + 2)``, so the sigmoid exists even when the held-out scores separate the classes.
+    """
+    if not isinstance(problem, HardMarginSVM | SoftMarginSVM):
+        raise refuse("problem", f"must be a HardMarginSVM or SoftMarginSVM, not {type(problem).__name__}")
+    if isinstance(folds, bool) or not isinstance(folds, int | np.integer) or folds < 2:
+        raise refuse("folds", f"must be a whole number of at least 2, not {folds!r}")
+    positive = problem.target > 0
+    if min(positive.sum(), (~positive).sum()) < 2:
+        raise refuse("y", "needs at least two rows of each class, so that one can be held out")
+    shuffled = np.random.default_rng(seed).permutation(len(positive))
+    order = shuffled[np.argsort(positive[shuffled], kind="stable")]
+    held_out = [np.sort(order[fold::folds]) for fold in range(min(folds, len(order)))]
+
+    X, precomputed = problem.X, isinstance(problem.kernel, Precomputed)
+    training = [np.delete(problem.kept, fold) for fold in held_out]
+    problems = [problem, *(_on_rows(problem, X, rows) for rows in training)]
+    names = ["On all rows", *(f"Without fold {fold}" for fold in range(len(held_out)))]
+    solution, *fits = solve_each(problems, names, tol, n_jobs)
+    scores = np.empty(len(positive))
+    for fit, fold, rows in zip(fits, held_out, training, strict=True):
+        unseen = X[problem.kept[fold]]
+        scores[fold] = fit.decision_function(unseen[:, rows] if precomputed else unseen)
+
+    # A soft target t is the row twice: as positive with weight t, and as negative with weight 1 − t.
+    weight = problem.weight
+    t = np.where(positive, 1 - 1 / (weight @ positive + 2), 1 / (weight @ ~positive + 2))
+    assert problem.classes is not None
+    labels = np.repeat(problem.classes, len(t))
+    platt = Logistic(np.tile(scores, 2)[:, None], labels, sample_weight=np.append(weight * (1 - t), weight * t))
+    (sigmoid,) = solve_each([platt], ["The sigmoid"], tol, 1)
+    assert isinstance(sigmoid, LogisticSolution)
+    return Calibrated(solution, sigmoid)
+
+
+def _on_rows(problem: HardMarginSVM | SoftMarginSVM, X: Any, rows: Array) -> Problem:
+    options = {**problem.options, "kernel": problem.kernel, "intercept": problem.intercept}
+    if isinstance(problem, SoftMarginSVM):
+        options["sample_weight"] = problem.sample_weight[rows]
+    part = X[rows][:, rows] if isinstance(problem.kernel, Precomputed) else X[rows]
+    smaller = type(problem)(part, problem.y[rows], **options)
+    if smaller.gram is not None and problem.gram is not None:
+        smaller.gram.precision = problem.gram.precision  # X has been widened to float64 since
+    return smaller if problem.constraints is None else smaller.constrained(problem.constraints)

@@ -1,0 +1,162 @@
+"""Several binary problems on one ``X``: one class against the rest, and labels that may occur together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from convexlin.api import solve
+from convexlin.errors import ConvexlinError
+from convexlin.linalg import Array
+from convexlin.linalg.threads import own_threads, this_thread_only, thread_count
+from convexlin.prediction import Scorer
+from convexlin.problems import Logistic, MarginProblem, Problem
+from convexlin.solution import Solution, score_threshold
+from convexlin.validation import as_labels, as_matrix, as_weights, refuse
+from convexlin.verifier import Certificate
+
+_WORTH_THREADS = 100_000  # entries of X, or of a Gram matrix; below, the interpreter is the bottleneck
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BinaryFits:
+    """One certified solution for each entry of ``classes``."""
+
+    classes: Array
+    solutions: tuple[Solution, ...]
+    scorer: Scorer
+
+    @property
+    def certificates(self) -> tuple[Certificate, ...]:
+        return tuple(solution.certificate for solution in self.solutions)
+
+    def decision_function(self, X: Any) -> Array:
+        """One column of scores per class."""
+        return self.scorer(X)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self.solutions)} certified fits of {self.certificates[0].model}>"
+
+
+class OneVsRest(BinaryFits):
+    """Each class against all the others."""
+
+    def predict(self, X: Any) -> Array:
+        """The class with the highest score."""
+        return self.classes.take(self.scorer(X).argmax(axis=1))
+
+
+class LogisticOneVsRest(OneVsRest):
+    def predict_proba(self, X: Any) -> Array:
+        """Each class's own probability, scaled so that a row sums to 1."""
+        from convexlin.linalg.probabilities import softmax
+
+        scores = self.scorer(X)
+        return softmax(np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores))))
+
+
+class MultiLabel(BinaryFits):
+    """An independent logistic regression for each label."""
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each label; a row need not sum to 1."""
+        from scipy.special import expit
+
+        return np.asarray(expit(self.scorer(X)))
+
+    def predict(self, X: Any, threshold: float = 0.5) -> Array:
+        """1 for each label whose probability is at least ``threshold``, and 0 for the others."""
+        return (self.scorer(X) >= score_threshold(threshold)).astype(np.int64)
+
+
+def one_vs_rest(
+    model: type[Problem], X: Any, y: Any, *, tol: float = 1e-8, n_jobs: int | None = None, **options: Any
+) -> OneVsRest:
+    """Solve ``model(X, y == c, **options)`` for every class ``c``.
+
+    ``n_jobs`` is joblib's; by default, all cores are used once the problems are large enough to repay it.
+
+    >>> import convexlin as cl
+    >>> fit = cl.one_vs_rest(cl.HardMarginSVM, [[0, 0], [4, 0], [0, 4]], ["a", "b", "c"])
+    >>> fit.predict([[5, 1]]).tolist(), all(fit.certificates)
+    (['b'], True)
+    """
+    if not isinstance(model, type) or not issubclass(model, Logistic | MarginProblem):
+        raise refuse("model", f"must be a binary model itself, such as SoftMarginSVM or Logistic, not {model!r}")
+    count = as_matrix(X, "X").shape[0]
+    labels = as_labels(y, count)
+    classes = np.unique(labels[as_weights(options.get("sample_weight"), count) > 0])
+    if len(classes) < 2:
+        raise refuse("y", f"has only one class, {classes.tolist()[0]!r}; at least two are needed")
+    if labels.dtype.kind == "f" and len(classes) > max(10, count / 2):
+        raise refuse("y", f"looks continuous, with {len(classes)} distinct values; one_vs_rest takes classes")
+    build: Any = model
+    first = build(X, labels == classes[0], **options)
+    problems = [first, *(first.replace(y=labels == label) for label in classes[1:])]
+    names = [f"Class {label!r} against the rest" for label in classes.tolist()]
+    kind = LogisticOneVsRest if issubclass(model, Logistic) else OneVsRest
+    return kind(classes, *_fitted(problems, names, tol, n_jobs))
+
+
+def multilabel(X: Any, Y: Any, *, tol: float = 1e-8, n_jobs: int | None = None, **options: Any) -> MultiLabel:
+    """Solve ``Logistic(X, Y[:, k], **options)`` for each column of the 0/1 matrix ``Y``.
+
+    ``classes`` holds the names of ``Y``'s columns, or their numbers. ``n_jobs`` is as for ``one_vs_rest``.
+    """
+    matrix = as_matrix(Y, "Y")
+    matrix = matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
+    count = as_matrix(X, "X").shape[0]
+    if len(matrix) != count:
+        raise refuse("Y", f"has {len(matrix)} rows, but X has {count}")
+    if len(strays := np.argwhere((matrix != 0) & (matrix != 1))):
+        raise refuse("Y", f"must hold 0 or 1 for each label, but has {matrix[tuple(strays[0])]:g}", tuple(strays[0]))
+    classes = np.asarray(getattr(Y, "columns", range(matrix.shape[1])))
+    present = matrix[as_weights(options.get("sample_weight"), count) > 0]
+    for column in np.flatnonzero(present.min(axis=0) == present.max(axis=0)):
+        raise refuse("Y", f"has the same value in every row for label {classes.tolist()[column]!r}; drop that column")
+    first = Logistic(X, matrix[:, 0] == 1, **options)
+    problems = [first, *(first.replace(y=column == 1) for column in matrix.T[1:])]
+    return MultiLabel(classes, *_fitted(problems, [f"Label {label!r}" for label in classes.tolist()], tol, n_jobs))
+
+
+def _fitted(
+    problems: Sequence[Problem], names: Sequence[str], tol: float, n_jobs: int | None
+) -> tuple[tuple[Solution, ...], Scorer]:
+    solutions = solve_each(problems, names, tol, n_jobs)
+    return solutions, Scorer.of_several(problems[0], [fit.point for fit in solutions if fit.point])
+
+
+def solve_each(
+    problems: Sequence[Problem], names: Sequence[str], tol: float = 1e-8, n_jobs: int | None = None
+) -> tuple[Solution, ...]:
+    """Solve problems of about one size side by side. An error's message starts with its problem's name."""
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+        raise refuse("n_jobs", f"must be a whole number other than 0, not {n_jobs!r}")
+    rows = problems[0].rows
+    if n_jobs is None:
+        size = rows.stored if problems[0].kernel is None else rows.n**2
+        n_jobs = thread_count() if size > _WORTH_THREADS and len(problems) >= thread_count() else 1
+    if n_jobs == 1:
+        return tuple(_solve_named(problem, name, tol) for problem, name in zip(problems, names, strict=True))
+    from joblib import Parallel, delayed
+
+    jobs = (delayed(_solve_alone)(problem, name, tol) for problem, name in zip(problems, names, strict=True))
+    with own_threads():
+        return tuple(Parallel(n_jobs, prefer="threads")(jobs))
+
+
+def _solve_alone(problem: Problem, name: str, tol: float) -> Solution:
+    with this_thread_only():
+        return _solve_named(problem, name, tol)
+
+
+def _solve_named(problem: Problem, name: str, tol: float) -> Solution:
+    try:
+        return solve(problem, tol)
+    except ConvexlinError as error:
+        error.args = (f"{name}: {error}",)
+        raise

@@ -1,0 +1,47 @@
+"""One problem solved along a range of ``C``, ``l1`` or ``l2``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from convexlin.api import solve
+from convexlin.errors import ConvexlinError
+from convexlin.linalg.threads import own_threads
+from convexlin.problems import Problem
+from convexlin.problems.base import require_problem
+from convexlin.solution import Solution
+from convexlin.validation import as_numbers, refuse
+
+
+def path(problem: Problem, *, C: Any = None, l1: Any = None, l2: Any = None, tol: float = 1e-8) -> list[Solution]:
+    """A certified solution for each value, in the order given. ``l1`` and ``l2`` may vary together.
+
+    The most penalised problem is solved first, and each of the others starts from its neighbour.
+
+    >>> import convexlin as cl
+    >>> fits = cl.path(cl.LeastSquares([[-1], [1]], [-1, 1]), l1=[0, 1, 2])
+    >>> [round(float(fit.w[0]), 12) for fit in fits]
+    [1.0, 0.5, 0.0]
+    """
+    require_problem(problem)
+    given = {name: as_numbers(grid, name) for name, grid in (("C", C), ("l1", l1), ("l2", l2)) if grid is not None}
+    if not given:
+        raise refuse("path", "needs a list of values for C, l1 or l2")
+    count = next(iter(given.values())).size
+    for name, grid in given.items():
+        if grid.shape != (count,) or not count:
+            raise refuse(name, f"must be a list of values, and as long as any other, but its shape is {grid.shape}")
+    settings = [{name: float(grid[k]) for name, grid in given.items()} for k in range(count)]
+    problems = [problem.replace(**options) for options in settings]
+    fits: dict[int, Solution] = {}
+    previous = None
+    with own_threads():
+        for k in np.lexsort([grid if name == "C" else -1.0 * grid for name, grid in reversed(given.items())]):
+            try:
+                fits[k] = previous = solve(problems[k], tol, start=previous)
+            except ConvexlinError as error:
+                error.args = (f"At {', '.join(f'{name} = {value:g}' for name, value in settings[k].items())}: {error}",)
+                raise
+    return [fits[k] for k in range(count)]

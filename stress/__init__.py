@@ -1,0 +1,1 @@
+"""A seeded campaign of hard problems through every route: ``python -m stress --help``."""

@@ -1,0 +1,63 @@
+"""Run the campaign. The exit status is 1 if anything is wrong, or if ``solve`` misses over 0.1% of what is in reach."""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+import traceback
+import warnings
+from collections import Counter
+from typing import Any
+
+from joblib import Parallel, delayed
+
+from stress.judge import ROUTES, judge
+from stress.problems import draw
+
+_HANG = 120  # seconds
+
+
+def _give_up(*_: Any) -> None:
+    raise TimeoutError(f"no answer in {_HANG} s")
+
+
+def _run(seed: int, routes: list[str], prove: bool) -> dict[str, str]:
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.alarm(_HANG)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", RuntimeWarning)
+            return judge(draw(seed), routes, prove=prove)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        return {"any": f"WRONG: {type(error).__name__} in {place.name}: {str(error)[:200]}"}
+    finally:
+        signal.alarm(0)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m stress", description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=20_000)
+    parser.add_argument("--routes", nargs="+", choices=ROUTES, default=list(ROUTES))
+    parser.add_argument("--no-proofs", action="store_true")
+    parser.add_argument("--jobs", type=int, default=-1)
+    options = parser.parse_args()
+
+    seeds = range(options.first, options.first + options.count)
+    jobs = (delayed(_run)(seed, options.routes, not options.no_proofs) for seed in seeds)
+    tally: Counter[tuple[str, str]] = Counter()
+    for seed, outcomes in zip(seeds, Parallel(options.jobs, return_as="generator")(jobs), strict=True):
+        for route, outcome in outcomes.items():
+            tally[route, outcome.partition(":")[0]] += 1
+            if outcome not in ("certified", "witness"):
+                print(f"seed {seed}: {route}: {outcome}: {draw(seed)!r}", flush=True)
+    for (route, outcome), count in sorted(tally.items()):
+        print(f"{route:8}{outcome:14}{count:7}")
+    missed, certified = tally["solve", "missed"], tally["solve", "certified"]
+    return int(tally["any", "WRONG"] > 0 or missed > 1e-3 * (missed + certified))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,149 @@
+"""Solves one problem by several routes, and checks what they say without the verifier."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+import convexlin as cl
+from convexlin.linalg import EPS, Array
+
+ROUTES: dict[str, Callable[[cl.Problem], cl.Solution]] = {
+    "solve": cl.solve,
+    "primal": lambda problem: cl.primal.formulate(problem).solve(),
+    "dual": lambda problem: cl.dual.formulate(problem).solve(),
+}
+WITNESSES = (cl.NotSeparableError, cl.SeparationError, cl.NotConvexError)
+TOL = 1e-8
+
+
+def judge(problem: cl.Problem, routes: Sequence[str], *, prove: bool = False) -> dict[str, str]:
+    """Each route's outcome: ``certified``, ``witness``, ``out of reach`` or ``missed``. A wrong one fails an assertion.
+
+    A problem is out of float64's reach if the best point's rounding floor says so, no route certifies it, and its
+    exact optimum, where one is proved, fails the certificate once it is rounded.
+    """
+    results: dict[str, Any] = {}
+    for route in routes:
+        if route != "dual" or problem.constraints is None:
+            try:
+                results[route] = ROUTES[route](problem)
+            except (*WITNESSES, cl.NotCertifiedError) as error:
+                results[route] = error
+    fits = [result for result in results.values() if isinstance(result, cl.Solution)]
+    witnesses = [result for result in results.values() if isinstance(result, WITNESSES)]
+    assert not (fits and witnesses), "one route has an answer and another a witness"
+    for error in witnesses:
+        _check_witness(problem, error)
+    for fit in fits:
+        _check_objective(problem, fit)
+    bounds = [_enclosure(problem, fit) for fit in fits]
+    within_reach = bool(fits)
+    for proof in _proofs(results, fits) if prove else ():
+        bounds.append((float(proof.lower), float(proof.upper)))
+        within_reach = within_reach or _is_certified_once_rounded(problem, proof)
+    assert not bounds or max(low for low, _ in bounds) <= min(high for _, high in bounds), f"bounds differ: {bounds}"
+
+    def outcome(result: Any) -> str:
+        if not isinstance(result, cl.NotCertifiedError):
+            return "certified" if isinstance(result, cl.Solution) else "witness"
+        explained = result.solution is not None and result.solution.certificate.floor > 1e-4
+        return "out of reach" if explained and not within_reach and not witnesses else "missed"
+
+    return {route: outcome(result) for route, result in results.items()}
+
+
+def _proofs(results: dict[str, Any], fits: list[cl.Solution]) -> Iterator[Any]:
+    hints = fits or [result.solution for result in results.values() if getattr(result, "solution", None)]
+    for hint in hints[:1]:
+        with contextlib.suppress(cl.ConvexlinError):
+            yield cl.prove(hint)
+
+
+def _is_certified_once_rounded(problem: cl.Problem, proof: Any) -> bool:
+    if proof.exact is None:
+        return False
+    w = None if problem.kernel else np.array(proof.exact.w, dtype=float)
+    return cl.verify(problem, w=w, b=float(proof.exact.b), alpha=np.array(proof.exact.alpha, dtype=float), tol=TOL).ok
+
+
+def _dense(matrix: Any) -> Array:
+    return np.asarray(matrix.toarray() if scipy.sparse.issparse(matrix) else matrix, dtype=np.longdouble)
+
+
+def _signs(problem: cl.Problem) -> Array:
+    assert problem.classes is not None
+    return np.where(problem.y == problem.classes[-1], 1.0, -1.0)
+
+
+def _gram(problem: cl.Problem) -> Array:
+    assert problem.kernel is not None
+    X = problem.X
+    return _dense(X if isinstance(problem.kernel, cl.kernels.Precomputed) else problem.kernel(X, X))
+
+
+def _allowance(problem: cl.Problem, fit: cl.Solution) -> float:
+    """What the certificate itself allows the objective to be off by."""
+    certificate, scale = fit.certificate, abs(fit.objective)
+    if isinstance(problem, cl.LeastSquares):  # an exact fit is judged against the scale of y
+        scale += TOL * problem.terms.unit**2 + EPS * float((problem.target**2).max())
+    return 4 * max(TOL, certificate.floor) * scale
+
+
+def _enclosure(problem: cl.Problem, fit: cl.Solution) -> tuple[float, float]:
+    return fit.objective - _allowance(problem, fit), fit.objective + _allowance(problem, fit)
+
+
+def _check_objective(problem: Any, fit: cl.Solution) -> None:
+    """Evaluate the model's definition in extended precision."""
+    s, slack = problem.sample_weight, 4 * max(TOL, fit.certificate.floor)
+    if fit.w is None:
+        beta = np.asarray(fit.alpha * _signs(problem), dtype=np.longdouble)
+        if isinstance(problem, cl.Perceptron):
+            beta = np.asarray(fit.point.w if fit.point else beta, dtype=np.longdouble)
+        f = _gram(problem) @ beta
+        square, f = beta @ f, f + fit.b
+    else:
+        square, f = (fit.w.astype(np.longdouble) ** 2).sum(), _dense(problem.X) @ fit.w + fit.b
+    if isinstance(problem, cl.HardMarginSVM | cl.Perceptron):
+        assert (_signs(problem) * f).min() >= 1 - slack, "a margin is below 1"
+        value = square / 2 * isinstance(problem, cl.HardMarginSVM)
+    elif isinstance(problem, cl.SoftMarginSVM):
+        value = square / 2 + problem.C * s @ np.maximum(1 - _signs(problem) * f, 0) ** (1 + (problem.loss != "hinge"))
+    else:
+        if isinstance(problem, cl.Softmax):
+            own = problem.y[:, None] == problem.classes
+            losses = np.logaddexp.reduce(f - (f * own).sum(axis=1, keepdims=True), axis=1)
+        else:
+            losses = (problem.y - f) ** 2 if problem.classes is None else np.logaddexp(0, -_signs(problem) * f)
+        value = s @ losses / s.sum() + problem.l1 * np.abs(np.asarray(fit.w)).sum() + problem.l2 / 2 * square
+    assert abs(value - fit.objective) <= _allowance(problem, fit), f"the objective is {value}, not {fit.objective}"
+
+
+def _check_witness(problem: cl.Problem, error: Any) -> None:
+    X, present = _dense(problem.X), problem.sample_weight > 0
+    if isinstance(error, cl.NotConvexError):
+        assert error.witness @ _gram(problem) @ error.witness < 0, "the kernel is not negative along the witness"
+    elif isinstance(error, cl.NotSeparableError):
+        theta = error.witness * _signs(problem)
+        assert error.witness.min() >= 0, "a weight is negative"
+        assert abs(error.witness.sum() - 1) < 1e-12, "the weights do not sum to 1"
+        points = np.column_stack([_gram(problem) if problem.kernel else X, np.full(len(X), problem.intercept)])
+        total, sizes = theta @ points, np.abs(points).max(axis=0)
+        if problem.constraints is not None:
+            G = problem.constraints.G * np.append(np.ones(X.shape[1]), problem.intercept)
+            total, sizes = total - error.prices @ G, sizes + np.abs(error.prices) @ np.abs(G)
+        assert (np.abs(total) <= 1e-13 * sizes).all(), "the classes do not cancel"
+    else:
+        w, b = error.witness
+        f, size = X[present] @ w + b, (np.abs(X[present]) @ np.abs(w) + np.abs(b)).max()
+        if f.ndim == 2:
+            lead = (f * (problem.y[present, None] == problem.classes)).sum(axis=1, keepdims=True) - f
+        else:
+            lead = _signs(problem)[present] * f
+        assert lead.min() >= -1e-12 * size, "the direction harms a sample"
+        assert lead.max() > 0, "the direction helps no sample"

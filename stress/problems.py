@@ -1,0 +1,103 @@
+"""Small problems drawn to be awkward. A seed always gives the same one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+import convexlin as cl
+from convexlin.linalg import Array
+from convexlin.problems import SideConstraints
+
+MODELS = (cl.LeastSquares, cl.Logistic, cl.Softmax, cl.HardMarginSVM, cl.SoftMarginSVM, cl.SoftMarginSVM, cl.Perceptron)
+
+
+def draw(seed: int) -> cl.Problem:
+    rng = np.random.default_rng(seed)
+    model: Any = MODELS[seed % len(MODELS)]
+    n, d = int(rng.choice([3, 6, 12, 30, 80, 200])), int(rng.choice([1, 2, 3, 6, 12, 40]))
+    X = _features(rng, n, d)
+    y = _targets(rng, model, X)
+    X = _in_awkward_units(rng, X)
+    options: dict[str, Any] = {"intercept": bool(rng.random() < 0.8)}
+    if model in (cl.LeastSquares, cl.Logistic, cl.Softmax):
+        options |= {name: 10 ** rng.uniform(-6, 2) for name in ("l1", "l2") if rng.random() < 0.4}
+    elif rng.random() < 0.4:
+        options["kernel"], X = _kernel(rng, X)
+    if model is cl.SoftMarginSVM:
+        C = 10 ** rng.uniform(*((-8, 8) if rng.random() < 0.5 else (-2, 2)))
+        options |= {"C": C, "loss": "hinge" if rng.random() < 0.7 else "squared_hinge"}
+    if model not in (cl.HardMarginSVM, cl.Perceptron) and rng.random() < 0.3:
+        weights = rng.integers(0, 4, n) * 1.0 if rng.random() < 0.6 else 10 ** rng.uniform(-3, 3, n)
+        weights[:3] += weights[:3] == 0
+        options["sample_weight"] = weights
+    problem: cl.Problem = model(scipy.sparse.csr_array(X) if rng.random() < 0.2 else X, y, **options)
+    if problem.kernel is None and rng.random() < 0.1:
+        return problem.constrained(_constraints(rng, problem))
+    return problem
+
+
+def _features(rng: np.random.Generator, n: int, d: int) -> Array:
+    X = rng.integers(-2, 3, (n, d)) * 1.0 if rng.random() < 0.25 else rng.standard_normal((n, d))
+    if rng.random() < 0.2:
+        X *= rng.random((n, d)) < 0.3
+    if rng.random() < 0.2:
+        X[rng.integers(n, size=n // 2)] = X[rng.integers(n, size=n // 2)]
+    if d > 1 and rng.random() < 0.25:
+        X[:, -1] = [2 * X[:, 0], X[:, 0] + X[:, d // 2], np.ones(n), np.zeros(n)][rng.integers(4)]
+    return X
+
+
+def _targets(rng: np.random.Generator, model: type, X: Array) -> Array:
+    """From noiseless, and so separable, through nearly separable, to pure noise."""
+    noise, n = rng.choice([0, 0.01, 0.3, 3]), len(X)
+    if model is cl.Softmax:
+        classes = int(rng.integers(3, 5))
+        y = (X @ rng.standard_normal((X.shape[1], classes)) + noise * rng.standard_normal((n, classes))).argmax(axis=1)
+    else:
+        scores = X @ rng.standard_normal(X.shape[1]) + noise * rng.standard_normal(n)
+        if model is cl.LeastSquares:
+            return np.asarray(scores * 10 ** rng.uniform(-3, 3) + rng.choice([0, 1, 1e4]))
+        y = 1 * (scores > np.quantile(scores, rng.uniform(0.2, 0.8)))
+    if len(set(y[:3])) == 1:  # the first rows never lose their weight, and must hold two classes
+        y[0] = y[0] == 0
+    return np.asarray(y)
+
+
+def _in_awkward_units(rng: np.random.Generator, X: Array) -> Array:
+    d, kind = X.shape[1], rng.integers(5)
+    scales = [1.0, 1.0, 10 ** rng.uniform(-6, 6), 10 ** rng.uniform(-2, 2, d), 10 ** rng.uniform(-6, 6, d)][kind]
+    offsets = 10 ** rng.uniform(0, 6, d) * (rng.random(d) < 0.5) * (rng.random() < 0.15)
+    return np.asarray((X + offsets) * scales)
+
+
+def _kernel(rng: np.random.Generator, X: Array) -> tuple[Any, Array]:
+    gamma = 10 ** rng.uniform(*((-4, 4) if rng.random() < 0.3 else (-1, 1))) / (X.var(axis=0).sum() or 1)
+    kind = rng.integers(5)
+    if kind < 2:
+        return cl.kernels.RBF(gamma), X
+    if kind == 2:
+        return cl.kernels.Laplacian(gamma**0.5), X
+    if kind == 3:
+        gamma = 10 ** rng.uniform(-1, 1) / ((X**2).mean(axis=0).sum() or 1)
+        return cl.kernels.Polynomial(int(rng.integers(2, 4)), gamma, float(rng.integers(2))), X
+    return cl.kernels.Precomputed(), X @ X.T if rng.random() < 0.5 else cl.kernels.RBF(gamma)(X, X)
+
+
+def _constraints(rng: np.random.Generator, problem: cl.Problem) -> SideConstraints:
+    """Signs, a box, or general rows, all met by one point so that they are feasible."""
+    classes = int(np.prod(problem.score_shape))
+    sizes = np.repeat(np.where(problem.column_sizes > 0, problem.column_sizes, 1.0), classes)
+    count, kind = problem.n_features * classes, rng.integers(3)
+    on_w = np.eye(count, len(sizes))
+    if kind == 0:
+        G, h = -on_w, np.zeros(count)
+    elif kind == 1:
+        G, h = np.vstack([on_w, -on_w]), np.tile(10 ** rng.uniform(-1, 1) / sizes[:count], 2)
+    else:
+        G = rng.standard_normal((min(2, count), count)) @ on_w * sizes
+        h = G @ (rng.standard_normal(len(sizes)) / sizes)
+    equal = (np.arange(len(h)) == 0) & (kind == 2)
+    return SideConstraints(G, h, equal, tuple(() for _ in h))

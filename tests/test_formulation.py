@@ -1,0 +1,125 @@
+"""Pages as CVXPY objects: solvers by name, and side constraints."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+import scipy.optimize
+from models import LINEAR, MODELS, build, data_for, failed
+from numpy.testing import assert_allclose
+
+import convexlin as cl
+
+
+@pytest.mark.parametrize("solver", ["OSQP", "ECOS", "clarabel", "SCS"])
+@pytest.mark.parametrize("side", ["primal", "dual"])
+@pytest.mark.parametrize("name", ["LeastSquares-elastic", "hard", "soft", "soft-rbf"])
+def test_named_solver(name, side, solver):
+    if solver.upper() not in cp.installed_solvers():
+        pytest.skip(f"{solver} is not installed")
+    fit = getattr(cl, side).formulate(build(name)).solve(solver)
+    assert fit.solver == solver.upper()
+    assert fit.objective == pytest.approx(cl.solve(build(name)).objective, rel=1e-9)
+
+
+def test_refusals():
+    logistic = cl.primal.formulate(build("Logistic-plain"))
+    with pytest.raises(
+        cl.InvalidProblemError, match="OSQP cannot solve this problem, which needs the exponential cone"
+    ):
+        logistic.solve("OSQP")
+    with pytest.raises(cl.InvalidProblemError, match="'NOPE' is not installed"):
+        logistic.solve("NOPE")
+    with pytest.raises(cl.InvalidProblemError, match="past the limit of 5,000 .* convexlin.solve takes more"):
+        cl.dual.formulate(build("soft-rbf", *data_for("soft-rbf", n=5001)))
+
+
+def test_unpolished_answer_may_fail_its_certificate():
+    assert not cl.primal.formulate(build("soft")).solve("OSQP", polish=False, polishing=False).certificate.ok
+
+
+@pytest.mark.parametrize("name", LINEAR)
+def test_variables_are_in_the_users_units(name):
+    X, y = data_for(name)
+    problem = build(name, 300 * X + 4000, y)
+    formulation, optimum = cl.primal.formulate(problem), cl.solve(problem)
+    assert formulation.cvxpy.solve("CLARABEL") == pytest.approx(optimum.objective, rel=1e-4)
+    scores = problem.X @ formulation.variables["w"].value + formulation.variables["b"].value
+    expected = optimum.decision_function(problem.X)
+    assert_allclose(np.diff(scores - expected) if scores.ndim == 2 else scores - expected, 0, atol=0.02)
+
+
+@pytest.mark.parametrize("name", [name for name in LINEAR if name != "hard"])
+def test_prices_are_the_slopes_of_the_optimum(name):
+    formulation = cl.primal.formulate(build(name, data_for(name)[0] + 50))
+    w = formulation.variables["w"]
+    first, last = (w[0, 2] - w[0, 0], w[2, 2] - w[2, 0]) if "Softmax" in name else (w[0], w[2])
+
+    def solved(cap, level):
+        return formulation.subject_to(first <= cap, last == level, first >= -5).solve()
+
+    fit, step = solved(0.2, 0.3), 1e-5
+    assert fit.certificate.ok
+    slopes = [(fit.objective - solved(*moved).objective) / step for moved in ((0.2 + step, 0.3), (0.2, 0.3 + step))]
+    assert fit.prices == pytest.approx((*slopes, 0), rel=2e-3)
+    assert fit.prices[0] > 0
+    assert cl.solve(fit.problem).objective == pytest.approx(fit.objective, rel=1e-9)
+
+
+def test_non_negative_least_squares():
+    X, y = data_for("LeastSquares-plain", d=8)
+    formulation = cl.primal.formulate(cl.LeastSquares(X, y, intercept=False))
+    fit = formulation.subject_to(formulation.variables["w"] >= 0).solve()
+    assert_allclose(fit.w, scipy.optimize.nnls(X, y)[0], atol=1e-12)
+    assert fit.w.min() == 0
+    assert ((fit.prices[0] > 0) == (fit.w == 0)).all()
+
+
+def test_verifier_checks_side_constraints():
+    formulation = cl.primal.formulate(build("soft"))
+    fit, free = formulation.subject_to(formulation.variables["w"] >= 0).solve(), formulation.solve()
+    cl.verify(fit.problem, w=fit.w, b=fit.b, alpha=fit.alpha, prices=fit.prices).require()
+    assert "primal_feasibility" in failed(cl.verify(fit.problem, w=free.w, b=free.b))
+    assert "stationarity" in failed(cl.verify(fit.problem, w=fit.w, b=fit.b, alpha=fit.alpha, prices=[np.zeros(3)]))
+    assert "dual_feasibility" in failed(cl.verify(fit.problem, primal=fit, alpha=fit.alpha, prices=[-fit.prices[0]]))
+
+
+def test_constraint_on_the_intercept():
+    formulation = cl.primal.formulate(build("soft", data_for("soft")[0] + 1000))
+    assert formulation.subject_to(formulation.variables["b"] == 3).solve().b == pytest.approx(3, abs=1e-8)
+
+
+def test_separating_direction_respects_the_constraints():
+    formulation = cl.primal.formulate(cl.Logistic([[-2], [-1], [1], [2]], [0, 0, 1, 1]))
+    w = formulation.variables["w"]
+    assert formulation.subject_to(w <= 3).solve().w == pytest.approx([3])
+    with pytest.raises(cl.SeparationError):
+        formulation.subject_to(w >= 0).solve()
+
+
+@pytest.mark.parametrize("model", [cl.HardMarginSVM, cl.Perceptron])
+def test_constraints_can_rule_out_every_separator(model):
+    formulation = cl.primal.formulate(model([[-2], [-1], [1], [2]], [0, 0, 1, 1]))
+    w = formulation.variables["w"]
+    assert formulation.subject_to(w >= 3).solve().w[0] >= 3 - 1e-9
+    with pytest.raises(cl.NotSeparableError, match="that meets the side constraints"):
+        formulation.subject_to(w <= 0.5).solve()
+
+
+def test_bad_constraints():
+    formulation = cl.primal.formulate(build("soft"))
+    w = formulation.variables["w"]
+    with pytest.raises(cl.InvalidProblemError, match=r"constraint 1 is not an affine .*\.cvxpy"):
+        formulation.subject_to(w >= 0, cp.norm(w) <= 1)
+    with pytest.raises(cl.InvalidProblemError, match="has a variable other than"):
+        formulation.subject_to(formulation.variables["xi"] <= 1)
+    with pytest.raises(cl.InfeasibleConstraintsError, match="constraints 0, 2 together"):
+        formulation.subject_to(w >= 1, formulation.variables["b"] <= 7, cp.sum(w) == 1)
+
+
+@pytest.mark.parametrize("side", ["primal", "dual"])
+@pytest.mark.parametrize("name", MODELS)
+def test_pages_are_convex_and_named(name, side):
+    formulation = getattr(cl, side).formulate(build(name))
+    assert formulation.cvxpy.is_dcp()
+    assert ("b" if side == "primal" else "alpha") in formulation.variables
+    assert len(formulation.constraints) == len(formulation.cvxpy.constraints)
