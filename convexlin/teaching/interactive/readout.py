@@ -1,0 +1,100 @@
+"""The playground's dual side: a stem for each multiplier, and the certificate or the witness in words."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from convexlin.errors import NotSeparableError, SeparationError
+from convexlin.linalg import Array
+from convexlin.solution import LeastSquaresSolution, LogisticSolution, Solution, SVMSolution
+from convexlin.teaching.interactive.board import Board, Outcome
+from convexlin.teaching.plots import style
+from convexlin.teaching.plots.data import shared_bound
+from convexlin.teaching.plots.style import number
+from convexlin.teaching.plots.summaries import segments
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_WIDTH = 40  # characters
+
+
+class Readout:
+    def __init__(self, stems: Axes, words: Axes) -> None:
+        stems.set(xlim=(0, 1), ylim=(-0.06, 1.08), xticks=[], xlabel="samples, by class")
+        stems.set_yticks([0, 1], ["0", "max"])
+        stems.spines[["top", "right"]].set_visible(False)
+        words.set_axis_off()
+        self.stems = stems.plot([], [], color=style.GREY, linewidth=0.8)[0]
+        self.heads = [stems.plot([], [], **style.mark(k, 4.5))[0] for k in range(2)]
+        self.held = stems.plot([], [], markersize=11, **style.RING)[0]
+        self.scale = stems.text(0, 1.04, "", transform=stems.transAxes)
+        self.verdict = words.text(0, 1, "", va="top", fontweight="bold", fontsize="large")
+        self.names = words.text(0, 0.84, "", va="top", linespacing=1.45)
+        self.values = words.text(0.42, 0.84, "", va="top", linespacing=1.45)
+        self.artists = [self.stems, *self.heads, self.held, self.scale, self.verdict, self.names, self.values]
+
+    def say(self, verdict: str, detail: str, colour: str = style.INK) -> None:
+        self.verdict.set(text=verdict, color=colour)
+        self.names.set_text(textwrap.fill(detail, _WIDTH, max_lines=7))
+        self.values.set_text("")
+
+    def show(self, board: Board, outcome: Outcome, held: int | None) -> None:
+        solution, error = outcome.solution, outcome.error
+        heights, meaning = np.zeros(len(board.y)), "Multipliers"
+        if solution is not None:
+            heights, meaning = np.abs(solution.alpha), _meaning_of_alpha(solution)
+            self._show_certificate(solution)
+        elif isinstance(error, NotSeparableError):
+            heights, meaning = error.witness, f"Witness λ, max {number(error.witness.max())}"
+            place = "the starred point" if board.route[1] == "linear" else "the same point of the kernel's space"
+            detail = f"Weighted by λ, the ringed samples of each class average to {place}. No boundary can have it "
+            self.say("Not separable", f"{detail}on both sides.", style.RED)
+        elif isinstance(error, SeparationError):
+            how = "separates the classes" if error.kind == "complete" else "has no sample on its wrong side"
+            detail = f"This line {how}, so the loss falls for ever as w grows along the arrow. "
+            self.say("No estimate exists", f"{detail}A penalty gives a finite answer.", style.RED)
+        elif error is not None:
+            self.say("No answer", str(error).splitlines()[0], style.RED)
+        else:
+            self.say("Two classes are needed", "Click in the plane to add a sample of each class.")
+        self.scale.set_text(meaning)
+        self._show_stems(board.y, heights, held)
+
+    def _show_certificate(self, solution: Solution) -> None:
+        certificate = solution.certificate
+        passed = sum(check.ok for check in certificate.checks.values())
+        rows = {
+            "primal value": number(certificate.primal_value, 9),
+            "dual value": number(certificate.dual_value, 9),
+            "gap": number(certificate.gap, 2),
+            "w": "in the kernel's space" if solution.w is None else f"({', '.join(map(number, solution.w))})",
+            "b": number(solution.b),
+        }
+        if isinstance(solution, SVMSolution):
+            rows |= {"margin 2/‖w‖": number(solution.margin), "support vectors": str(len(solution.support))}
+        verdict = f"{'Certified' if certificate.ok else 'NOT certified'}: {passed} of {len(certificate.checks)} checks"
+        self.verdict.set(text=verdict, color=style.BLUE if certificate.ok else style.RED)
+        self.names.set_text("\n".join(rows))
+        self.values.set_text("\n".join(rows.values()))
+
+    def _show_stems(self, y: Array, heights: Array, held: int | None) -> None:
+        places = (np.argsort(np.argsort(y, kind="stable")) + 1) / (len(y) + 1)
+        tops = np.column_stack([places, heights / (heights.max(initial=0) or 1)])
+        self.stems.set_data(segments(tops * [1, 0], tops))
+        for heads, sign in zip(self.heads, (-1, 1), strict=True):
+            heads.set_data(tops[y == sign].T)
+        self.held.set_data(tops[[] if held is None else [held]].T)
+
+
+def _meaning_of_alpha(solution: Solution) -> str:
+    top = np.abs(solution.alpha).max()
+    if isinstance(solution, LeastSquaresSolution):
+        return f"Residuals |α|, max {number(top)}"
+    if isinstance(solution, LogisticSolution):
+        return f"α = P(wrong class), max {number(top)}"
+    bound = shared_bound(solution.problem)
+    return f"Multipliers α, max {number(top)}{' = C' * bool(bound and np.isclose(top, bound, rtol=1e-9, atol=0))}"

@@ -1,0 +1,48 @@
+"""Quick redraws: what stays is drawn once and kept as pixels, and only what moves is drawn over it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.figure import Figure
+
+
+class Screen:
+    def __init__(self, figure: Figure, moving: Iterable[Artist]) -> None:
+        self._figure = figure
+        self._moving = sorted(moving, key=lambda artist: artist.get_zorder())
+        self._background: Any = None
+        # The notebook's canvas does not advertise blitting, but has the methods, and a full draw is too slow.
+        self._blits = hasattr(figure.canvas, "copy_from_bbox")
+        for artist in self._moving:
+            artist.set_animated(self._blits)
+        figure.canvas.mpl_connect("draw_event", self._keep_background)
+        figure.canvas.mpl_connect("resize_event", self.forget)
+
+    def forget(self, event: object = None) -> None:
+        """Say that something which usually stays has changed."""
+        self._background = None
+
+    def _keep_background(self, event: object) -> None:
+        canvas: Any = self._figure.canvas
+        if canvas.is_saving() or not self._blits:  # a saved picture has everything in it, at another size
+            self.forget()
+        else:
+            self._background = canvas.copy_from_bbox(self._figure.bbox)
+            self._draw_moving()
+
+    def _draw_moving(self) -> None:
+        for artist in self._moving:
+            self._figure.draw_artist(artist)
+
+    def update(self) -> None:
+        canvas: Any = self._figure.canvas
+        if self._background is None:
+            canvas.draw()
+        else:
+            canvas.restore_region(self._background)
+            self._draw_moving()
+        canvas.blit(self._figure.bbox)
