@@ -1,0 +1,114 @@
+"""``prove``: what can be proved, and the reason for each refusal."""
+
+from __future__ import annotations
+
+import importlib.util
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from convexlin import kernels
+from convexlin.api import verify
+from convexlin.errors import ConvexlinError
+from convexlin.prediction import Scorer
+from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM
+from convexlin.proofs.given import Given
+from convexlin.proofs.limits import Size
+from convexlin.proofs.result import NoProofError, Proof
+from convexlin.solution import Solution
+from convexlin.validation import as_number, refuse
+
+
+class _MissingExtraError(ConvexlinError, ImportError):
+    """python-flint is not installed."""
+
+
+def prove(solution: Solution, *, time_limit: float = 60.0) -> Proof:
+    """The exact optimum of a solution's problem or, where that is irrational, rigorous bounds on its value.
+
+    The proof is about the data as given, each float taken as the rational that it is. The solution only says
+    where to look. ``time_limit`` is the seconds after which no further step is begun to repair its active set
+    or to narrow the bounds. Raises ``NoProofError`` if the model has no proof or the solution is not optimal,
+    and ``InvalidProblemError`` past the size limits.
+
+    >>> import convexlin as cl
+    >>> cl.prove(cl.solve(cl.HardMarginSVM([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))).exact
+    α = (1/4, 0, 1/4)
+    w = (1/2, 1/2)
+    b = −2
+    objective = 1/4
+    """
+    problem, time_limit = _problem_of(solution), as_number(time_limit, "time_limit", at_least=0)
+    if obstacle := _obstacle(problem):
+        raise NoProofError(f"No proof: {obstacle}.")
+    if importlib.util.find_spec("flint") is None:
+        raise _MissingExtraError('Proofs need python-flint. Install it with: pip install "convexlin[proof]"')
+    from convexlin.proofs.assembly import Hint, proof_from
+
+    given, point = Given(problem), solution.point
+    w = point.w if solution.w is None and point is not None else np.ravel(solution.w)
+    _require_shapes(problem, solution, w)
+    w = w if problem.kernel is not None else w[given.columns]
+    size = Size(given, w, solution.alpha[given.rows])
+    size.require_within_limits()
+    hint = Hint(w, solution.b, size.alpha)
+    fault = _fault(solution)
+    if fault is None:
+        return proof_from(size, hint, time_limit)
+    try:
+        truth = replace(proof_from(size, hint.finite(), time_limit), solution_gap=None)
+    except NoProofError:
+        truth = None
+    cure = "Solve the problem again" + ", or see the true optimum in this error's .proof" * (truth is not None)
+    raise NoProofError(f"No proof: this solution is not optimal; {fault}. {cure}.", proof=truth)
+
+
+def _problem_of(solution: Any) -> Problem:
+    if not isinstance(solution, Solution):
+        advice = "; solve it first" * isinstance(solution, Problem)
+        advice += "; prove each of its solutions" * hasattr(solution, "solutions")
+        raise refuse("solution", f"must be a Solution, not {type(solution).__name__}{advice}")
+    if solution.training is None:
+        raise NoProofError("No proof: a proof is about the training data, which a saved model does not hold.")
+    return solution.training
+
+
+def _obstacle(problem: Problem) -> str | None:
+    kernel = problem.kernel
+    if problem.constraints is not None:
+        return "the exact checks do not cover side constraints"
+    if isinstance(problem, Perceptron):
+        return "a perceptron has no objective to bound; prove a HardMarginSVM to show that the data are separable"
+    if isinstance(problem, Logistic) and not problem.l2:
+        return "bounds for logistic regression need l2 > 0, which frees the dual from constraints that rounding breaks"
+    if not isinstance(problem, LeastSquares | Logistic | HardMarginSVM | SoftMarginSVM):
+        return f"the exact checks cover least squares, SVMs and L2-penalised logistic regression, not {problem.title}"
+    if kernel is not None and type(kernel) not in (kernels.Polynomial, kernels.RBF, kernels.Laplacian):
+        return (
+            f"a {type(kernel).__name__} kernel is not known to be exactly positive semidefinite, so a zero gap "
+            "would show nothing; proofs cover the linear, polynomial, RBF and Laplacian kernels"
+        )
+    if kernel is not None and not kernel.known_psd:
+        return "a polynomial kernel with coef0 < 0 is not known to be exactly positive semidefinite"
+    return None
+
+
+def _require_shapes(problem: Problem, solution: Solution, w: Any) -> None:
+    length = problem.n_features if problem.kernel is None else np.count_nonzero(problem.sample_weight)
+    if (np.shape(w), np.shape(solution.b), np.shape(solution.alpha)) != ((length,), (), (problem.n_samples,)):
+        raise NoProofError("No proof: this solution's w, b and alpha do not have the shapes that its problem needs.")
+
+
+def _fault(solution: Solution) -> str | None:
+    """What is wrong with the numbers that the solution holds now, whatever its certificate says."""
+    problem, point = solution.problem, solution.point
+    expanded = solution.scorer if problem.kernel is None or point is None else Scorer.of(problem, point)
+    if expanded is not solution.scorer and not np.array_equal(solution.scorer.coefficients, expanded.coefficients):
+        return "its predictions do not come from its own expansion"
+    try:
+        checks = verify(problem, primal=solution, dual=solution, tol=max(solution.certificate.tol, 1e-6)).checks
+    except ConvexlinError as error:
+        return str(error).rstrip(".")
+    failed = [name.replace("_", " ") for name, check in checks.items() if not check.ok]
+    return f"it fails {', '.join(failed)}" if failed else None

@@ -1,0 +1,126 @@
+"""From a hint to a proof: the search proposes points, and only what the checker returns is reported."""
+
+from __future__ import annotations
+
+import threading
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from flint import ctx, fmpq
+
+from convexlin.linalg import Array
+from convexlin.problems import LeastSquares, Logistic
+from convexlin.proofs.checker import margins, regression
+from convexlin.proofs.checker.arithmetic import ONE, Rational, Vector, rational, rationals
+from convexlin.proofs.checker.data import Bounds, MarginData, RegressionData
+from convexlin.proofs.checker.features import Function, Radial, RationalFeatures, features_of, linear_function
+from convexlin.proofs.limits import Size
+from convexlin.proofs.reporting import exact_proof, inexact_proof
+from convexlin.proofs.result import NoProofError, Proof
+from convexlin.proofs.search import margins as margin_search
+from convexlin.proofs.search import regression as regression_search
+from convexlin.proofs.search.pivots import SearchFailed
+
+_PRECISION = 192  # bits of a ball's centre
+_PRECISION_LOCK = threading.Lock()  # python-flint keeps one precision for all threads
+_NARROW = fmpq(1, 10**9)  # the relative width at which bounds need no refinement
+_NEWTON_STEPS = 8
+
+
+class Hint(NamedTuple):
+    """A solution's floats, over the given rows and columns. Under a kernel, ``w`` is its expansion."""
+
+    w: Array
+    b: float
+    alpha: Array
+
+    def finite(self) -> Hint:
+        w, b, alpha = (np.where(np.abs(part) < 1e200, part, 0.0) for part in self)
+        return Hint(w, float(b), alpha)
+
+
+def proof_from(size: Size, hint: Hint, time_limit: float) -> Proof:
+    problem = size.problem
+    method = _squares if isinstance(problem, LeastSquares) else _logistic if isinstance(problem, Logistic) else _svm
+    with _PRECISION_LOCK, ctx.workprec(_PRECISION):
+        deadline = time.monotonic() + time_limit
+        return method(size, rationals(hint.w), rational(hint.b * problem.intercept), hint.alpha, deadline)
+
+
+def _is_narrow(bounds: Bounds) -> bool:
+    return bool(bounds.upper - bounds.lower <= _NARROW * bounds.lower)
+
+
+def _both(first: Bounds, second: Bounds) -> Bounds:
+    return Bounds(max(first.lower, second.lower), min(first.upper, second.upper))
+
+
+def _squares(size: Size, w: Vector, b: Rational, alpha: Array, deadline: float) -> Proof:
+    data = RegressionData(size.given)
+    try:
+        optimum = regression.squares_optimum(data, *regression_search.exact_coefficients(data, w, deadline))
+    except SearchFailed as failure:
+        raise NoProofError(f"No proof: {failure}.") from None
+    return exact_proof(data, optimum, regression.squares_upper_bound(data, w, b))
+
+
+def _logistic(size: Size, w: Vector, b: Rational, alpha: Array, deadline: float) -> Proof:
+    data = RegressionData(size.given)
+
+    def bounds_at(w: Vector, b: Rational, alpha: Vector) -> Bounds:
+        lower = regression.logistic_lower_bound(data, regression_search.feasible_probabilities(data, alpha))
+        return Bounds(lower, regression.logistic_upper_bound(data, w, b))
+
+    bounds = own = bounds_at(w, b, rationals(alpha))
+    for _ in range(_NEWTON_STEPS):
+        if _is_narrow(bounds) or time.monotonic() >= deadline or not size.can_refine(regression_search.WEIGHT_BITS):
+            break
+        w, b = regression_search.newton_step(data, w, b)
+        bounds = _both(bounds, bounds_at(w, b, regression_search.probabilities(data, w, b)))
+    return inexact_proof(data, bounds, own.upper, "the logistic loss is not a rational function")
+
+
+def _svm(size: Size, w: Vector, b: Rational, hint: Array, deadline: float) -> Proof:
+    data = MarginData(size.given)
+    features, alpha = features_of(data), margin_search.feasible_multipliers(data, hint)
+
+    def functions(*thetas: Vector) -> list[Function]:
+        """The solution's own function, and then the expansions asked for."""
+        if size.problem.kernel is None:
+            return [linear_function(data.X, w), *features.expansions(*thetas)]
+        return features.expansions(w, *thetas)
+
+    reason = "the kernel is not a rational function"
+    if isinstance(features, RationalFeatures):
+        try:
+            optimum = margins.optimum(data, features, margin_search.exact_multipliers(data, features, alpha, deadline))
+        except SearchFailed as failure:
+            reason = str(failure)
+        else:
+            return exact_proof(data, optimum, _objective(data, functions()[0], b))
+
+    own, expansion = functions(data.y * alpha)
+    bounds = _svm_bounds(data, own, b, alpha, expansion)
+    if isinstance(features, Radial) and not _is_narrow(bounds) and size.can_refine(margin_search.ROUNDED_BITS):
+        with suppress(SearchFailed, NoProofError):  # the bounds in hand remain true
+            nearby = margin_search.rounded_optimum(data, features, alpha, deadline)
+            (expansion,) = features.expansions(data.y * nearby.alpha)
+            bounds = _both(bounds, _svm_bounds(data, expansion, nearby.b, nearby.alpha, expansion))
+    return inexact_proof(data, bounds, _objective(data, own, b), reason)
+
+
+def _objective(data: MarginData, function: Function, b: Rational) -> Rational | None:
+    """``None`` if no stretch of the point meets a hard margin."""
+    with suppress(NoProofError):
+        return margins.upper_bound(data, function, b)
+    return None
+
+
+def _svm_bounds(data: MarginData, function: Function, b: Rational, alpha: Vector, expansion: Function) -> Bounds:
+    """A large ``C`` charges dearly for margins that rounding leaves just short of 1; a stretch may cost less."""
+    least = min(margins.least_margins(data, function, b)[alpha != data.cap], default=ONE)
+    stretches = {ONE, 1 / least} if least > 0 else {ONE}
+    upper = min(margins.upper_bound(data, function, b, stretch) for stretch in stretches)
+    return Bounds(margins.lower_bound(data, alpha, expansion), upper)
