@@ -1,0 +1,55 @@
+"""Tools for teaching convex duality: derivations, tables, plots, algorithms step by step, and marking."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from convexlin.teaching.algorithms import (
+    GradientStep,
+    PerceptronStep,
+    SMOStep,
+    Step,
+    gradient_descent_steps,
+    perceptron_steps,
+    smo_steps,
+)
+from convexlin.teaching.derivation import Derivation, Section, derive
+from convexlin.teaching.samples import SampleTable, sample_table
+
+if TYPE_CHECKING:
+    from convexlin.teaching import plots
+    from convexlin.teaching.interactive import Playground
+    from convexlin.teaching.reporting import report
+
+__all__ = [
+    "Derivation",
+    "GradientStep",
+    "PerceptronStep",
+    "Playground",
+    "SMOStep",
+    "SampleTable",
+    "Section",
+    "Step",
+    "derive",
+    "gradient_descent_steps",
+    "perceptron_steps",
+    "plots",
+    "report",
+    "sample_table",
+    "smo_steps",
+]
+
+# These need Matplotlib, so each is loaded from its module when first used.
+_LAZY = {"Playground": "interactive", "plots": "plots", "report": "reporting"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'convexlin.teaching' has no attribute {name!r}")
+    module = importlib.import_module(f"convexlin.teaching.{_LAZY[name]}")
+    return module if _LAZY[name] == name else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,136 @@
+"""A derivation, and its forms: plain text, Markdown and LaTeX."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from convexlin.teaching.derivation.notation import latex_text, markdown_text, to_latex, to_plain
+
+_WIDTH = 72  # of a formula, in plain characters
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern,amsmath}
+\usepackage[margin=2.2cm]{geometry}
+\newcommand{\letter}[2]{\ifcsname u8:\detokenize{#1}\endcsname#1\else[U+#2]\fi}
+\setlength{\parindent}{0pt}
+\allowdisplaybreaks
+\begin{document}
+\raggedright"""
+
+
+class Line(NamedTuple):
+    """A displayed formula, with words to its left and right."""
+
+    label: str
+    formula: str
+    note: str = ""
+
+    def wrapped(self) -> list[Line]:
+        """The same in pieces that fit a page, broken before a plus or a minus."""
+        pieces = [""]
+        for term in re.split(r"(?= [+−] (?![^{]*\}))|(?<=,)(?= )", self.formula):
+            if pieces[-1] and len(to_plain(pieces[-1] + term)) > _WIDTH:
+                pieces.append("")
+            pieces[-1] += term
+        last = len(pieces) - 1
+        return [Line(self.label * (k == 0), piece, self.note * (k == last)) for k, piece in enumerate(pieces)]
+
+    def typeset(self) -> list[str]:
+        """The label, the formula and the note as LaTeX maths."""
+
+        def words(text: str) -> str:
+            parts = enumerate(text.split("$"))
+            return "".join(to_latex(part) if k % 2 else rf"\text{{{part}}}" for k, part in parts if part)
+
+        return [
+            words(self.label),
+            r"\qquad{}" * self.formula.startswith(" ") + to_latex(self.formula),
+            words(self.note),
+        ]
+
+
+def program(goal: str, objective: str, constraints: Iterable[Line]) -> list[Line]:
+    """An objective above its constraints."""
+    rest = [line._replace(label=line.label or "subject to" * (k == 0)) for k, line in enumerate(constraints)]
+    return [Line(goal, objective), *rest]
+
+
+@dataclass(frozen=True, repr=False)
+class Section:
+    """One step of a derivation: ``prose``, and then ``formulas``.
+
+    ``names`` pairs symbols with the user's column names and labels, which never enter a formula.
+    """
+
+    title: str
+    text: str
+    lines: tuple[Line, ...] = ()
+    names: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def of(cls, title: str, text: str, *lines: Line | None) -> Section:
+        """A section of the lines that apply: those that are not ``None``."""
+        return cls(title, text, tuple(filter(None, lines)))
+
+    @property
+    def prose(self) -> str:
+        """The words, as plain text."""
+        return self._prose(to_plain, "“{}”".format)
+
+    @property
+    def formulas(self) -> tuple[str, ...]:
+        """One line of LaTeX maths each, without delimiters."""
+        return tuple(r" \quad ".join(filter(None, line.typeset())) for line in self._wrapped)
+
+    @property
+    def _wrapped(self) -> list[Line]:
+        return [piece for line in self.lines for piece in line.wrapped()]
+
+    def _prose(self, maths: Callable[[str], str], quote: Callable[[str], str]) -> str:
+        def convert(text: str) -> str:
+            return re.sub(r"\$(.*?)\$", lambda match: maths(match[1]), text)
+
+        legend = "; ".join(f"{convert(symbol)} is {quote(name)}" for symbol, name in self.names)
+        return convert(self.text) + f" Here {legend}." * bool(legend)
+
+    def _typeset(self, quote: Callable[[str], str], display: str) -> str:
+        rows = " \\\\\n".join("& {} && {} && {}".format(*line.typeset()) for line in self._wrapped)
+        return self._prose(lambda formula: f"${to_latex(formula)}$", quote) + (display % rows if rows else "")
+
+    def __repr__(self) -> str:
+        rows = [[to_plain(part) for part in line] for line in self._wrapped]
+        left = max((len(label) for label, _, _ in rows), default=0)
+        middle = max((len(formula) for _, formula, note in rows if note), default=0)
+        table = [f"    {label:<{left}}  {formula:<{middle}}    {note}".rstrip() for label, formula, note in rows]
+        return "\n".join([self.title, "-" * len(self.title), textwrap.fill(self.prose, 100), "", *table]).rstrip()
+
+
+@dataclass(frozen=True, repr=False)
+class Derivation:
+    """Prints as plain text, and is typeset in a notebook."""
+
+    title: str
+    sections: tuple[Section, ...]
+
+    def markdown(self, level: int = 2) -> str:
+        """Markdown with maths in dollar signs. ``level`` is that of the title's heading."""
+        display = "\n\n$$\n\\begin{aligned}\n%s\n\\end{aligned}\n$$"
+        parts = [f"{'#' * (level + 1)} {s.title}\n\n{s._typeset(markdown_text, display)}" for s in self.sections]
+        return "\n\n".join([f"{'#' * level} {self.title}", *parts]) + "\n"
+
+    def latex(self) -> str:
+        """A whole document for pdflatex, to be saved as UTF-8."""
+        display = "\n\\begin{alignat*}{3}\n%s\n\\end{alignat*}"
+        parts = [f"\\subsection*{{{s.title}}}\n{s._typeset(latex_text, display)}" for s in self.sections]
+        body = "\n\n".join(parts).replace(" && ", " &\\quad& ")
+        return f"{_PREAMBLE}\n\\section*{{{self.title}}}\n\n{body}\n\\end{{document}}\n"
+
+    def __repr__(self) -> str:
+        return "\n\n".join([f"{self.title}\n{'=' * len(self.title)}", *map(repr, self.sections)])
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()

@@ -1,0 +1,140 @@
+"""A tiny problem's data and optimum as fractions.
+
+The data are read as they were typed, so 0.1 is 1/10. The optimum is guessed from the certified floats, and is
+called exact only if it satisfies the KKT conditions in rational arithmetic.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from convexlin.api import solve
+from convexlin.errors import NotCertifiedError, NotConvexError, NotSeparableError, SeparationError
+from convexlin.linalg import Array, largest
+from convexlin.problems import LeastSquares, MarginProblem, Perceptron, Problem
+from convexlin.solution import Solution, SVMSolution
+from convexlin.teaching.derivation.document import Line, Section
+from convexlin.teaching.derivation.notation import number, simplest
+
+_TITLE = "Its optimum"
+
+
+def _fractions(values: Any) -> Array:
+    return np.array([simplest(value) for value in np.ravel(values).tolist()], object).reshape(np.shape(values))
+
+
+def _denoised(values: Any, scale: float = 0.0) -> Array:
+    return np.where(np.abs(values) < 1e-12 * max(largest(values), scale), 0.0, values)
+
+
+def _guess(values: Any, scale: float = 0.0) -> Array:
+    return np.array([simplest(value, 1e-9) for value in np.ravel(_denoised(values, scale)).tolist()], object)
+
+
+class Data:
+    """The rows of positive weight. An entry is a ``Fraction`` where a short one fits, and a float elsewhere."""
+
+    one = Fraction(1)
+
+    def __init__(self, problem: Problem) -> None:
+        X, gram, side = problem.X[problem.kept], getattr(problem, "gram", None), problem.constraints
+        self.X = _fractions((X.toarray() if problem.rows.sparse else X) if gram is None else np.empty((X.shape[0], 0)))
+        self.K = None if gram is None else _fractions(gram.whole())
+        self.y, self.intercept, s = _fractions(problem.target), problem.intercept, _fractions(problem.weight)
+        self.l1, self.l2, C = (simplest(problem.options.get(name, 0)) for name in ("l1", "l2", "C"))
+        self.p, self.cap = s / s.sum(), C * s
+        width = (problem.n_features + 1) * max(problem.score_shape, default=1)
+        self.G, self.h = _fractions(side.G if side else np.empty((0, width))), _fractions(side.h if side else [])
+        self.equal = side.equal if side else np.empty(0, bool)
+        if not problem.intercept:
+            self.G[:, width // (problem.n_features + 1) * problem.n_features :] = 0
+
+
+def optimum(problem: Problem, data: Data) -> Section:
+    try:
+        solution = solve(problem)
+    except NotSeparableError as error:
+        weights = _guess(error.witness[problem.kept])
+        signed = weights * data.y
+        remainder = [*(signed @ (data.X if data.K is None else data.K)), signed.sum() * data.intercept]
+        exact = _is_rational(*remainder) and not any(remainder)
+        line = _line("α", weights if exact else error.witness[problem.kept], exact)
+        return Section.of(_TITLE, "There is none: the primal is infeasible, and these weights are the witness.", line)
+    except SeparationError as error:
+        lines = _line("w", error.witness.w, False), _line("b", error.witness.b, False)
+        return Section.of(_TITLE, "There is none: the loss falls for ever along this direction.", *lines)
+    except NotConvexError:
+        return Section(_TITLE, "The kernel matrix is indefinite, so no features have it, and the derivation fails.")
+    except NotCertifiedError:
+        return Section(_TITLE, "No optimum could be certified.")
+
+    proven = None if problem.constraints else _proven(solution, data)
+    w, b, alpha, value = proven or (solution.w, solution.b, solution.alpha[problem.kept], solution.objective)
+    text = "These fractions satisfy the KKT conditions exactly." if proven else "These are certified, and rounded."
+    for name, unique in solution.unique.items():
+        text += f" Other values of ${name.replace('alpha', 'α')}$ are optimal too." * (unique is False)
+    if problem.kernel is not None and isinstance(problem, Perceptron) and solution.point:
+        w = solution.point.w
+    interval = isinstance(solution, SVMSolution) and solution.unique.b is False
+    exact = proven is not None
+    return Section.of(
+        _TITLE,
+        text,
+        None if w is None else _line("w" if data.K is None else "β", w, exact),
+        _line("b", b, exact) if problem.intercept else None,
+        _interval(solution) if interval and isinstance(solution, SVMSolution) else None,
+        _line("α", alpha, exact),
+        Line("value", number(value)),
+    )
+
+
+def _interval(solution: SVMSolution) -> Line | None:
+    if not np.isfinite(solution.b_interval).all():
+        return None
+    return Line("", "{} ≤ b ≤ {}".format(*map(number, _denoised(solution.b_interval).tolist())), "all optimal")
+
+
+def _line(symbol: str, values: Any, exact: bool) -> Line:
+    def written(entry: Any) -> str:
+        return f"({', '.join(map(written, entry))})" if isinstance(entry, list) else number(entry)
+
+    return Line(
+        "", f"{symbol} {'=' if exact else '≈'} {written(np.asarray(values if exact else _denoised(values)).tolist())}"
+    )
+
+
+def _is_rational(*values: Any) -> bool:
+    """A float among the operands makes the result of any arithmetic a float."""
+    return not any(isinstance(value, float) for value in values)
+
+
+def _proven(solution: Solution, data: Data) -> tuple[Any, Any, Any, Any] | None:
+    """``w``, ``b``, ``α`` and the value, if fractions near the solution are exactly optimal."""
+    problem, y, (b,) = solution.problem, data.y, _guess(solution.b, 1.0)
+    w: Any
+    if isinstance(problem, LeastSquares):
+        w = _guess(solution.w)
+        alpha = y - data.X @ w - b
+        theta = 2 * data.p * alpha
+        v = theta @ data.X - data.l2 * w
+        value = data.p @ alpha**2 + data.l1 * abs(w).sum() + data.l2 / 2 * (w @ w)
+        holds = np.where(w == 0, abs(v) <= data.l1, v == data.l1 * np.sign(w)).all()
+    elif isinstance(problem, Perceptron) and data.K is None:
+        w, alpha, theta, value = _guess(solution.w), 0 * y, 0 * y, Fraction(0)
+        holds = (y * (data.X @ w + b) >= 1).all() and _is_rational(*(data.X @ w))
+    elif isinstance(problem, MarginProblem) and isinstance(solution, SVMSolution):
+        alpha = _guess(solution.alpha[problem.kept])
+        theta = y * alpha
+        w = theta @ data.X if data.K is None else None
+        f = data.X @ w if data.K is None else data.K @ theta
+        xi, squared = np.maximum(1 - y * (f + b), 0), problem.terms.squared
+        value = theta @ f / 2 + data.cap @ xi ** (1 + squared)
+        dual = alpha.sum() - theta @ f / 2 - ((alpha**2 / (4 * data.cap)).sum() if squared else 0)
+        holds = value == dual and (not xi.any() if problem.terms.hard else squared or (alpha <= data.cap).all())
+    else:
+        return None
+    balanced = not (data.intercept and theta.sum())
+    return (w, b, alpha, value) if holds and balanced and _is_rational(value, b, *alpha) else None

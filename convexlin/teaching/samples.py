@@ -1,0 +1,193 @@
+"""What each sample does in a solution."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from convexlin.linalg import Array, largest
+from convexlin.problems import LeastSquares, MarginProblem, SoftMarginSVM
+from convexlin.solution import Solution, SVMSolution
+from convexlin.validation import as_number, refuse
+
+OUTSIDE, ON, INSIDE, MISCLASSIFIED = "outside the margin", "on the margin", "inside the margin", "misclassified"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SampleTable:
+    """One entry per sample, in the input's order. A column that the model lacks is ``None``.
+
+    ``margin`` is ``y·f``; for softmax, the true class's lead over the best other. ``slackness`` is
+    ``α(y·f − 1 + ξ)`` and ``cap_slackness`` is ``(C·s − α)ξ``; both vanish at an optimum. ``on_margin`` says
+    ``y·f = 1`` and ``support`` says ``α > 0``: neither implies the other. ``notes`` point out where they
+    differ, and what is not unique.
+    """
+
+    y: Array
+    score: Array
+    alpha: Array
+    margin: Array | None = None
+    slack: Array | None = None
+    slackness: Array | None = None
+    cap_slackness: Array | None = None
+    on_margin: Array | None = None
+    support: Array | None = None
+    role: Array | None = None
+    weight: Array | None = None
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        """The printed columns by heading, as ``pandas.DataFrame`` takes them."""
+        alpha = {"α": self.alpha} if self.alpha.ndim == 1 else {f"α{k}": p for k, p in enumerate(self.alpha.T)}
+        columns = {
+            "row": np.arange(len(self)),
+            "y": self.y,
+            "weight": self.weight,
+            "f": self.score if self.margin is None else None,
+            "y·f" if self.score.ndim == 1 else "lead": self.margin,
+            **alpha,
+            "ξ": self.slack,
+            "α(y·f−1+ξ)": self.slackness,
+            "(C−α)ξ" if self.weight is None else "(Cs−α)ξ": self.cap_slackness,
+            "α>0": self.support,
+            "role": self.role,
+        }
+        return {heading: column for heading, column in columns.items() if column is not None}
+
+    def _cells(self, max_rows: int | None) -> tuple[list[list[str]], tuple[str, ...]]:
+        """The headings and rows to show, and the notes. An abridged table keeps the rows that shape the fit."""
+        rows, notes, columns = np.arange(len(self)), self.notes, self.columns
+        if max_rows is not None and len(self) > as_number(max_rows, "max_rows", at_least=1):
+            if self.on_margin is not None and self.margin is not None:
+                kind, remoteness = "nearest the margin", np.abs(self.margin - 1)
+            else:
+                kind, remoteness = "fitted worst", -np.abs(self.alpha) if self.margin is None else self.margin
+            rows = np.sort(np.argsort(remoteness, kind="stable")[: int(max_rows)])
+            notes = (f"Shown: the {len(rows)} of {len(self):,} samples {kind}.", *notes)
+        values = zip(*(column[rows] for column in columns.values()), strict=True)
+        return [list(columns), *([_cell(value) for value in row] for row in values)], notes
+
+    def text(self, max_rows: int | None = 40) -> str:
+        """The table as plain text; ``max_rows=None`` shows every sample."""
+        cells, notes = self._cells(max_rows)
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        return "\n".join([*("  ".join(map(str.rjust, row, widths)) for row in cells), *notes])
+
+    def html(self, max_rows: int | None = 40) -> str:
+        """The table as an HTML fragment; ``max_rows=None`` shows every sample."""
+        (headings, *rows), notes = self._cells(max_rows)
+
+        def line(tag: str, cells: list[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        body = "".join(line("td", row) for row in rows)
+        remarks = "".join(f"<p>{escape(note)}</p>" for note in notes)
+        return (  # the classes keep a notebook from reading a label's dollar signs as maths
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<table><thead>{line('th', headings)}</thead><tbody>{body}</tbody></table>{remarks}</div>"
+        )
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return self.html()
+
+
+def printable(value: Any) -> str:
+    """Someone's text on one line, with control characters spelled out."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
+
+
+def _cell(value: Any) -> str:
+    return f"{value + 0.0:.5g}" if isinstance(value, float) else printable(value)
+
+
+def sample_table(solution: Solution) -> SampleTable:
+    """Each sample's margin, multiplier, slack and role.
+
+    >>> import convexlin as cl
+    >>> table = sample_table(cl.solve(cl.HardMarginSVM([[3, 3], [4, 3], [1, 1]], [1, 1, -1])))
+    >>> table.role.tolist()
+    ['on the margin', 'outside the margin', 'on the margin']
+    """
+    if not isinstance(solution, Solution):
+        raise refuse("solution", f"must be a Solution, as convexlin.solve returns, not {type(solution).__name__}")
+    problem, X = solution.problem, solution.problem.X
+    f, weight = solution.decision_function(X), problem.sample_weight
+    columns: dict[str, Any] = {"y": problem.y, "score": f, "alpha": solution.alpha}
+    columns["weight"] = None if (weight == 1).all() else weight
+    if isinstance(problem, LeastSquares):
+        return SampleTable(**columns, notes=("α is the residual y − f.", *_doubts(solution)))
+
+    assert problem.classes is not None
+    own, wrong = problem.y[:, None] == problem.classes, solution.predict(X) != problem.y
+    if f.ndim == 2:
+        margin = (f * own).sum(axis=1) - np.where(own, -np.inf, f).max(axis=1)
+        meaning = "; ".join(f"α{k} is the probability of {printable(c)}" for k, c in enumerate(problem.classes)) + "."
+    else:
+        margin, meaning = np.where(own[:, 1], f, -f), "α is the probability given to the wrong class."
+    if not isinstance(problem, MarginProblem):
+        role = np.where(wrong, MISCLASSIFIED, "classified correctly")
+        return SampleTable(**columns, margin=margin, role=role, notes=(meaning, *_doubts(solution)))
+
+    columns |= _margin_columns(solution, margin, wrong)
+    notes = (*_differences(columns["on_margin"] & (weight > 0), columns["support"]), *_doubts(solution))
+    return SampleTable(**columns, notes=notes)
+
+
+def _margin_columns(solution: Solution, margin: Array, wrong: Array) -> dict[str, Array]:
+    problem, alpha = solution.problem, solution.alpha
+    on_margin = np.abs(margin - 1) <= solution.certificate.checks["complementary_slackness"].tolerance
+    margin = np.where(on_margin, 1.0, margin)
+    margin[np.abs(margin) < 1e-12 * largest(margin)] = 0
+    soft = isinstance(problem, SoftMarginSVM)
+    slack = np.maximum(1 - margin, 0) * soft
+    columns = {
+        "margin": margin,
+        "slack": slack,
+        "slackness": alpha * (margin - 1 + slack),
+        "on_margin": on_margin,
+        "support": alpha > 0,
+        "role": np.select([on_margin, margin > 1, wrong], [ON, OUTSIDE, MISCLASSIFIED], INSIDE),
+    }
+    if isinstance(problem, SoftMarginSVM) and problem.loss == "hinge":
+        columns["cap_slackness"] = (problem.C * problem.sample_weight - alpha) * slack
+    return columns
+
+
+def _differences(on_margin: Array, support: Array) -> list[str]:
+    kinds = {
+        "On the margin, yet α = 0, so not support vectors": on_margin & ~support,
+        "Support vectors (α > 0) that are not on the margin": support & ~on_margin,
+    }
+    found = {kind: np.flatnonzero(chosen) for kind, chosen in kinds.items() if chosen.any()}
+    return [
+        f"{kind}: row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:10]))}"
+        f"{f' and {len(rows) - 10:,} more' * (len(rows) > 10)}."
+        for kind, rows in found.items()
+    ]
+
+
+def _doubts(solution: Solution) -> list[str]:
+    """What a reader must not take for the only answer."""
+    if not solution.certificate.ok:
+        return ["This solution is NOT certified, so the roles may be wrong."]
+    notes = []
+    for name, unique in solution.unique.items():
+        symbol = "α" if name == "alpha" else name
+        if unique is None:
+            notes.append(f"Whether {symbol} is unique is not known.")
+        elif not unique and name == "b" and isinstance(solution, SVMSolution):
+            notes.append("b is not unique: every b in [{:.6g}, {:.6g}] is optimal.".format(*solution.b_interval))
+        elif not unique:
+            others = "multipliers, perhaps with other support vectors," if name == "alpha" else "values"
+            notes.append(f"{symbol} is not unique: other {others} are as good.")
+    return notes
