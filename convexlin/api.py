@@ -39,10 +39,7 @@ def solve(
     ([0.5, 0.5], -2.0, [0, 2], True)
     """
     tol, watch = as_tolerance(tol), Watch(time_limit, progress)
-    if require_problem(problem).constraints is not None:
-        from convexlin.primal import formulate
-
-        return formulate(problem).solve(tol=tol)
+    require_problem(problem)
     point = None if start is None else _point_of(problem, start, "start")
     return certified(problem, point, tol, watch, memory=as_number(gram_memory, "gram_memory", above=0))
 

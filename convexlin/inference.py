@@ -31,6 +31,19 @@ def rank(problem: Problem) -> int:
     return int(problem.span.rank) - problem.intercept
 
 
+def singular_values(problem: LeastSquares) -> Array:
+    """Of ``X``, centred if there is an intercept, with each row scaled by the root of its weight."""
+    if problem.is_wide:
+        X = problem.rows.dense()
+        X = X - problem.intercept * problem.terms.weight @ X
+        return np.asarray(np.linalg.svdvals(np.sqrt(problem.weight)[:, None] * X))
+    # The basis without its intercept is a root of the pseudo-inverse of the centred Gram matrix.
+    values, count = np.zeros(min(problem.n_samples, problem.n_features)), rank(problem)
+    if count:
+        values[:count] = 1 / np.linalg.svdvals(problem.span.shortest().basis[:-1])[:count][::-1]
+    return values
+
+
 def noise_variance(problem: Problem, point: Point, *, unbiased: bool = False) -> float:
     count = float(problem.weight.sum())
     if unbiased:

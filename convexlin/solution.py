@@ -125,6 +125,14 @@ class LikelihoodSolution(Solution):
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LeastSquaresSolution(LikelihoodSolution):
     @property
+    def singular_values(self) -> Array:
+        """Of ``X``, centred if there is an intercept and weighted, from the largest down."""
+        from convexlin import inference
+
+        assert isinstance(self.problem, LeastSquares)
+        return inference.singular_values(self.problem)
+
+    @property
     def noise_variance(self) -> float:
         """The maximum-likelihood estimate of the noise's variance: the mean squared residual."""
         from convexlin import inference

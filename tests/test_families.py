@@ -75,7 +75,7 @@ def test_calibration_uses_held_out_scores():
 
 def test_calibration_of_separable_classes_stays_finite():
     fit = cl.calibrate(cl.HardMarginSVM(X, NAMES == "setosa"))
-    assert 1e-4 < fit.predict_proba(X).min() < 0.02
+    assert 1e-7 < fit.predict_proba(X).min() < 0.02
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ def test_least_norm_solution(n, d, route):
     fit = ROUTES[route](cl.LeastSquares(X, y))
     assert_allclose(fit.w, np.linalg.pinv(X - X.mean(axis=0), rcond=1e-12) @ y, atol=1e-10)
     assert fit.rank == min(n - 1, d - 1)
+    assert_allclose(fit.singular_values, np.linalg.svdvals(X - X.mean(axis=0)), atol=1e-10)
     assert fit.unique.w is False
     with pytest.raises(cl.InvalidProblemError, match="not identified"):
         fit.standard_errors()

@@ -11,6 +11,12 @@ from stress.judge import judge
 from stress.problems import draw
 
 
+def scores(fit, X):
+    """Only the differences between softmax's scores have a meaning."""
+    values = fit.decision_function(X)
+    return np.diff(values) if values.ndim == 2 else values
+
+
 def assert_same_function(left, right, X):
     assert left.objective == pytest.approx(right.objective, rel=1e-9)
     assert_allclose(left.decision_function(X), right.decision_function(X), atol=1e-7)
@@ -33,7 +39,7 @@ def test_unpolished_page_agrees_with_numpy(name, side):
     formulation, optimum = getattr(cl, side).formulate(problem), cl.solve(problem)
     raw = formulation.solve("CLARABEL", polish=False)
     assert_allclose(raw.alpha, optimum.alpha, rtol=1e-3, atol=2e-3)
-    assert_allclose(raw.decision_function(problem.X), optimum.decision_function(problem.X), rtol=1e-3, atol=2e-3)
+    assert_allclose(scores(raw, problem.X), scores(optimum, problem.X), rtol=1e-3, atol=2e-3)
     assert formulation.cvxpy.objective.value == pytest.approx(optimum.objective, rel=1e-6)
 
 
@@ -67,7 +73,9 @@ def test_shift_of_the_features(name):
     X, shift = np.round(data_for(name)[0] * 1024) / 1024, np.array([2.0**20, -7, 0])
     fit, shifted = cl.solve(build(name, X)), cl.solve(build(name, X + shift))
     assert shifted.objective == pytest.approx(fit.objective, rel=1e-7)
-    assert_allclose(shifted.decision_function(X + shift), fit.decision_function(X), atol=1e-6)
+    assert_allclose(scores(shifted, X + shift), scores(fit, X), atol=1e-6)
+    if "Softmax" in name:
+        assert shifted.b.sum() == pytest.approx(0, abs=1e-9)
 
 
 @pytest.mark.parametrize("name", WEIGHTED)

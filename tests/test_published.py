@@ -58,7 +58,7 @@ def test_libsvm_runs(name, route):
 def test_libsvm_run_that_stopped_early():
     expected = published("svmguide1_linear_unscaled")["published"]
     fit = cl.solve(cl.SoftMarginSVM(*libsvm("svmguide1")))
-    assert fit.objective == pytest.approx(-expected["obj"], rel=1e-4)
+    assert 0 < fit.objective + expected["obj"] < 1e-3 * fit.objective  # what it printed is a lower bound
 
 
 def logit_design(name):

@@ -20,7 +20,7 @@ def conjugate(v: cp.Expression, l1: float, l2: float) -> tuple[cp.Expression, di
     u = cp.Variable(v.shape, name="u") if l1 else 0
     z = cp.Variable(v.shape, name="z") if l2 else 0
 
-    constraints = {"stationarity": v == u + l2 * z}
+    constraints = {"stationarity": v - u - l2 * z == 0}
     if l1:
         constraints |= {"l1_upper": u <= l1, "l1_lower": u >= -l1}
     return (l2 / 2 * cp.sum_squares(z) if l2 else 0), constraints

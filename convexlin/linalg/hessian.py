@@ -71,10 +71,17 @@ class NewtonSystem:
 
     Given a ``span``, it works in that basis, which removes redundant columns and their ill-conditioning.
     Adding one vector to all of softmax's classes changes nothing, and its solutions have no such part.
+    ``extraᵀextra`` is added to the Hessian.
     """
 
     def __init__(
-        self, rows: Rows, curvature: Curvature, intercept: bool, l2: float = 0.0, span: Span | None = None
+        self,
+        rows: Rows,
+        curvature: Curvature,
+        intercept: bool,
+        l2: float = 0.0,
+        span: Span | None = None,
+        extra: Array | None = None,
     ) -> None:
         self._classes = count = curvature.classes
         self._shape = (rows.d + 1, count)
@@ -93,6 +100,9 @@ class NewtonSystem:
                 whitened = ((type(rows)(rows.take(part).scores(span.basis)), curvature.take(part)) for part in parts)
                 matrix = sum((hessian(*block)[used, used] for block in whitened), np.zeros((used.stop,) * 2))
             matrix += l2 * basis[:-count].T @ basis[:-count]
+        if extra is not None:
+            extra = extra[:, used] if self._basis is None else extra @ self._basis
+            matrix += extra.T @ extra
         if count > 1:
             each = np.arange(self._size)
             shift_curvature = matrix.diagonal().reshape(-1, count).mean(axis=1) / count

@@ -26,7 +26,7 @@ class ConstrainedSteps(Steps):
     def __init__(self, problem: Regression, prices: Array | None, watch: Watch) -> None:
         super().__init__(problem)
         assert problem.limits is not None
-        assert prices is not None
+        prices = np.zeros(len(problem.limits.h)) if prices is None else prices
         self.limits, self.watch = problem.limits, watch
         self.shape = (problem.rows.d + 1, *problem.score_shape)
         classes = int(np.prod(problem.score_shape))
@@ -70,6 +70,9 @@ class ConstrainedSteps(Steps):
         self.multipliers[:] = np.where(
             change <= box.lower, self.lower, np.where(change >= box.upper, self.upper, moved)
         )
+        loss = problem.terms
+        negligible = 1e-14 * (loss.theta_size(loss.theta(alpha)) * loss.unit) ** 0.5
+        self.prices[np.abs(self.prices) * lengths[: len(self.prices)] < negligible] = 0
         step = np.zeros(z.size)
         step[:used] = root @ space.z[:-1] * scale
         return step.reshape(z.shape)

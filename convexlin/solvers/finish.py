@@ -112,9 +112,12 @@ def _settled(problem: Problem, point: Point, tol: float) -> Pair:
     assert isinstance(pair, MarginPair)
     # Under a huge C, a margin that rounding leaves just short of 1 costs more than the whole objective.
     duality, least = pair.certificate.checks["strong_duality"], 1 - float(pair.shortfall.max())
-    costly = max(duality.residual, duality.floor) > tol and least > 1 - max(tol / 10, pair.margin_floor)
-    if (least > 0 and least < 1 and problem.limits is None) if isinstance(problem, Perceptron) else costly:
-        stretch = (1 + pair.margin_floor / 2 + 2 * EPS) / min(least, 1.0)
+    stretch = (1 + pair.margin_floor / 2 + 2 * EPS) / min(max(least, EPS), 1.0)
+    helps = max(duality.residual, duality.floor) > tol and least > 1 - max(tol / 10, pair.margin_floor)
+    if isinstance(problem, Perceptron):  # any multiple of a separator will do, so clear the rounding altogether
+        sure = float((1 - pair.shortfall - 8 * pair.score_noise).min())
+        helps, stretch = 0 < sure < 1 and problem.limits is None, 1 / max(sure, EPS)
+    if helps:
         alpha = point.alpha if problem.kernel is None else stretch * point.alpha
         stretched = examine(problem, Point(stretch * point.w, stretch * point.b, alpha, point.prices), tol, derived)
         if stretched.certificate.ok or not pair.certificate.ok:

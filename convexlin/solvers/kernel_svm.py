@@ -153,7 +153,10 @@ class _Decomposition:
 
     def _newton(self, K: Array, box: Box, theta: Array, residual: Array, level: float, violation: float) -> None:
         # With an intercept, only the centred matrix matters, and only it is sure to be semidefinite.
-        space = Expansion(double_centred(K) if self.intercept else K, theta, self.intercept, -float(theta.sum()))
+        convex = double_centred(K) if self.intercept else K.copy()
+        # Rounding leaves a singular matrix slightly indefinite. Raising its diagonal only damps the change of θ.
+        convex.flat[:: len(K) + 1] += EPS * len(K) ** 0.5 * (np.abs(K.diagonal()) + np.abs(K.diagonal()).mean()) / 2
+        space = Expansion(convex, theta, self.intercept, -float(theta.sum()))
         magnitude = np.abs(theta)
         inside = magnitude[box.is_free(theta) & (magnitude > 1e-3 * largest(theta))]
         scale = float(inside.mean()) if len(inside) else largest(theta) or 1 / (largest(space.K.diagonal()) or 1.0)
@@ -166,5 +169,6 @@ class _Decomposition:
             free_room = room * box.is_free(new)
             room = free_room if free_room.sum() >= abs(excess) else room * (abs(excess) > 4 * EPS * np.abs(new).sum())
             new = box.clip(new - excess * room / (room.sum() or 1.0))
-        residual -= K @ (new - theta)
-        theta[:] = new
+        if np.isfinite(new).all():
+            residual -= K @ (new - theta)
+            theta[:] = new

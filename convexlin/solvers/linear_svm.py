@@ -22,7 +22,7 @@ _FACTORED = 2500  # columns; beyond, the Hessian is not formed
 def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: Watch) -> Iterator[Point]:
     """Ever more careful answers, each continuing from the one before."""
     machine = _Machine(problem, start, watch)
-    if start is None and problem.rows.d > _NARROW and machine.ascend(tol):
+    if start is None and problem.limits is None and problem.rows.d > _NARROW and machine.ascend(tol):
         yield machine.point()
     machine.run(tol / 100 if problem.rows.d > _FACTORED else 1e-14)
     yield machine.point()
@@ -76,8 +76,7 @@ class _Machine:
     def _add_constraints(self, start: Point | None) -> None:
         problem, limits = self.problem, self.problem.limits
         assert limits is not None
-        assert start is not None
-        assert start.prices is not None
+        prices = np.zeros(len(limits.h)) if start is None or start.prices is None else start.prices
         used = problem.rows.d + problem.intercept
         lengths = np.linalg.norm((limits.G / np.where(self.sizes > 0, self.sizes, 1.0))[:, :used], axis=1)
         self.row_scale = 1 / np.where(lengths > 0, lengths, 1.0)
@@ -86,7 +85,7 @@ class _Machine:
         self.box = self.box.joined(
             Box(limits.h * self.row_scale, -unbounded, np.where(limits.equal, unbounded, 0.0), np.zeros(len(limits.h)))
         )
-        self.theta = self.box.clip(np.append(self.theta, -start.prices / self.row_scale))
+        self.theta = self.box.clip(np.append(self.theta, -prices / self.row_scale))
         self.z, self.penalty, self.sizes = (np.append(part[:used], 0.0) for part in (self.z, self.penalty, self.sizes))
         self.intercept, self.base = False, 0.0
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -90,7 +91,8 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
             break
         t, scores, alpha, theta = _line_search(problem, scores, theta, change, step, descent, steps.may_lengthen)
         z = z + t * step
-    return problem.point(steps.tidy(z), alpha, steps.prices)
+    point = problem.point(steps.tidy(z), alpha, steps.prices)
+    return replace(point, b=point.b - point.b.mean()) if z.ndim == 2 and problem.limits is None else point
 
 
 def _l1_change(problem: Regression, z: Array, step: Array) -> float:

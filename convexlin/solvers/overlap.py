@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import scipy.linalg
 
-from convexlin.linalg import Array
+from convexlin.linalg import EPS, TINY, Array
 from convexlin.problems import MarginProblem
 from convexlin.solvers.watch import Watch
 from convexlin.verifier.witnesses import LARGEST_LIFT, features, raise_if_overlapping, row_identities
@@ -54,7 +54,8 @@ def refute_separability(problem: MarginProblem, suspicion: Array, watch: Watch) 
         points = features(problem, chosen)
         if points is None:
             break
-        _try(problem, chosen, points)
+        for whiten in (False, True)[: 1 + (points.size * min(points.shape) < 1e9)]:
+            _try(problem, chosen, points, whiten)
         if size >= n:
             return
         size = min(4 * size, n)
@@ -68,14 +69,25 @@ def refute_separability(problem: MarginProblem, suspicion: Array, watch: Watch) 
         raise_if_overlapping(problem, weights)
 
 
-def _try(problem: MarginProblem, chosen: Array, points: Array) -> None:
+def _whitened(points: Array) -> Array:
+    """The same relations among the rows, with directions in which they barely differ brought into view."""
+    scaled = points / np.maximum(np.abs(points).max(axis=0), TINY)
+    basis, sizes, _ = np.linalg.svd(scaled, full_matrices=False)
+    return np.asarray(basis[:, sizes > 2 * EPS * sizes[0]])
+
+
+def _try(problem: MarginProblem, chosen: Array, points: Array, whiten: bool) -> None:
     signed = np.column_stack([points, np.ones(len(points))]) * problem.target[chosen, None]
     gains, limits = np.ones(len(chosen)), problem.limits
     if limits is not None:  # an equality's multiplier is the difference of two
         signed = np.vstack([signed, -limits.G, limits.G[limits.equal]])
         gains = np.concatenate([gains, -limits.h, limits.h[limits.equal]])
     signed[:, -1] *= problem.intercept
-    found, weights, prices = cancelling_weights(signed, gains), np.zeros(problem.rows.n), None
+    found, weights, prices = (
+        cancelling_weights(_whitened(signed) if whiten else signed, gains),
+        np.zeros(problem.rows.n),
+        None,
+    )
     weights[chosen] = found[: len(chosen)]
     if limits is not None:
         prices, negative_parts = np.split(found[len(chosen) :], [len(limits.h)])

@@ -21,12 +21,13 @@ from convexlin.verifier.witnesses import LARGEST_LIFT, leads, raise_if_separatin
 
 def refute_existence(problem: Regression, z: Array, watch: Watch) -> None:
     """Raise ``SeparationError`` if a direction is found. ``z`` is where a solver had got to."""
-    lead, noise = leads(problem, z)
-    if (lead > noise).all():
-        raise_if_separating(problem, z)
+    sizes = by_row(np.where(problem.column_sizes > 0, problem.column_sizes, 1.0), z) * np.ones_like(z)
+    for direction in (z * (np.abs(z * sizes) > 1e-4 * largest(z * sizes)), z):  # the plainer, if it will do
+        if np.greater(*leads(problem, direction)).all():
+            raise_if_separating(problem, direction)
     if z.size > LARGEST_FACTORED or watch.expired:
         return
-    sizes = by_row(np.where(problem.column_sizes > 0, problem.column_sizes, 1.0), z) * np.ones_like(z)
+    lead = leads(problem, z)[0]
     A = _contrasts(problem, sizes)
     if problem.limits is None and np.isfinite(lead).all():
         # Newton's method runs off along the direction, and leaves behind the samples that overlap.

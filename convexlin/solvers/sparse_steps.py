@@ -88,9 +88,9 @@ def _solve_on_support(H: Array, force: Array, w: Array, l1: float) -> bool:
     return t == 1
 
 
-def solve_lasso(H: Array, force: Array, w: Array, l1: float, accuracy: float, watch: Watch) -> Array:
-    """Minimise ``½ΔᵀHΔ − forceᵀΔ + l1·‖w + Δ‖₁``, and return ``w + Δ``."""
-    w, force = w.copy(), force.copy()
+def solve_lasso(H: Array, force: Array, start: Array, l1: float, accuracy: float, watch: Watch) -> Array:
+    """The ``Δ`` that minimises ``½ΔᵀHΔ − forceᵀΔ + l1·‖start + Δ‖₁``."""
+    w, force = start.copy(), force.copy()
 
     def violation() -> float:
         return largest(np.where(w == 0, force - force.clip(-l1, l1), force - l1 * np.sign(w)))
@@ -104,7 +104,11 @@ def solve_lasso(H: Array, force: Array, w: Array, l1: float, accuracy: float, wa
         reached = any(_solve_on_support(H, force, w, l1) for _ in range(8))
         if reached and largest(force[w == 0]) <= l1 * (1 + 1e-14) + goal:
             break
-    return w
+    step, support = w - start, w.nonzero()[0]
+    if len(support) and largest(step) < 1e-8 * largest(w):  # it needs digits that adding it to w has cost
+        rest = Cholesky(H[np.ix_(support, support)], 1e-14).solve(force[support] - l1 * np.sign(w[support]))
+        step[support] += rest * (np.abs(rest) < 1e-8 * np.abs(w[support])).all()
+    return step
 
 
 class SparseSteps(Steps):
@@ -136,17 +140,17 @@ class SparseSteps(Steps):
         curvature, accuracy = problem.terms.curvature(alpha), min(0.1, error**0.5)
 
         if self._held is not None and np.array_equal(self._held[0], chosen):
-            new = self._on_hessian(self._held[1].copy(), force, start, len(chosen), accuracy)
+            move = self._on_hessian(self._held[1].copy(), force, start, len(chosen), accuracy)
         else:
             rows = problem.rows.take_columns(columns)
             if len(chosen) > _LARGEST_HELD or (not self.hold and len(chosen) ** 2 > 20 * rows.stored and rows.sparse):
-                new = self._on_columns(rows, curvature, entries, force, start, len(chosen), accuracy)
+                move = self._on_columns(rows, curvature, entries, force, start, len(chosen), accuracy)
             else:
                 H = hessian(rows, curvature, entries)
                 self._held = (chosen, H.copy()) if isinstance(problem, LeastSquares) else None
-                new = self._on_hessian(H, force, start, len(chosen), accuracy)
+                move = self._on_hessian(H, force, start, len(chosen), accuracy)
         step = np.zeros(z.size)
-        step[chosen_all] = new - start
+        step[chosen_all] = move
         return step.reshape(z.shape)
 
     def _on_hessian(self, H: Array, force: Array, start: Array, size: int, accuracy: float) -> Array:
@@ -159,7 +163,7 @@ class SparseSteps(Steps):
             response, free_move = factor.solve(mixed) if size else mixed, factor.solve(force[size:])
             own = own - mixed.T @ response
         accuracy = 1e-12 if isinstance(self.problem, LeastSquares) and size == self.problem.rows.d else accuracy / 10
-        w = solve_lasso(
+        move = solve_lasso(
             np.ascontiguousarray(own),
             force[:size] - free_move @ mixed,
             start[:size],
@@ -167,7 +171,7 @@ class SparseSteps(Steps):
             accuracy,
             self.watch,
         )
-        return np.append(w, start[size:] + free_move - response @ (w - start[:size]))
+        return np.append(move, free_move - response @ move)
 
     def _on_columns(
         self, rows: Rows, curvature: Curvature, entries: Array, force: Array, start: Array, size: int, accuracy: float
@@ -193,4 +197,4 @@ class SparseSteps(Steps):
             goal,
             sweeps,
         )
-        return new
+        return np.subtract(new, start)

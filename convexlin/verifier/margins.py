@@ -42,6 +42,7 @@ class MarginPair(Pair):
         self.undecided = (np.abs(self.distance) <= 4 * self.score_noise) | (
             (self.clipped > 0) & (self.clipped < loss.upper)
         )
+        self.undecided |= (shortfall > 0) & loss.hard
         self.margin_floor = 4 * float(self.score_noise.max(where=self.undecided, initial=0.0))
 
         margins = []

@@ -53,11 +53,16 @@ class Pair:
             self.force = (self.prices @ limits.G).reshape(self.z.shape)
             self.force_sizes = (np.abs(self.prices) @ np.abs(limits.G)).reshape(self.z.shape)
             self.slack = limits.slack(self.z)
-            self.priced_slack = float(np.abs(self.prices * self.slack).sum())
-            self.priced_bounds = inner(self.prices, limits.h)
+            self.price_constraints(self.prices)
             self.priced_noise = (
                 4 * NOISE * (inner(self.force_sizes, np.abs(self.z)) + largest(self.force_sizes[-1]) * self.offset_size)
             )
+
+    def price_constraints(self, prices: Array) -> None:
+        """Set the side constraints' parts of the gap and of the dual value."""
+        assert self.problem.limits is not None
+        self.priced_slack = float(np.abs(prices * self.slack).sum())
+        self.priced_bounds = inner(prices, self.problem.limits.h)
 
     def judge(
         self, residuals: Any, complaint: str, *, floor: float = 0.0, of: str | None = None, unit: float = 1.0

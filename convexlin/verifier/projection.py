@@ -7,6 +7,7 @@ probability in proportion to its distance from 0 and 1.
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ class Projection(NamedTuple):
 
     ``interior`` shows that an optimum exists: the projected point is strictly inside the conjugate's domain,
     rounding included, on samples that span every direction. ``convexity`` is a modulus in ``w``, or 0.
+    ``prices`` are those of the side constraints, if they were moved too.
     """
 
     alpha: Array
@@ -30,6 +32,7 @@ class Projection(NamedTuple):
     noise: float
     interior: bool
     convexity: float = 0.0
+    prices: Array | None = None
 
 
 def stationarity_scale(problem: Regression, w: Array, theta: Array) -> Array:
@@ -39,12 +42,18 @@ def stationarity_scale(problem: Regression, w: Array, theta: Array) -> Array:
     return by_row(scale, w)
 
 
-def project(problem: Regression, alpha: Array, goal: Array, pull_noise: Array) -> Projection | None:
-    """Move ``alpha`` so that ``X̃ᵀθ = goal``; ``None`` if that leaves the domain or costs too much."""
+def project(
+    problem: Regression, alpha: Array, goal: Array, pull_noise: Array, prices: Array | None = None
+) -> Projection | None:
+    """Move ``alpha`` so that ``X̃ᵀθ = goal``; ``None`` if that leaves the domain or costs too much.
+
+    ``prices`` that are part of the goal may move as well: a binding constraint holds a direction as a sample does.
+    """
     if problem.penalty and goal.size > LARGEST_PENALISED:
         return None
     loss, rows = problem.terms, problem.rows
     theta, curvature = loss.theta(alpha), loss.curvature(alpha)
+    normals, stiffness, lengths = _binding(problem, None if isinstance(problem, LeastSquares) else prices)
     if isinstance(problem, LeastSquares):
         if problem.is_wide and not goal.any():
             return Projection(problem.unexplained(alpha), goal, 0.0, True)
@@ -55,7 +64,7 @@ def project(problem: Regression, alpha: Array, goal: Array, pull_noise: Array) -
         theta = theta * by_row(counted, theta)
         coupling = None if curvature.coupling is None else curvature.coupling * counted[:, None]
         curvature = Curvature(curvature.diagonal * by_row(counted, theta), coupling)
-        root, spans = _inverse_root(problem, curvature)
+        root, spans = _inverse_root(problem, curvature, np.sqrt(stiffness)[:, None] * normals)
     if not spans:
         return None
 
@@ -63,11 +72,12 @@ def project(problem: Regression, alpha: Array, goal: Array, pull_noise: Array) -
     magnified = norm(np.broadcast_to(pull_noise, goal.shape).ravel() @ np.abs(root))
     exact = bool(problem.penalty) or magnified * rows.n**0.5 > 1e-9 * loss.unit
     excess = rows.pull(theta, exact=exact) - goal
-    shift = rows.scores((root @ (excess.ravel() @ root)).reshape(goal.shape))
+    step = root @ (excess.ravel() @ root)
+    shift, pushes = rows.scores(step.reshape(goal.shape)), stiffness * (normals @ step)
     change = curvature.times(shift)
     remainder = np.zeros_like(goal)
     if goal.any():
-        remainder = excess - rows.pull(change)
+        remainder = excess - rows.pull(change) - (pushes @ normals).reshape(goal.shape)
         remainder[-1] *= problem.intercept
     projected = loss.alpha_of(theta - change)
     if isinstance(problem, LeastSquares):
@@ -75,23 +85,36 @@ def project(problem: Regression, alpha: Array, goal: Array, pull_noise: Array) -
         return Projection(projected, remainder, magnified**2, True, convexity)
     if not projected.min() >= 0 or not projected.max() <= 1:
         return None
-    movement = largest(shift[counted]) + magnified * (1 if exact else rows.n**0.5) * _leverage(
-        problem, root, counted, magnified
-    )
-    return Projection(projected, remainder, magnified**2, movement < 0.25)
+    rounding = magnified * (1 if exact else rows.n**0.5)
+    movement = largest(shift[counted]) + rounding * _leverage(problem, root, counted, magnified)
+    if prices is not None:
+        movement += largest(normals @ step) + rounding * largest(np.linalg.norm(normals @ root, axis=1))
+        if not movement < 0.25:
+            return None
+        prices = prices + pushes / lengths
+    return Projection(projected, remainder, magnified**2, movement < 0.25, prices=prices)
 
 
-def _inverse_root(problem: Regression, curvature: Curvature) -> tuple[Array, bool]:
-    """``T`` with ``TTᵀ`` the inverse Hessian, and whether that has the full rank of ``X̃``."""
+def _binding(problem: Regression, prices: Array | None) -> tuple[Array, Array, Array]:
+    """The normals of the priced constraints, scaled like rows of ``X̃``; their prices in that scale; and the scale."""
+    if prices is None or problem.limits is None:
+        return np.zeros((0, (problem.rows.d + 1) * math.prod(problem.score_shape))), np.zeros(0), np.zeros(0)
+    sizes = np.repeat(np.where(problem.column_sizes > 0, problem.column_sizes, 1.0), math.prod(problem.score_shape))
+    lengths = np.linalg.norm(problem.limits.G / sizes, axis=1) + TINY
+    return problem.limits.G * ((prices != 0) / lengths)[:, None], np.abs(prices) * lengths, lengths
+
+
+def _inverse_root(problem: Regression, curvature: Curvature, extra: Array) -> tuple[Array, bool]:
+    """``T`` with ``TTᵀ`` the inverse of the Hessian plus ``extraᵀextra``, and whether that has the rank of ``X̃``."""
     from convexlin.linalg.span import Span
 
     rows, intercept = problem.rows, problem.intercept
     problem.require_narrow()
-    system = NewtonSystem(rows, curvature, intercept)
+    system = NewtonSystem(rows, curvature, intercept, extra=extra if len(extra) else None)
     if not system.singular:
         return system.inverse_root(), True
-    span = Span(rows, curvature.by_row, intercept, offset=problem.offset)
-    system = NewtonSystem(rows, curvature, intercept, span=span)
+    span = problem.span if len(extra) else Span(rows, curvature.by_row, intercept, offset=problem.offset)
+    system = NewtonSystem(rows, curvature, intercept, span=span, extra=extra)
     return system.inverse_root(), span.rank >= problem.span.rank and not system.singular
 
 

@@ -91,28 +91,26 @@ class RegressionPair(Pair):
             bound = self._bound(self.alpha, self.v, self.pull_noise)
             if bound.noise <= self.tol * size / 10:
                 return bound
-        projected = project(
-            problem, self.alpha, np.concatenate([subgradient, self.v[-1:] * 0]) + self.force, self.pull_noise
-        )
+        goal = np.concatenate([subgradient, self.v[-1:] * 0])
+        projected = project(problem, self.alpha, goal + self.force, self.pull_noise)
+        if not self.exists and problem.limits is not None and (projected is None or not projected.interior):
+            projected = project(problem, self.alpha, self.force, self.pull_noise, self.prices) or projected
         if projected is None:
             return bound
         self.exists |= projected.interior
         if problem.penalty:
-            v = np.concatenate([subgradient, self.v[-1:] * 0]) + projected.remainder
+            v = goal + projected.remainder
             better = self._bound(projected.alpha, v, NOISE * np.abs(v) + NOISE * np.abs(self.v - v))
             better = better._replace(noise=better.noise + projected.noise)
             return better if bound is None or better.gap + better.noise < bound.gap + bound.noise else bound
         if not largest(projected.remainder / scale) <= 1e-11:  # the prices push where no column can answer
             return None
         self.convexity = projected.convexity
-        gap = (
-            problem.terms.gap(self.scores, projected.alpha)
-            + self.priced_slack
-            + abs(inner(self.z, projected.remainder))
-        )
-        return Bound(
-            problem.terms.dual_value(projected.alpha) - self.priced_bounds, gap, self.score_noise + projected.noise
-        )
+        if projected.prices is not None:
+            self.price_constraints(projected.prices)
+        gap = problem.terms.gap(self.scores, projected.alpha) + abs(inner(self.z, projected.remainder))
+        dual = problem.terms.dual_value(projected.alpha) - self.priced_bounds
+        return Bound(dual, gap + self.priced_slack, self.score_noise + projected.noise)
 
     def _bound(self, alpha: Array, v: Array, v_noise: Array) -> Bound:
         """The bound from a balanced ``alpha`` whose ``X̃ᵀθ − Gᵀμ`` is ``v``, under a penalty."""
