@@ -1,0 +1,209 @@
+"""scikit-learn's fitted estimators, and convexlin's own, which keep the same attributes."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn import linear_model, svm
+from sklearn.utils import compute_class_weight
+
+from convexlin.adapters import libsvm, parameters
+from convexlin.adapters.claims import (
+    DOUBLE,
+    SINGLE,
+    Circumstances,
+    Claim,
+    Fit,
+    highest_score,
+    require_classes,
+    unsupported,
+)
+from convexlin.adapters.expansion import Expansion, votes
+from convexlin.adapters.liblinear import LiblinearModel, Loss
+from convexlin.adapters.tasks import class_factors, reweighted
+from convexlin.adapters.wrappers import answer_of, unwrapped
+from convexlin.kernels import Linear, Precomputed
+from convexlin.linalg import Array
+from convexlin.validation import as_labels, as_matrix, refuse, require_finite
+
+#: Before version 1.7, ``class_weight="balanced"`` counted rows whatever their sample weights.
+_BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).parameters
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Case:
+    """A fitted estimator and its training data. ``own`` says that it is one of convexlin's."""
+
+    estimator: Any
+    own: bool
+    X: Any
+    y: Any
+    weights: Array
+
+    @property
+    def tool(self) -> str:
+        return f"{'convexlin' if self.own else 'scikit-learn'}'s {type(self.estimator).__name__}"
+
+    def matrix(self) -> Any:
+        matrix = parameters.as_table(as_matrix(self.X, "X", self.estimator.n_features_in_))
+        require_finite(matrix, "X")
+        return matrix
+
+    def labels(self) -> Array:
+        return as_labels(self.y, len(self.weights))
+
+    def coefficients(self) -> tuple[Array, Array]:
+        """A row of ``w`` and an intercept for each score."""
+        w = np.atleast_2d(_dense(self.estimator.coef_))
+        require_finite(w, "coef_")
+        return w, np.broadcast_to(self.estimator.intercept_, len(w))
+
+    def scores(self, method: Callable[[Any], Any]) -> Array:
+        return np.reshape(answer_of(method, self.X), (len(self.weights), -1))
+
+
+def _dense(matrix: Any) -> Array:
+    return np.asarray(matrix.toarray() if scipy.sparse.issparse(matrix) else matrix, dtype=np.float64)
+
+
+def _regressor(case: _Case) -> Fit:
+    X, (w, b) = case.matrix(), case.coefficients()
+    tasks = list(parameters.regression_tasks(case.estimator, X, case.y, case.weights))
+    if len(tasks) != len(w):
+        raise refuse("y", f"has {len(tasks)} columns, but the model was fitted on {len(w)}")
+    claims = tuple(map(Claim.linear, tasks, w, b))
+    return Fit(case.tool, claims, X, case.scores(case.estimator.predict))
+
+
+def _logistic(case: _Case) -> Fit:
+    estimator = case.estimator
+    if estimator.solver == "liblinear" and not case.own:
+        return _liblinear(case, "l1_logistic" if parameters.logistic_penalty(estimator)[1] else "logistic")
+    X, labels, classes, (w, b) = case.matrix(), case.labels(), estimator.classes_, case.coefficients()
+    counts = case.weights if case.own or _BALANCES_WEIGHTS else None
+    factors = class_factors(estimator.class_weight, classes, labels, counts)
+    _require_classes(case, labels, reweighted(case.weights, labels, classes, factors))
+    tasks = list(parameters.logistic_tasks(estimator, X, labels, classes, case.weights, counts))
+    scores, departures = case.scores(estimator.decision_function), []
+    if not tasks[0].problem.score_shape:
+        claims = tuple(map(Claim.linear, tasks, w, b))
+        departures += ["Each class is fitted against the rest, where the textbook has one softmax model."] * (
+            len(tasks) > 1
+        )
+    else:
+        if len(classes) == 2:  # only the second class's half is stored
+            w, b, scores = np.vstack([-w, w]), np.append(-b, b), np.hstack([-scores, scores])
+        claims = (Claim.linear(tasks[0], w.T, b),)
+    if tasks[0].problem.penalty:
+        departures.append(
+            f"The likelihood is penalised (C={estimator.C:g}), so this is no maximum-likelihood estimate."
+        )
+    return Fit(case.tool, claims, X, scores, highest_score, tuple(departures))
+
+
+def _require_classes(case: _Case, labels: Array, weights: Array) -> None:
+    """Our own estimators drop a class that has no weight, so its rows are no sign of other data."""
+    present = weights > 0 if case.own else slice(None)
+    require_classes(labels[present], weights[present], case.estimator.classes_)
+
+
+def _linear_svc(case: _Case) -> Fit:
+    estimator = case.estimator
+    if estimator.multi_class != "ovr" or estimator.penalty != "l2":
+        option = "penalty='l1'" if estimator.multi_class == "ovr" else "multi_class='crammer_singer'"
+        raise refuse("fitted", f"is a LinearSVC with {option}, a problem that convexlin does not have")
+    return _liblinear(case, estimator.loss)
+
+
+def _liblinear(case: _Case, loss: Loss) -> Fit:
+    estimator, labels, (w, b) = case.estimator, case.labels(), case.coefficients()
+    classes = estimator.classes_[::-1] if len(w) == 1 else estimator.classes_
+    bias = float(estimator.intercept_scaling) if estimator.fit_intercept else -1.0
+    factors = class_factors(estimator.class_weight, classes, labels, case.weights if _BALANCES_WEIGHTS else None)
+    w = np.vstack([w.T, b / bias]) if estimator.fit_intercept else w.T
+    model = LiblinearModel(classes, loss, w, bias, parameters.read_C(estimator.C), factors)
+    fit = model.fit(case.tool, case.matrix(), labels, case.weights)
+    return dataclasses.replace(fit, scores=case.scores(estimator.decision_function))
+
+
+def _svc(case: _Case) -> Fit:
+    estimator, labels, n = copy.copy(case.estimator), case.labels(), len(case.weights)
+    classes, pairwise = estimator.classes_, parameters.is_pairwise(estimator)
+    if n != estimator.shape_fit_[0]:
+        raise refuse("X", f"has {n:,} rows, but the model was fitted on {estimator.shape_fit_[0]:,}")
+    weights = reweighted(case.weights, labels, classes, estimator.class_weight_)
+    _require_classes(case, labels, weights)
+    weights = weights * np.isin(labels, classes)
+    X = case.X if callable(estimator.kernel) else case.matrix()
+    setting = parameters.svc_setting(estimator, X, labels, weights, estimator._gamma)
+    expansion = Expansion(estimator.n_support_, _dense(estimator.dual_coef_), estimator.intercept_, pairwise)
+    if isinstance(setting.kernel, Precomputed) or callable(estimator.kernel):
+        rows = estimator.support_
+        if not case.own and not case.weights[: rows.max() + 1].all():
+            raise refuse(
+                "fitted",
+                "cannot be audited, as it does not predict with the model that it trained: with a zero sample weight, "
+                "SVC reads the wrong columns of a precomputed or callable kernel. Drop those rows and fit again",
+            )
+        libsvm.require_support(setting, classes, expansion, rows)
+    else:
+        rows = libsvm.support_rows(setting, classes, expansion, estimator.support_vectors_)
+    w = case.coefficients()[0] if estimator.kernel == "linear" else None
+    if w is None and isinstance(setting.kernel, Linear):
+        w = np.array([expansion.theta(score) @ setting.X[rows] for score in range(len(expansion.intercepts))])
+    claims = tuple(libsvm.svm_claims(parameters.svc_tasks(estimator, setting, classes), expansion, rows, n, w))
+
+    def vote(scores: Array) -> Array:
+        return np.asarray(votes(scores, len(classes), break_ties=estimator.break_ties).argmax(axis=1))
+
+    estimator.decision_function_shape = "ovo"
+    scores = case.scores(estimator.decision_function)
+    return Fit(case.tool, claims, setting.X, scores, vote if pairwise and len(classes) > 2 else highest_score)
+
+
+_READERS: dict[type[Any], Callable[[_Case], Fit]] = {
+    svm.SVC: _svc,
+    svm.LinearSVC: _linear_svc,
+    linear_model.LogisticRegression: _logistic,
+    linear_model.LinearRegression: _regressor,
+    linear_model.Ridge: _regressor,
+    linear_model.Lasso: _regressor,
+    linear_model.ElasticNet: _regressor,
+}
+
+
+def read_estimator(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Fit:
+    """The estimator at the end of any pipelines and searches, against the data that reach it."""
+    estimator, X = unwrapped(fitted, X)
+    mirrored = getattr(estimator, "_mirrors", None)
+    # A subclass with its own fit, such as LogisticRegressionCV or MultiTaskLasso, solves something else.
+    fits = getattr(type(estimator), "fit", None)
+    reader = next((read for kind, read in _READERS.items() if kind.__name__ == mirrored or kind.fit is fits), None)
+    if reader is None:
+        raise unsupported(estimator)
+    if not hasattr(estimator, "intercept_"):
+        raise refuse("fitted", f"is an unfitted {type(estimator).__name__}; call fit first")
+    weights = parameters.read_weights(sample_weight, parameters.count_rows(X))
+    fit = reader(_Case(estimator, mirrored is not None, X, y, weights))
+    single = any(getattr(part, "dtype", None) == np.float32 for part in (fit.X, vars(estimator).get("coef_")))
+    if mirrored is None:
+        fit = dataclasses.replace(fit, circumstances=_circumstances(estimator, scipy.sparse.issparse(X)))
+    return fit.reproduced(SINGLE if single else DOUBLE)
+
+
+def _circumstances(estimator: Any, sparse: bool) -> Circumstances:
+    limit, steps = getattr(estimator, "max_iter", None) or -1, getattr(estimator, "n_iter_", None)
+    direct = getattr(estimator, "solver_", "") in ("cholesky", "svd")
+    direct |= isinstance(estimator, linear_model.LinearRegression) and not sparse
+    return Circumstances(
+        tolerance="" if direct else "tol",
+        limit=f"max_iter={limit}" if limit > 0 and steps is not None and np.max(steps) >= limit else "",
+        rank=getattr(estimator, "rank_", None),
+        single_precision=getattr(vars(estimator).get("coef_"), "dtype", None) == np.float32,
+    )

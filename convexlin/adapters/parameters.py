@@ -1,0 +1,189 @@
+"""What scikit-learn's parameters mean, as problems. The audit and the estimators both read them here.
+
+scikit-learn sums the loss where our regressions average it over ``S = Σs``:
+
+    Ridge                Σ s·r² + α‖w‖²                                l2 = 2α/S
+    ElasticNet, Lasso    Σ s·r²/(2S) + αρ‖w‖₁ + α(1 − ρ)‖w‖²/2         l1 = 2αρ, l2 = 2α(1 − ρ)
+    LogisticRegression   C·Σ s·loss + ρ‖w‖₁ + (1 − ρ)‖w‖²/2            l1 = ρ/(CS), l2 = (1 − ρ)/(CS)
+"""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from convexlin import kernels
+from convexlin.adapters.tasks import SVMSetting, Task, class_factors, one_vs_rest, reweighted
+from convexlin.linalg import Array
+from convexlin.problems import LeastSquares, Logistic, Problem, SideConstraints, Softmax
+from convexlin.validation import as_flag, as_matrix, as_number, as_numbers, as_weights, refuse, require_finite
+
+LARGEST_POSITIVE = 5_000  # columns; the constraints w ≥ 0 are held as a dense matrix
+
+
+def as_choice(value: Any, argument: str, *choices: str | None) -> Any:
+    if not isinstance(value, str | None) or value not in choices:
+        raise refuse(argument, f"must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def read_C(C: Any) -> float:
+    """A positive number, or infinity."""
+    return math.inf if isinstance(C, numbers.Real) and float(C) == math.inf else as_number(C, "C", above=0)
+
+
+def read_intercept(estimator: Any) -> bool:
+    return as_flag(estimator.fit_intercept, "fit_intercept")
+
+
+def _read_ratio(l1_ratio: Any) -> float:
+    if as_number(l1_ratio, "l1_ratio", at_least=0) > 1:
+        raise refuse("l1_ratio", f"must be at most 1, not {l1_ratio!r}")
+    return float(l1_ratio)
+
+
+def regression_tasks(estimator: Any, X: Any, y: Any, weights: Array) -> Iterator[Task]:
+    """One problem for each column of ``y``, for any of the four regressors. They share ``X``."""
+    Y = as_numbers(y.toarray() if scipy.sparse.issparse(y) else y, "y")
+    if Y.ndim == 2:
+        require_finite(as_matrix(Y, "y"), "y")
+    targets = list(Y.T) if Y.ndim == 2 else [Y]
+    problem = None
+    for number, penalty in enumerate(_regression_penalties(estimator, len(targets), float(weights.sum()))):
+        if problem is None:
+            first = LeastSquares(X, targets[0], **penalty, sample_weight=weights, intercept=read_intercept(estimator))
+            problem = _non_negative(first) if as_flag(estimator.positive, "positive") else first
+        else:
+            problem = problem.replace(y=targets[number], **penalty)
+        yield Task.on_all_rows(problem, f"Target {number}" * (len(targets) > 1))
+
+
+def _regression_penalties(estimator: Any, count: int, total: float) -> list[dict[str, Any]]:
+    alpha = getattr(estimator, "alpha", 0.0)
+    if hasattr(estimator, "l1_ratio"):
+        twice, ratio = 2 * as_number(alpha, "alpha", at_least=0), _read_ratio(estimator.l1_ratio)
+        return [{"l1": twice * ratio, "l2": twice * (1 - ratio)}] * count
+    alphas = np.asarray(alpha, dtype=object).ravel().tolist()
+    if len(alphas) not in (1, count):
+        raise refuse("alpha", f"must be one number, or one for each of the {count} targets, but has {len(alphas)}")
+    return [{"l2": 2 * as_number(each, "alpha", at_least=0) / total} for each in alphas] * (count // len(alphas))
+
+
+def _non_negative(problem: Problem) -> Problem:
+    d = problem.n_features
+    if d > LARGEST_POSITIVE:
+        raise refuse("X", f"has {d:,} columns, past the limit of {LARGEST_POSITIVE:,} with positive=True")
+    return problem.constrained(SideConstraints(-np.eye(d, d + 1), np.zeros(d), np.zeros(d, bool), ((d,),)))
+
+
+def logistic_penalty(estimator: Any) -> tuple[float, float]:
+    """``C`` and the share of L1. ``penalty`` decides where it is given, and ``l1_ratio`` where it is not."""
+    penalty = getattr(estimator, "penalty", "deprecated")
+    if as_choice(penalty, "penalty", "l1", "l2", "elasticnet", None, "deprecated") is None:
+        return math.inf, 0.0
+    if penalty in ("l1", "l2") or (penalty == "deprecated" and estimator.l1_ratio is None):
+        return read_C(estimator.C), float(penalty == "l1")
+    return read_C(estimator.C), _read_ratio(estimator.l1_ratio)
+
+
+def logistic_problem(
+    X: Any, y: Array, weights: Array, C: float, l1_ratio: float, *, intercept: bool, softmax: bool = False
+) -> Problem:
+    strength = 1 / (C * float(weights.sum())) if weights.any() else 0.0
+    return (Softmax if softmax else Logistic)(
+        X, y, l1=strength * l1_ratio, l2=strength * (1 - l1_ratio), sample_weight=weights, intercept=intercept
+    )
+
+
+def logistic_tasks(
+    estimator: Any, X: Any, labels: Array, classes: Array, weights: Array, counts: Array | None
+) -> Iterator[Task]:
+    """One problem, or under ``multi_class="ovr"`` one per class. ``counts`` are as for ``class_factors``."""
+    scheme = getattr(estimator, "multi_class", "auto")  # scikit-learn dropped it in version 1.8
+    as_choice(scheme, "multi_class", "auto", "ovr", "multinomial", "deprecated")
+    softmax = scheme == "multinomial" or (scheme != "ovr" and len(classes) > 2)
+    (C, ratio), class_weight = logistic_penalty(estimator), estimator.class_weight
+    weighted = reweighted(weights, labels, classes, class_factors(class_weight, classes, labels, counts))
+
+    def build(y: Array, weights: Array) -> Problem:
+        return logistic_problem(X, y, weights, C, ratio, intercept=read_intercept(estimator), softmax=softmax)
+
+    def weigh(y: Array, _: int) -> Array:
+        if not isinstance(class_weight, str):
+            return weighted
+        sides = np.array([False, True])  # each class is balanced against its own rest
+        return reweighted(weights, y, sides, class_factors(class_weight, sides, y, counts))
+
+    if softmax or len(classes) == 2:
+        yield Task.on_all_rows(build(labels, weighted))
+    else:
+        yield from one_vs_rest(build, labels, classes, weigh)
+
+
+def svc_setting(estimator: Any, X: Any, labels: Array, weights: Array, gamma: float) -> SVMSetting:
+    """A bare function is called once, as scikit-learn calls it, so that its rows may be anything."""
+    name = estimator.kernel
+    if isinstance(name, kernels.Kernel):
+        kernel = name
+    elif callable(name):
+        kernel, X = kernels.Precomputed(), kernel_values(name, X, X, (len(labels), len(labels)))
+    else:
+        kernel = named_kernel(name, estimator.degree, gamma, estimator.coef0)
+    return SVMSetting(as_table(X), labels, weights, read_C(estimator.C), kernel)
+
+
+def svc_tasks(estimator: Any, setting: SVMSetting, classes: Array) -> Iterator[Task]:
+    """The problems behind ``dual_coef_``. A single score is positive for the second class, unlike a pair's."""
+    if len(classes) == 2:
+        return setting.one_vs_one(classes[::-1])
+    return setting.one_vs_one(classes) if is_pairwise(estimator) else setting.one_vs_rest(classes)
+
+
+def is_pairwise(estimator: Any) -> bool:
+    return bool(as_choice(getattr(estimator, "multi_class", "ovo"), "multi_class", "ovo", "ovr") == "ovo")
+
+
+def named_kernel(name: Any, degree: Any, gamma: Any, coef0: Any) -> kernels.Kernel:
+    match as_choice(name, "kernel", "linear", "poly", "rbf", "sigmoid", "precomputed"):
+        case "linear":
+            return kernels.Linear()
+        case "poly":
+            return kernels.Polynomial(degree, gamma, coef0)
+        case "rbf":
+            return kernels.RBF(gamma)
+        case "sigmoid":
+            return kernels.Sigmoid(gamma, coef0)
+    return kernels.Precomputed()
+
+
+def kernel_values(function: Any, A: Any, B: Any, shape: tuple[int, int]) -> Array:
+    """What a user's kernel function returns, checked."""
+    values = function(A, B)
+    values = as_numbers(values.toarray() if scipy.sparse.issparse(values) else values, "kernel")
+    if values.shape != shape:
+        raise refuse("kernel", f"returned shape {values.shape} where {shape} is expected")
+    require_finite(values, "kernel")
+    return np.asarray(values)
+
+
+def as_table(X: Any) -> Any:
+    """A matrix whose rows can be indexed: an array, or CSR."""
+    matrix = as_matrix(X, "X")
+    return scipy.sparse.csr_array(matrix) if scipy.sparse.issparse(matrix) else matrix
+
+
+def count_rows(X: Any) -> int:
+    """Of a matrix, or of the list of arbitrary objects that a kernel function takes."""
+    if isinstance(X, list | tuple) and X:
+        return len(X)
+    return int(X.shape[0] if getattr(X, "shape", ()) else as_matrix(X, "X").shape[0])
+
+
+def read_weights(sample_weight: Any, n: int) -> Array:
+    """scikit-learn also takes one number for all rows."""
+    return as_weights(np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight, n)

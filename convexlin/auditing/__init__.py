@@ -1,0 +1,101 @@
+"""How far another tool's fit is from the optimum of the problem that the tool set itself."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from convexlin.adapters.claims import Fit, highest_score
+from convexlin.adapters.reading import readings
+from convexlin.auditing.diagnosis import diagnose
+from convexlin.auditing.measures import Comparison
+from convexlin.auditing.report import VERDICTS, Audit
+from convexlin.kernels import Precomputed
+from convexlin.linalg import Array
+from convexlin.linalg.threads import own_threads
+from convexlin.multiclass import solve_each
+
+__all__ = ["Audit", "audit"]
+
+#: A fitted value counts as changed when it moves by this share of the standard deviation of ``y``.
+CHANGED_VALUE = 0.01
+
+
+def audit(fitted: Any, X: Any = None, y: Any = None, sample_weight: Any = None) -> Audit:
+    """Compare a fitted model with the certified optimum of the problem that its tool solves.
+
+    ``fitted`` is a scikit-learn estimator, pipeline or search, statsmodels results, or a model from
+    ``convexlin.adapters.load_model_file``. ``X``, ``y`` and ``sample_weight`` are what it was fitted on;
+    statsmodels results hold their own. If the problem has no optimum, its error is raised with the witness.
+
+    >>> import convexlin as cl
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = [[0, 1], [1, 3], [2, 2], [3, 5]], [1, 2, 2, 4]
+    >>> cl.audit(Ridge().fit(X, y), X, y).verdict
+    'optimal'
+    """
+    reports: list[Audit] = []
+    for fit in readings(fitted, X, y, sample_weight):
+        reports.append(_audit(fit))
+        if reports[-1].verdict == "optimal":
+            break
+    return min(reports, key=lambda report: VERDICTS.index(report.verdict))
+
+
+def _audit(fit: Fit) -> Audit:
+    tasks = [claim.task for claim in fit.claims]
+    optima = solve_each([task.problem for task in tasks], [task.name for task in tasks])
+    with own_threads(), np.errstate(all="ignore"):  # a diverged fit must get a verdict, not a warning
+        comparisons = [Comparison(claim, optimum) for claim, optimum in zip(fit.claims, optima, strict=True)]
+        best = np.column_stack([_optimal_scores(fit, comparison) for comparison in comparisons])
+        width = best.shape[1] // len(tasks)
+        changed = [_changed(fit, c, best, slice(k * width, (k + 1) * width)) for k, c in enumerate(comparisons)]
+        parts = tuple(_report(fit, comparison, rows) for comparison, rows in zip(comparisons, changed, strict=True))
+    if len(parts) == 1:
+        return parts[0]
+    rows = np.unique(np.concatenate([task.kept for task in tasks]))
+    if fit.decide is None:
+        count = int(np.any(changed, axis=0).sum())
+    else:
+        count = int(np.count_nonzero(fit.decide(fit.scores[rows]) != fit.decide(best[rows])))
+    worst = max(parts, key=lambda part: (VERDICTS.index(part.verdict), part.suboptimality))
+    return dataclasses.replace(worst, changed_predictions=count, n_predictions=len(rows), parts=parts)
+
+
+def _optimal_scores(fit: Fit, comparison: Comparison) -> Array:
+    """The decision values that the tool would give on all rows, had it found the optimum."""
+    task, optimum = comparison.claim.task, comparison.optimum
+    X = fit.X[:, task.rows] if isinstance(task.problem.kernel, Precomputed) else fit.X
+    return np.asarray(task.sign * (optimum.decision_function(X) + comparison.b_shift))
+
+
+def _changed(fit: Fit, comparison: Comparison, best: Array, columns: slice) -> Array:
+    """Whether each of one problem's rows would be predicted otherwise by the optimum."""
+    rows = comparison.claim.task.kept
+    theirs, ours = fit.scores[rows, columns], best[rows, columns]
+    if fit.decide is None:
+        return np.asarray(np.abs(theirs - ours)[:, 0] > CHANGED_VALUE * comparison.unit)
+    return np.asarray(highest_score(theirs) != highest_score(ours))
+
+
+def _report(fit: Fit, comparison: Comparison, changed: Array) -> Audit:
+    claim = comparison.claim
+    cause, cure = diagnose(comparison, fit.circumstances)
+    return Audit(
+        tool=fit.tool,
+        name=claim.task.name,
+        verdict=comparison.verdict,
+        problem=claim.task.problem,
+        certificate=comparison.certificate,
+        optimum=comparison.optimum,
+        suboptimality=comparison.suboptimality,
+        coefficient_error=comparison.coefficient_error,
+        score_error=comparison.score_error,
+        changed_predictions=int(changed.sum()),
+        n_predictions=len(changed),
+        cause=cause,
+        cure=cure,
+        departures=fit.departures,
+    )

@@ -1,0 +1,109 @@
+"""The likely cause of a fit's error, and its cure. The first rule that applies decides."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from convexlin.adapters.claims import Circumstances
+from convexlin.auditing.measures import Comparison
+from convexlin.kernels import Precomputed
+from convexlin.linalg import norm
+from convexlin.problems import MarginProblem, Problem, SoftMarginSVM
+from convexlin.solution import LikelihoodSolution
+
+_BADLY_SCALED = 1e3
+_OURS = "or fit it with convexlin"
+
+
+def diagnose(comparison: Comparison, run: Circumstances) -> tuple[str, str]:
+    """The cause and the cure, in a sentence or two each; both are empty for an optimal fit."""
+    if comparison.verdict == "optimal":
+        return "", ""
+    if comparison.verdict == "harmless":
+        return _harmless(comparison, run)
+    check = f"Check that {run.unrecorded} are those of the fit"
+    if other := _other_C(comparison):
+        return other, f"{check}."
+    scaling = _scaling(comparison.problem)
+    optimum = comparison.optimum
+    if run.rank is not None and isinstance(optimum, LikelihoodSolution) and run.rank < optimum.rank:
+        return (
+            f"It took X to have rank {run.rank} where the rank is {optimum.rank}, and dropped the directions whose "
+            f"singular values are small beside the largest.{scaling}",
+            f"Centre and standardise the columns, {_OURS}.",
+        )
+    standardise = "standardise the columns, " * bool(scaling)
+    if run.limit:
+        return f"It ran into its limit, {run.limit}, before converging.{scaling}", f"Raise it, {standardise}{_OURS}."
+    if run.single_precision:
+        return f"It worked in float32, as X is.{scaling}", f"Pass X as float64, {standardise}{_OURS}."
+    if _cache_rounding(comparison) > 1e-2:
+        return (
+            f"LIBSVM keeps kernel values in single precision, and at this scale their rounding moves the margins; a "
+            f"smaller tolerance cannot mend that.{scaling}",
+            f"{'Standardise the columns' if scaling else 'Lower C'}, {_OURS}.",
+        )
+    if run.tolerance:
+        return (
+            f"Its stopping rule was met far from the optimum, unless it was fitted on something else.{scaling}",
+            f"{check}. If they are, lower {run.tolerance}, {standardise}{_OURS}.",
+        )
+    return (
+        f"It has no tolerance to blame, so it was probably fitted on other data, or changed since.{scaling}",
+        f"{check}." + f" If they are, {standardise}{_OURS}." * bool(scaling),
+    )
+
+
+def _harmless(comparison: Comparison, run: Circumstances) -> tuple[str, str]:
+    if other := _other_C(comparison):
+        return other, f"Check that {run.unrecorded} are those of the fit."
+    if run.limit:
+        return f"It ran into its limit, {run.limit}, near the optimum.", "None is needed. For more digits, raise it."
+    if run.single_precision:
+        return "It worked in float32, as X is.", "None is needed. For more digits, pass X as float64."
+    if not run.tolerance:
+        return f"Rounding, or a small difference in {run.unrecorded}.", "None is needed."
+    cache = " LIBSVM's single-precision kernel values limit how close any tolerance gets." * (
+        comparison.claim.alpha is not None
+    )
+    return f"It stopped at its own tolerance.{cache}", f"None is needed. For more digits, lower {run.tolerance}."
+
+
+def _other_C(comparison: Comparison) -> str:
+    """An SVM's multipliers show their own bound: none exceeds it, and those well inside the margin sit on it."""
+    problem, claim = comparison.problem, comparison.claim
+    if claim.alpha is None or not isinstance(problem, SoftMarginSVM):
+        return ""
+    used = claim.alpha / problem.terms.upper
+    top = float(used.max())
+    piled = np.count_nonzero(used >= top * (1 - 1e-9)) > 2 and (problem.target * claim.scores)[used == top].min() < 0.9
+    if top > 1 + 1e-6 or (0 < top < 1 - 1e-6 and piled):
+        return (
+            f"Its multipliers reach {top:.6g} times their bound, as if it were trained with C = {top * problem.C:.6g} "
+            "or with other weights."
+        )
+    return ""
+
+
+def _cache_rounding(comparison: Comparison) -> float:
+    """How far float32 kernel values can move a score, for a tool that works on the dual."""
+    problem, alpha = comparison.problem, comparison.claim.alpha
+    if alpha is None or not isinstance(problem, MarginProblem):
+        return 0.0
+    typical = problem.radius**2 + (norm(problem.offset) ** 2 if problem.kernel is None else 0.0)
+    return float(np.finfo(np.float32).eps) * typical * norm(alpha)
+
+
+def _scaling(problem: Problem) -> str:
+    """A sentence on the columns' scales, if they are far apart or far from 1."""
+    if problem.kernel is not None and (problem.kernel.radial or isinstance(problem.kernel, Precomputed)):
+        return ""
+    sizes = problem.column_sizes[:-1] + np.abs(problem.offset)
+    used = np.flatnonzero(sizes)
+    if not len(used):
+        return ""
+    low, high = used[sizes[used].argmin()], used[sizes[used].argmax()]
+    if sizes[high] < _BADLY_SCALED * (min(sizes[low], 1.0) if not problem.rows.sparse else 1.0):
+        return ""
+    beside = f", and {problem.column_name(low)} about {sizes[low]:.2g}" * bool(low != high)
+    return f" The data are badly scaled: {problem.column_name(high)} has values of about {sizes[high]:.2g}{beside}."

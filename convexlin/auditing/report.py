@@ -1,0 +1,121 @@
+"""An audit's findings, and how they read."""
+
+from __future__ import annotations
+
+import html
+import math
+import textwrap
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from convexlin.problems import LeastSquares, Problem
+from convexlin.solution import Solution
+from convexlin.verifier import Certificate
+
+Verdict = Literal["optimal", "harmless", "wrong"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+_MEANINGS = {
+    "optimal": "is at the optimum",
+    "harmless": "is near enough to the optimum",
+    "wrong": "is far from the optimum",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Audit:
+    """Another tool's fit beside the ``optimum`` of the ``problem`` that the tool really solves.
+
+    ``suboptimality`` is how far its objective lies above the optimal one, ``coefficient_error`` how far ``w``
+    lies from the optimal one (``None`` if that is not unique), and ``score_error`` how far its training scores
+    do; all are relative. ``verdict`` follows from them. The ``certificate`` is far stricter, and fails for most
+    harmless fits. ``departures`` say how the problem differs from the textbook's.
+
+    A fit that consists of several problems has an audit of each in ``parts``. The fields here are then those
+    of the worst, which ``name`` names, except that the predictions counted are the whole model's.
+    """
+
+    tool: str
+    verdict: Verdict
+    problem: Problem
+    certificate: Certificate
+    optimum: Solution
+    suboptimality: float
+    coefficient_error: float | None
+    score_error: float
+    changed_predictions: int
+    n_predictions: int
+    cause: str
+    cure: str
+    departures: tuple[str, ...] = ()
+    name: str = ""
+    parts: tuple[Audit, ...] = ()
+
+    @property
+    def objective(self) -> float:
+        """The problem's objective at the tool's answer."""
+        return self.certificate.primal_value
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that are valid JSON; a number that is not finite becomes ``None``."""
+        fields = {
+            **vars(self),
+            "problem": repr(self.problem),
+            "certificate": self.certificate.to_dict(),
+            "objective": self.objective,
+            "optimum": self.optimum.objective,
+            "departures": list(self.departures),
+            "parts": [part.to_dict() for part in self.parts],
+        }
+        return {
+            name: None if isinstance(value, float) and not math.isfinite(value) else value
+            for name, value in fields.items()
+        }
+
+    def _headline(self) -> str:
+        return f"{self.verdict.capitalize()}: the fit of {self.tool} {_MEANINGS[self.verdict]}"
+
+    def _rows(self) -> list[tuple[str, str]]:
+        rows = []
+        if self.parts:
+            counts = ((sum(part.verdict == verdict for part in self.parts), verdict) for verdict in VERDICTS)
+            tally = ", ".join(f"{count} {verdict}" for count, verdict in counts if count)
+            rows += [("problems", f"{len(self.parts)}: {tally}"), ("the worst", self.name)]
+        error = self.coefficient_error
+        by = " by over 1% of the spread of y" * isinstance(self.problem, LeastSquares)
+        failed = [name.replace("_", " ") for name, check in self.certificate.checks.items() if not check.ok]
+        outcome = f"fails {', '.join(failed)}" if failed else "holds"
+        rows += [
+            ("problem", repr(self.problem) + " with w >= 0" * (self.problem.constraints is not None)),
+            ("objective", f"{self.objective:.10g}, where the optimum is {self.optimum.objective:.10g}"),
+            ("suboptimality", _share(self.suboptimality)),
+            (
+                "coefficients",
+                "not compared, as the optimal ones may not be unique" if error is None else f"{_share(error)} off",
+            ),
+            ("scores", f"{_share(self.score_error)} off"),
+            ("predictions", f"{self.changed_predictions:,} of {self.n_predictions:,} differ from the optimum's{by}"),
+            ("certificate", f"at {self.certificate.tol:g}, {outcome}"),
+        ]
+        rows += [("likely cause", self.cause), ("cure", self.cure)] * bool(self.cause)
+        return rows + [("not the textbook", departure) for departure in self.departures]
+
+    def __str__(self) -> str:
+        lines = (
+            textwrap.fill(text, 100, initial_indent=f"  {name:<18}", subsequent_indent=" " * 20)
+            for name, text in self._rows()
+        )
+        return "\n".join([self._headline(), *lines])
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f'<tr><th style="text-align:left">{name}</th><td style="text-align:left">{html.escape(text)}</td></tr>'
+            for name, text in self._rows()
+        )
+        return f"<div><strong>{html.escape(self._headline())}</strong><table>{rows}</table></div>"
+
+
+def _share(value: float) -> str:
+    return f"{100 * value:.3g}%" if 1e-3 <= value < 9.99 else f"{value:.1e}" if value else "0"
