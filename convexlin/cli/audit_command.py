@@ -1,0 +1,48 @@
+"""``convexlin audit``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import convexlin as cl
+from convexlin import datafiles
+from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions
+from convexlin.cli.running import FAILED, interruptibly, progress_shown
+from convexlin.cli.summary import data_lines, notes_on
+from convexlin.cli.terminal import show, show_json
+from convexlin.validation import refuse
+
+
+def audit(
+    trained: Annotated[Path, typer.Argument(metavar="MODEL", help="From LIBSVM's svm-train or LIBLINEAR's train.")],
+    file: DataFile,
+    C: Annotated[float, typer.Option("--C", "-C", help="The -c of the training run, which MODEL does not record.")],
+    columns: ColumnOptions,
+    reading: FileOptions,
+    class_weight: Annotated[
+        list[str] | None, typer.Option(help="A -wi of the training run. May be repeated.", metavar="LABEL=WEIGHT")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how far a LIBSVM or LIBLINEAR model is from the optimum on its training file."""
+    from convexlin.adapters import load_model_file
+
+    fitted = load_model_file(trained, C=C, class_weight=_by_label(class_weight) if class_weight else None)
+    data = datafiles.training_set(reading.read(file), columns.roles, labels=True)
+    with progress_shown(None):
+        result = interruptibly(lambda: cl.audit(fitted, data.X, data.y, sample_weight=data.weights))
+    if as_json:
+        show_json({**result.to_dict(), "data_notes": notes_on(data)})
+    else:
+        show(*data_lines(data, None), "", result)
+    if result.verdict == "wrong":
+        raise typer.Exit(FAILED)
+
+
+def _by_label(entries: list[str]) -> dict[float, float]:
+    try:
+        pairs = (pair.split("=") for entry in entries for pair in entry.split(","))
+        return {float(label): float(weight) for label, weight in pairs}
+    except ValueError as error:
+        raise refuse("--class-weight", f"takes LABEL=WEIGHT, such as 1=2.5, not {' '.join(entries)!r}") from error

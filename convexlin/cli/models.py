@@ -1,0 +1,112 @@
+"""The model's options, and the problem that they state on a data file."""
+
+import dataclasses
+import functools
+import inspect
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from convexlin import datafiles, kernels, problems
+from convexlin.cli.options import ColumnOptions, FileOptions, option
+from convexlin.datafiles import Dataset
+from convexlin.datafiles.table import file_error, quoted
+from convexlin.problems import Problem
+from convexlin.validation import refuse
+
+_MODELS: dict[str, Any] = {
+    "least-squares": problems.LeastSquares,
+    "logistic": problems.Logistic,
+    "softmax": problems.Softmax,
+    "hard-svm": problems.HardMarginSVM,
+    "soft-svm": problems.SoftMarginSVM,
+    "perceptron": problems.Perceptron,
+}
+_KERNELS: dict[str, type[kernels.Kernel]] = {
+    "linear": kernels.Linear,
+    "rbf": kernels.RBF,
+    "laplacian": kernels.Laplacian,
+    "polynomial": kernels.Polynomial,
+    "poly": kernels.Polynomial,
+    "sigmoid": kernels.Sigmoid,
+}
+ModelName = StrEnum("ModelName", {name: name for name in _MODELS})  # type: ignore[misc]
+KernelName = StrEnum("KernelName", {name: name for name in _KERNELS})  # type: ignore[misc]
+
+_model = functools.partial(option, "Model")
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """The model to state. An option that is not given keeps the library's default."""
+
+    model: Annotated[ModelName, _model(help=", ".join(_MODELS), metavar="NAME", case_sensitive=False)]
+    C: Annotated[float | None, _model("--C", "-C", help="soft-svm: the price of slack; 1 by default.")] = None
+    loss: Annotated[str | None, _model(help="soft-svm: hinge (the default) or squared-hinge.")] = None
+    l1: Annotated[float | None, _model(help="Regressions: the weight of the L1 norm of w.")] = None
+    l2: Annotated[float | None, _model(help="Regressions: the weight of half the squared norm of w.")] = None
+    kernel: Annotated[
+        KernelName | None,
+        _model(
+            help="linear (the default), rbf, laplacian, polynomial or sigmoid.", metavar="NAME", case_sensitive=False
+        ),
+    ] = None
+    gamma: Annotated[float | None, _model(help="The kernel's scale; 1 by default.")] = None
+    degree: Annotated[int | None, _model(help="The polynomial's degree; 3 by default.")] = None
+    coef0: Annotated[float | None, _model(help="The kernel's constant; 1 for polynomial, 0 for sigmoid.")] = None
+    intercept: Annotated[bool, _model(help="Without one, b is 0.")] = True
+
+    def state(self, path: Path, columns: ColumnOptions, reading: FileOptions) -> tuple[Problem, Dataset]:
+        """The problem on a file, and the data that it was given."""
+        kind, options = _MODELS[self.model], self._keywords()
+        if columns.weights is not None and "sample_weight" not in inspect.signature(kind).parameters:
+            raise refuse("--weights", f"does not apply to --model {self.model}, which must classify every row")
+        labels = kind is not problems.LeastSquares
+        penalised = not issubclass(kind, problems.Regression) or bool(self.l1 or self.l2)
+        table = reading.read(path)
+        data = datafiles.training_set(
+            table, columns.roles, labels=labels, penalised=penalised, intercept=self.intercept
+        )
+        if labels:
+            self._require_classes(path, data)
+        options |= {} if data.weights is None else {"sample_weight": data.weights}
+        problem: Problem = kind(data.X, data.y, intercept=self.intercept, **options)
+        return problem.named(data.encoding.names), data
+
+    def _given(self, names: tuple[str, ...], taker: Any, choice: str) -> dict[str, Any]:
+        given = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        for name in given:
+            if name not in inspect.signature(taker).parameters:
+                raise refuse(f"--{name}", f"does not apply to {choice}")
+        return given
+
+    def _keywords(self) -> dict[str, Any]:
+        options = self._given(("C", "loss", "l1", "l2", "kernel"), _MODELS[self.model], f"--model {self.model}")
+        name = self.kernel or "linear"
+        kernel = _KERNELS[name](**self._given(("gamma", "degree", "coef0"), _KERNELS[name], f"--kernel {name}"))
+        options |= {"kernel": kernel} if self.kernel else {}
+        return options | ({"loss": self.loss.replace("-", "_")} if self.loss else {})
+
+    def _require_classes(self, path: Path, data: Dataset) -> None:
+        assert data.y is not None
+        classes = np.unique(data.y if data.weights is None else data.y[data.weights > 0]).tolist()
+        target = "the label" if data.encoding.target is None else f"the target {quoted(data.encoding.target)}"
+        shown = ", ".join(map(quoted, classes[:6])) + ", ..." * (len(classes) > 6)
+        if len(classes) == 1:
+            raise file_error(path, f"{target} has only one class, {shown}; at least two are needed")
+        if len(classes) > 2 and self.model != "softmax":
+            advice = "Choose another --target, or --model softmax for classes or least-squares for amounts"
+            raise file_error(
+                path, f"{target} has {len(classes):,} classes ({shown}), but {self.model} takes two. {advice}"
+            )
+
+
+def described(problem: Problem) -> dict[str, Any]:
+    """A problem's options, as plain values."""
+    options = {**problem.options, "intercept": problem.intercept}
+    if problem.kernel is not None:
+        options |= {"kernel": type(problem.kernel).__name__.lower(), **dataclasses.asdict(problem.kernel)}
+    return options

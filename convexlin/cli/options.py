@@ -1,0 +1,94 @@
+"""The options that several commands share, in groups."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from convexlin import datafiles
+from convexlin.datafiles.table import MISSING, SparseTable, Table
+from convexlin.validation import as_number, refuse
+
+
+def option(panel: str | None, *names: str, help: str, **settings: Any) -> Any:
+    """A Typer option, listed under a heading of the help."""
+    return typer.Option(*names, help=help, rich_help_panel=panel, **settings)
+
+
+_file = functools.partial(option, "Reading files")
+_columns = functools.partial(option, "Columns, by name or by position from 1")
+
+DataFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, Parquet or LIBSVM text; may be compressed.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Target = Annotated[str | None, _columns(help="The column to predict; the last by default.", metavar="COLUMN")]
+Drop = Annotated[list[str] | None, _columns(help="Leave out these columns.", metavar="A,B")]
+DropMissing = Annotated[bool, _columns("--drop-missing", help="Leave out the rows that have a missing cell.")]
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How to read a data file."""
+
+    separator: Annotated[str | None, _file(help="One character, or 'tab'; recognised by default.")] = None
+    header: Annotated[bool | None, _file(help="Whether the first row holds names; recognised by default.")] = None
+    skip_rows: Annotated[int, _file(help="Rows to skip above the table, such as a title.", metavar="N")] = 0
+    decimal_comma: Annotated[bool, _file("--decimal-comma", help="Read 1,5 as one and a half.")] = False
+    encoding: Annotated[str, _file(help="Such as cp1252 or utf-16.")] = "utf-8"
+    missing: Annotated[
+        list[str] | None,
+        _file(help="What marks a missing cell, in place of ?, NA and the like. May be repeated.", metavar="TEXT"),
+    ] = None
+
+    def read(self, path: Path) -> Table | SparseTable:
+        """The file's cells."""
+        separator = "\t" if self.separator in ("tab", "\\t") else self.separator
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n' or not separator.isascii()):
+            raise refuse("--separator", f"must be one character such as ';', or 'tab', not {separator!r}")
+        as_number(self.skip_rows, "--skip-rows", at_least=0)
+        given = {**vars(self), "separator": separator, "missing": tuple(self.missing or MISSING)}
+        return datafiles.read(path, datafiles.Dialect(**given))
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """What the columns of a training file are for."""
+
+    target: Target = None
+    features: Annotated[list[str] | None, _columns(help="Use only these columns.", metavar="A,B")] = None
+    drop: Drop = None
+    categorical: Annotated[
+        list[str] | None, _columns(help="Treat these as categories, whatever they look like.", metavar="A,B")
+    ] = None
+    weights: Annotated[str | None, _columns(help="How many times each row counts.", metavar="COLUMN")] = None
+    standardize: Annotated[bool, _columns("--standardize", help="Scale numeric columns to mean 0, variance 1.")] = False
+    drop_missing: DropMissing = False
+
+    @property
+    def roles(self) -> datafiles.Roles:
+        """The same choices, as the readers take them."""
+        return datafiles.Roles(**{name: value for name, value in vars(self).items() if value is not None})
+
+
+def ungrouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of a dataclass parameter as an option, and hand the command the dataclass."""
+    groups: dict[str, Any] = {}
+    parameters: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+        parameters += inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
+
+    @functools.wraps(command)
+    def flat(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in dataclasses.fields(group)})
+        command(**given)
+
+    flat.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
+    flat.__annotations__ = {one.name: one.annotation for one in parameters}
+    return flat

@@ -1,0 +1,133 @@
+"""What surrounds every command: exit statuses, errors, Ctrl-C and progress."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, TypeVar
+
+import typer
+from rich.console import Console
+
+from convexlin import errors
+from convexlin.cli.terminal import leave_now, show, show_json
+from convexlin.solvers.watch import Progress
+from convexlin.validation import refuse
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+SAMPLE_NUMBERS = "Samples are counted from 0, among the rows of data that were used."
+
+_WORKER = "convexlin-solver"
+_OPTIONS = ("C", "l1", "l2", "loss", "gamma", "degree", "coef0", "tol", "solver", "time_limit")
+_IN_FLAGS = {
+    "set l2 > 0": "pass --l2 above 0",
+    "SoftMarginSVM allows": "--model soft-svm allows",
+    "use HardMarginSVM": "use --model hard-svm",
+    "convexlin.solve takes": "--via auto takes",
+    "Standardise X": "Pass --standardize",
+    "Standardising X": "--standardize",
+}
+
+T = TypeVar("T")
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn errors and Ctrl-C into a message and an exit status."""
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        try:
+            return command(**given)
+        except KeyboardInterrupt:
+            show("Stopped.", stderr=True)
+            status = INTERRUPTED
+        except MemoryError:
+            status = _report(errors.NotCertifiedError("There is not enough memory."), given.get("as_json", False))
+        except errors.ConvexlinError as error:
+            status = _report(error, given.get("as_json", False))
+        if any(thread.name == _WORKER for thread in threading.enumerate()):
+            leave_now(status)
+        raise typer.Exit(status)
+
+    return run
+
+
+def _report(error: errors.ConvexlinError, as_json: bool) -> int:
+    message = str(error)
+    argument = getattr(error, "argument", None)
+    if argument in _OPTIONS and message.startswith(f"{argument} "):
+        message = f"--{argument.replace('_', '-')}{message.removeprefix(argument)}"
+    for python, flag in _IN_FLAGS.items():
+        message = message.replace(python, flag)
+    witness = getattr(error, "witness", None)
+    if isinstance(error, errors.NotCertifiedError):
+        state, heading, status = "not certified", "Not certified", FAILED
+    elif witness is not None:
+        state, heading, status = "no solution", "No solution", FAILED
+    else:
+        state, heading, status = "bad input", "Error", BAD_INPUT
+    show(f"{heading}: {message}", *[SAMPLE_NUMBERS] * isinstance(error, errors.NotSeparableError), stderr=True)
+    if as_json:
+        best = getattr(error, "solution", None)
+        fields = {"status": state, "error": type(error).__name__, "message": message}
+        answer = {name: getattr(best, name, None) for name in ("w", "b", "objective")}
+        evidence = {name: getattr(error, name) for name in ("kind", "margin_bound", "value") if hasattr(error, name)}
+        if witness is not None:
+            evidence["witness"] = witness._asdict() if isinstance(witness, errors.Direction) else witness
+        show_json({**fields, **answer, "certificate": best and best.certificate.to_dict(), **evidence})
+    return status
+
+
+def interruptibly(work: Callable[[], T], time_limit: float | None = None) -> T:
+    """Run ``work`` on another thread, so that this one can answer Ctrl-C or the clock while compiled code runs."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    worker, started = threading.Thread(target=run, name=_WORKER, daemon=True), time.monotonic()
+    worker.start()
+    while not outcome.done():
+        if time_limit is not None and time.monotonic() - started > time_limit:
+            raise errors.NotCertifiedError(f"The time limit of {time_limit:g} s passed before an answer was certified.")
+        with contextlib.suppress(TimeoutError):
+            outcome.exception(timeout=0.05)
+    worker.join()
+    return outcome.result()
+
+
+@contextlib.contextmanager
+def progress_shown(wanted: bool | None) -> Iterator[Progress | bool]:
+    """The ``progress`` argument of a solve: one line that updates at a terminal, and elsewhere a log if asked."""
+    console = Console(stderr=True)
+    if wanted is False or not console.is_terminal or console.is_dumb_terminal:
+        yield bool(wanted)
+        return
+    with console.status("Solving", spinner="line") as line:
+        yield lambda seconds, gap: line.update(f"Solving: {seconds:.1f} s, gap about {gap:.1e}")
+
+
+def require_safe_outputs(outputs: dict[str, Path | None], inputs: list[Path | None]) -> None:
+    """Refuse, before any work is done, an output that cannot be written or that would replace an input."""
+    taken = {path: "an input" for path in inputs if path}
+    for flag, path in outputs.items():
+        if path is None:
+            continue
+        if os.path.isdir(path):
+            raise refuse(flag, f"{path} is a folder; give a file's name")
+        if not os.path.isdir(os.path.dirname(os.path.realpath(path))):
+            raise refuse(flag, f"{path} is in a folder that does not exist")
+        for other, role in taken.items():
+            both_exist = os.path.exists(path) and os.path.exists(other)
+            if os.path.samefile(path, other) if both_exist else os.path.realpath(path) == os.path.realpath(other):
+                raise refuse(flag, f"{path} is also {role}, and would be overwritten; choose another name")
+        taken[path] = f"the file for {flag}"

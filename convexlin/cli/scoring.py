@@ -1,0 +1,48 @@
+"""How well a model's predictions match the targets in a file."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from convexlin.datafiles import Dataset
+from convexlin.linalg import Array
+from convexlin.saving.encoding import level_name
+
+Fields = dict[str, Any]
+
+
+def score(predictions: Array, data: Dataset, classes: Array | None) -> Fields:
+    """The mean squared error, or the accuracy."""
+    assert data.y is not None
+    if classes is None:
+        return {"rows": len(data.y), "mse": float(np.average((predictions - data.y) ** 2, weights=data.weights))}
+    # A file spells labels as text or as numbers, whatever type the model has for them.
+    found, numbers = np.unique(data.y, return_inverse=True)
+    known = {_spelling(label): number for number, label in enumerate(classes)}
+    truth = np.array([known.get(_spelling(label), -1) for label in found])[numbers]
+    correct = (truth >= 0) & (classes[truth] == predictions)
+    accuracy = float(np.average(correct, weights=data.weights))
+    return {
+        "rows": len(truth),
+        "correct": int(correct.sum()),
+        "accuracy": accuracy,
+        "unknown_labels": int((truth < 0).sum()),
+    }
+
+
+def _spelling(label: Any) -> str:
+    return {"TRUE": "True", "true": "True", "FALSE": "False", "false": "False"}.get(name := level_name(label), name)
+
+
+def score_line(title: str, fields: Fields, weighted: bool = False) -> str:
+    """A result of ``score``, in words."""
+    title += ", weighted" * weighted
+    if "mse" in fields:
+        return f"{title}: mean squared error {fields['mse']:.6g} on {fields['rows']:,} rows."
+    line = f"{title}: accuracy {fields['accuracy']:.2%}"
+    line += "." if weighted else f" ({fields['correct']:,} of {fields['rows']:,})."
+    return line + f" The model does not know the label of {fields['unknown_labels']:,} of them." * bool(
+        fields["unknown_labels"] and not weighted
+    )

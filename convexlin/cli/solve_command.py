@@ -1,0 +1,128 @@
+"""``convexlin solve``."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import convexlin as cl
+from convexlin import datafiles
+from convexlin.cli import summary
+from convexlin.cli.models import ModelOptions
+from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions, option
+from convexlin.cli.running import interruptibly, progress_shown, require_safe_outputs
+from convexlin.cli.scoring import score, score_line
+from convexlin.cli.terminal import harmless, show, show_json
+from convexlin.datafiles import Dataset
+from convexlin.saving.atomic import replacing
+from convexlin.saving.encoding import EncodedScorer
+from convexlin.validation import as_number, as_tolerance
+
+_solving = functools.partial(option, "Solving")
+
+
+class Via(StrEnum):
+    """The routes to a solution."""
+
+    auto = "auto"
+    primal = "primal"
+    dual = "dual"
+    both = "both"
+
+
+@dataclass(frozen=True)
+class Route:
+    """How to solve."""
+
+    via: Annotated[
+        Via,
+        _solving(help="auto: the tuned solver. primal, dual: in CVXPY. both: each checks the other.", metavar="ROUTE"),
+    ] = Via.auto
+    solver: Annotated[str | None, _solving(help="A CVXPY solver, such as OSQP. Implies --via primal.")] = None
+    tol: Annotated[float, _solving(help="The relative accuracy to certify.")] = 1e-8
+    time_limit: Annotated[float | None, _solving(help="Give up after this long.", metavar="SECONDS")] = None
+    progress: Annotated[bool | None, _solving(help="Show the gap closing; on by default at a terminal.")] = None
+
+    def __post_init__(self) -> None:
+        as_tolerance(self.tol)
+        if self.time_limit is not None:
+            as_number(self.time_limit, "time_limit", above=0)
+
+    def solve(self, problem: cl.Problem) -> cl.Solution:
+        """The certified solution."""
+        with progress_shown(self.progress) as progress:
+            if self.via == Via.auto and self.solver is None:
+                return interruptibly(lambda: cl.solve(problem, self.tol, time_limit=self.time_limit, progress=progress))
+            return interruptibly(lambda: self._in_cvxpy(problem), self.time_limit)
+
+    def _in_cvxpy(self, problem: cl.Problem) -> cl.Solution:
+        sides = [cl.primal] * (self.via != Via.dual) + [cl.dual] * (self.via in (Via.dual, Via.both))
+        fits: list[cl.Solution] = [side.formulate(problem).solve(self.solver, tol=self.tol) for side in sides]
+        if len(fits) == 1:
+            return dataclasses.replace(
+                fits[0], solver=f"{fits[0].solver} on the {'dual' if self.via == Via.dual else 'primal'}"
+            )
+        primal, dual = fits
+        fit = dataclasses.replace(
+            primal,
+            alpha=dual.alpha,
+            certificate=cl.verify(problem, primal=primal, dual=dual, tol=self.tol),
+            solver=f"{primal.solver} on the primal and {dual.solver} on the dual",
+        )
+        if not fit.certificate.ok:
+            raise cl.NotCertifiedError(f"The primal and the dual do not agree.\n{fit.certificate}", solution=fit)
+        return fit
+
+
+def solve(
+    file: DataFile,
+    statement: ModelOptions,
+    columns: ColumnOptions,
+    route: Route,
+    reading: FileOptions,
+    test: Annotated[Path | None, typer.Option(help="Score the model on this file.", metavar="FILE")] = None,
+    save: Annotated[Path | None, typer.Option(help="Save the model, for predict.", metavar="MODEL")] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML page about the fit.", metavar="PAGE")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a model to a data file, and certify the answer."""
+    require_safe_outputs({"--save": save, "--report": report}, [file, test])
+    write_report = None if report is None else cl.teaching.report  # a missing extra is best known before a long solve
+    problem, data = statement.state(file, columns, reading)
+    held_out = None
+    if test is not None:
+        roles, labels = datafiles.Roles(drop_missing=columns.drop_missing), problem.classes is not None
+        held_out = datafiles.new_rows(reading.read(test), data.encoding, roles, labels=labels, scored=True)
+    fit = route.solve(problem)
+    if save is not None:
+        dataclasses.replace(fit, scorer=EncodedScorer.around(fit.scorer, data.encoding)).save(save)
+
+    fields = {"status": "certified", "model": statement.model, **interruptibly(lambda: summary.fit_fields(fit, data))}
+    fields["training"] = _scored(fit, data)
+    scores = [score_line("Training", fields["training"], data.weights is not None)]
+    if held_out is not None:
+        fields["test"] = _scored(fit, held_out)
+        fields["test"] |= {"rows_dropped": held_out.dropped, "notes": summary.notes_on(held_out)}
+        scores.append(" ".join([score_line("Test", fields["test"]), *fields["test"]["notes"]]))
+    if report is not None and write_report is not None:
+        units = ", standardised" * columns.standardize
+        page = write_report(fit, title=f"{problem.title[0].upper()}{problem.title[1:]} on {harmless(file.name)}{units}")
+        with replacing(report) as target:
+            target.write(page.encode())
+
+    if as_json:
+        show_json(fields)
+        return
+    show(*summary.data_lines(data, fit.classes), "", *summary.fit_lines(fields), *scores, "")
+    show(fit.certificate, f"Solver: {fit.solver}.")
+    for what, path in (("model", save), ("report", report)):
+        if path is not None:
+            show(f"Saved the {what} as {path}.")
+
+
+def _scored(fit: cl.Solution, data: Dataset) -> summary.Fields:
+    return score(interruptibly(lambda: datafiles.taking(fit, data).predict(data.X)), data, fit.classes)

@@ -1,0 +1,154 @@
+"""A fit as plain values, which are the JSON, and as the text that is printed from them."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from typing import Any
+
+import numpy as np
+
+from convexlin.cli.models import described
+from convexlin.cli.terminal import aligned, harmless
+from convexlin.datafiles import Dataset
+from convexlin.errors import InvalidProblemError
+from convexlin.linalg import Array
+from convexlin.solution import LeastSquaresSolution, LikelihoodSolution, LogisticSolution, Solution, SVMSolution
+
+MOST_SHOWN = 400  # coefficients; of more, the largest are shown
+_LARGEST_SHOWN = 30
+_WIDEST_INFERENCE = 2_000  # columns; the work grows with their cube
+
+Fields = dict[str, Any]
+
+
+def units_of(data: Dataset) -> str:
+    """The units of ``w`` and ``b``."""
+    return "original" if data.encoding.scale is None else "standardized"
+
+
+def data_fields(data: Dataset) -> Fields:
+    """What was read."""
+    categories = data.encoding.categories.items()
+    return {
+        "target": data.encoding.target,
+        "features": data.encoding.names,
+        "categorical": {
+            name: {"levels": one.levels, "baseline": one.levels[0] if one.baseline else None}
+            for name, one in categories
+        },
+        "rows": len(data.kept),
+        "rows_dropped": data.dropped,
+        "units": units_of(data),
+        "notes": notes_on(data),
+    }
+
+
+def notes_on(data: Dataset) -> list[str]:
+    """What was done to a file."""
+    dropped = f"Dropped {data.dropped:,} of {data.dropped + len(data.kept):,} rows for missing cells."
+    return [dropped] * bool(data.dropped) + list(data.notes)
+
+
+def data_lines(data: Dataset, classes: Array | None) -> list[str]:
+    """What was read, in words."""
+    width = len(data.encoding.names)
+    target = "" if data.encoding.target is None else f"; the target is {data.encoding.target}"
+    lines = [f"{len(data.kept):,} rows, {width:,} feature{'s' * (width > 1)}{target}."]
+    if classes is not None and len(classes) == 2:
+        lines.append(f"The positive class is {classes[1]}, and the negative {classes[0]}.")
+    return [harmless(line) for line in lines + notes_on(data)]
+
+
+def fit_fields(fit: Solution, data: Dataset) -> Fields:
+    """The answer. ``w``, ``b``, ``alpha`` and the certificate all belong to the problem as it was solved."""
+    fields: Fields = {"options": described(fit.problem), "solver": fit.solver, **data_fields(data)}
+    fields |= {"classes": fit.classes, "w": fit.w, "b": fit.b, "objective": fit.objective}
+    if data.encoding.scale is not None:
+        fields |= {"centre": data.encoding.centre, "scale": data.encoding.scale}
+        if fit.w is not None:
+            fields["original_units"] = dict(zip("wb", data.encoding.in_original_units(fit.w, fit.b), strict=True))
+    if isinstance(fit, SVMSolution):
+        fields |= {"margin": fit.margin, "b_interval": fit.b_interval, "support": fit.support}
+    if isinstance(fit, LikelihoodSolution):
+        fields |= _statistics(fit)
+    return fields | {"certificate": fit.certificate.to_dict(), "alpha": fit.alpha}
+
+
+def _statistics(fit: LikelihoodSolution) -> Fields:
+    """The figures of R's summaries of ``lm`` and ``glm``."""
+    problem = fit.problem
+    weights, count = problem.weight, float(problem.weight.sum())
+    if isinstance(fit, LeastSquaresSolution):
+        centre = np.average(problem.target, weights=weights) * problem.intercept
+        total = float(np.average((problem.target - centre) ** 2, weights=weights))
+        fields: Fields = {"r_squared": 1 - fit.noise_variance / total if total else math.nan}
+    else:
+        counts = np.bincount(np.unique(problem.target, return_inverse=True)[1], weights)
+        null = counts @ np.log(counts / count) if problem.intercept else -count * math.log(len(counts))
+        fields = {"deviance": -2 * fit.log_likelihood, "null_deviance": -2 * float(null)}
+    if problem.penalty or problem.n_features > _WIDEST_INFERENCE:
+        return fields
+    fields["rank"] = fit.rank
+    if isinstance(fit, LogisticSolution):
+        fields["aic"] = fields["deviance"] + 2 * (fit.rank + problem.intercept)
+    with contextlib.suppress(InvalidProblemError):  # where they are not defined
+        if isinstance(fit, LeastSquaresSolution):
+            fields |= {"residual_sd": fit.residual_sd, "degrees_of_freedom": count - fit.rank - problem.intercept}
+        fields["standard_errors"] = fit.standard_errors()._asdict()
+    return fields
+
+
+def fit_lines(fields: Fields) -> list[str]:
+    """The coefficients under their names, and the figures that go with them."""
+    lines = (
+        [f"  b = {fields['b']:.7g}; under a kernel there is no w."] if fields["w"] is None else _coefficients(fields)
+    )
+    figures = {
+        "deviance": "deviance",
+        "null_deviance": "null deviance",
+        "aic": "AIC",
+        "residual_sd": "residual standard error",
+        "r_squared": "R-squared",
+        "margin": "margin width",
+    }
+    said = [f"{len(fields['support']):,} support vectors"] if "support" in fields else []
+    said += [f"{words} {fields[name]:.6g}" for name, words in figures.items() if name in fields]
+    lines += ["", f"Fit: {', '.join(said)}."] if said else [""]
+    if fields.get("rank", math.inf) < len(fields["features"]):
+        lines.append(f"The features have rank {fields['rank']}, so w is not unique: this is the w of least norm.")
+    return lines
+
+
+def _coefficients(fields: Fields) -> list[str]:
+    def stacked(part: Fields) -> Array:
+        return np.concatenate([np.asarray(part["b"])[None], part["w"]]).reshape(len(names), -1)
+
+    names = ["(intercept)", *fields["features"]]
+    estimates, scaled = stacked(fields), "original_units" in fields
+    several = np.ndim(fields["w"]) == 2
+    headings = [str(label) for label in fields["classes"]] if several else ["standardised" if scaled else "estimate"]
+    columns = [(heading, values, ".7g") for heading, values in zip(headings, estimates.T, strict=True)]
+    if "standard_errors" in fields:
+        columns += _tests(estimates[:, 0], stacked(fields["standard_errors"])[:, 0], fields.get("degrees_of_freedom"))
+    if scaled and not several:
+        columns.append(("original units", stacked(fields["original_units"])[:, 0], ".7g"))
+
+    shown, remarks = list(range(1, len(names))), []
+    if len(shown) > MOST_SHOWN:
+        shown = sorted(1 + np.argsort(-np.abs(estimates[1:]).max(axis=1), kind="stable")[:_LARGEST_SHOWN])
+        remarks.append(f"  These are the largest {len(shown)} of {len(names) - 1:,} coefficients; --json has them all.")
+    if scaled and several:
+        remarks.append("  These apply to the standardised columns; --json also has them in the original units.")
+    shown = [0] * fields["options"]["intercept"] + shown
+    rows = [[names[j], *(format(values[j] + 0.0, style) for _, values, style in columns)] for j in shown]
+    return aligned([["", *(heading for heading, _, _ in columns)], *rows]) + remarks
+
+
+def _tests(estimates: Array, errors: Array, freedom: float | None) -> list[tuple[str, Array, str]]:
+    from scipy.special import ndtr, stdtr
+
+    with np.errstate(all="ignore"):
+        ratios = estimates / errors
+    p = 2 * (ndtr(-np.abs(ratios)) if freedom is None else stdtr(freedom, -np.abs(ratios)))
+    return [("std. error", errors, ".7g"), ("z" if freedom is None else "t", ratios, ".3f"), ("p", p, ".3g")]

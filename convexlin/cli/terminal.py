@@ -1,0 +1,75 @@
+"""Printing. Whatever comes from a user's file stays text: it is never markup, and never a control sequence."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+_STYLES = {
+    r"^Certified\b|(?<=  )ok(?=  )": "green",
+    r"^NOT certified|(?<=  )FAIL(?= )|^(Error|No solution|Not certified):": "bold red",
+}
+
+
+def harmless(text: str) -> str:
+    """One line, with control characters spelt out.
+
+    >>> print(harmless("a\\x1b[2Jb"))
+    a\\x1b[2Jb
+    """
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def show(*lines: object, stderr: bool = False, style: str = "") -> None:
+    """Print lines unwrapped, so that they can be copied and searched."""
+    console = Console(stderr=stderr, soft_wrap=True)
+    for line in "\n".join(map(str, lines)).split("\n"):
+        text = Text(harmless(line).encode(console.encoding, "backslashreplace").decode(console.encoding), style)
+        for pattern, colour in _STYLES.items():
+            text.highlight_regex(pattern, colour)
+        console.print(text)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table's lines, with names on the left and numbers flush right. No digit is cut to fit the window."""
+    cells = [[harmless(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(["", row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]))
+    return lines
+
+
+def show_json(fields: dict[str, Any]) -> None:
+    """Print one strict JSON object, with a line per entry."""
+    entries = (f"  {json.dumps(name)}: {json.dumps(_plain(value), default=str)}" for name, value in fields.items())
+    print("{", ",\n".join(entries), "}", sep="\n", flush=True)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind != "f" or np.isfinite(value).all():
+            return value.tolist()
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def leave_now(status: int) -> None:
+    """Exit without waiting for a solver that is still running."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

@@ -1,0 +1,176 @@
+"""A file's cells, before any column is given a meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from convexlin.errors import InvalidProblemError
+from convexlin.linalg import Array
+from convexlin.saving.encoding import factorize, matches
+
+MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file is written. ``None`` leaves the separator or the header to be recognised."""
+
+    separator: str | None = None
+    header: bool | None = None
+    skip_rows: int = 0
+    decimal_comma: bool = False
+    encoding: str = "utf-8"
+    missing: tuple[str, ...] = MISSING
+
+
+def file_error(path: object, complaint: str) -> InvalidProblemError:
+    """An error that reads "<path>: <complaint>."."""
+    return InvalidProblemError(f"{path}: {complaint}.", argument="file")
+
+
+def quoted(text: Any) -> str:
+    """A cell or a name, short enough for a message."""
+    text = str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """The first few names, and how many more there are."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Each cell is a finite number, text, or missing.
+
+    ``numbers`` is NaN where a cell is no number. ``codes`` points into ``words`` where the cell's spelling
+    matters, and is −1 elsewhere: a cell such as ``007`` has both a number and a word.
+    """
+
+    name: str
+    numbers: Array
+    codes: Array
+    words: Sequence[str] = ()
+
+    def take(self, rows: Array | slice) -> Column:
+        """The same column, at some of its rows."""
+        return Column(self.name, self.numbers[rows], self.codes[rows], self.words)
+
+    @cached_property
+    def is_number(self) -> Array:
+        """Which cells are numbers."""
+        return np.asarray(~np.isnan(self.numbers))
+
+    @property
+    def is_text(self) -> Array:
+        """Which cells hold something other than a number."""
+        return np.asarray(~self.is_number & (self.codes >= 0))
+
+    @property
+    def is_missing(self) -> Array:
+        """Which cells hold nothing."""
+        return np.asarray(~self.is_number & (self.codes < 0))
+
+    @property
+    def cells(self) -> Array:
+        """Every cell as its word, or else as its number."""
+        return np.where(self.codes < 0, self.numbers.astype(object), np.array([*self.words, ""], object)[self.codes])
+
+    def cell(self, row: int) -> str:
+        """One cell as text; empty if it is missing."""
+        one = self.take(slice(row, row + 1))
+        return "" if one.is_missing[0] else one.levels[0][0]
+
+    @cached_property
+    def levels(self) -> tuple[list[str], Array]:
+        """The distinct cells, and each row's number among them. No cell may be missing."""
+        return factorize(self.cells)
+
+    def without(self, markers: Sequence[str]) -> Column:
+        """The column with these spellings taken as missing cells."""
+        gone = np.array([word in markers for word in self.words] + [False])[self.codes] if self.words else False
+        for marker in markers:
+            if marker.lstrip("-").replace(".", "", 1).isdecimal():
+                gone = gone | (self.numbers == float(marker))
+        if not np.any(gone):
+            return self
+        return Column(self.name, np.where(gone, np.nan, self.numbers), np.where(gone, -1, self.codes), self.words)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of equal length. ``rows_in_file`` gives the numbers that a spreadsheet shows beside some rows.
+
+    ``row_names`` holds the columns that R or pandas wrote to label the rows.
+    """
+
+    path: str
+    columns: Sequence[Column]
+    has_header: bool
+    rows_in_file: Callable[[Sequence[int]], list[int]]
+    row_names: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The columns' names; ``column1``, ``column2``, ... in a file without a header."""
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def find(self, name: str) -> Column | None:
+        """The column of this name, apart from letter case, spaces and underscores."""
+        if name in self._by_name:
+            return self._by_name[name]
+        found = matches(name, self.names)
+        if len(found) > 1:
+            raise file_error(
+                self.path, f"{quoted(name)} could mean {' or '.join(quoted(self.names[j]) for j in found)}"
+            )
+        return self.columns[found[0]] if found else None
+
+    def choose(self, wanted: str, option: str) -> Column:
+        """The column that the user means by a name, or by a position counted from 1 (from −1 backwards)."""
+        if (column := self.find(wanted)) is not None:
+            return column
+        count, wanted = len(self.columns), wanted.strip()
+        if wanted.removeprefix("-").isdecimal() and len(wanted) < 10:
+            if not 0 < abs(position := int(wanted)) <= count:
+                raise file_error(self.path, f"{option} {wanted} is no position: the columns are numbered 1 to {count}")
+            return self.columns[position - (position > 0)]
+        raise file_error(self.path, f"{option} names {quoted(wanted)}, which is not a column. {self.overview}")
+
+    def choose_all(self, entries: Sequence[str], option: str) -> list[str]:
+        """The names of the columns in some comma-separated lists."""
+        parts = (part for entry in entries for part in ([entry] if self.find(entry) else entry.split(",")))
+        return list(dict.fromkeys(self.choose(part, option).name for part in parts))
+
+    @property
+    def overview(self) -> str:
+        """A sentence that says which columns there are."""
+        if not self.has_header:
+            return f"No header was found, so the columns are numbered 1 to {len(self.columns)} (or pass --header)"
+        return (
+            f"The columns are {listed([quoted(name) for name in self.names], 25)} "
+            "(if that row is not the header, skip it with --skip-rows)"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class SparseTable:
+    """A LIBSVM file. Column ``j`` of ``X`` is the feature of index ``j``, so column 0 is usually empty."""
+
+    path: str
+    X: Any
+    y: Array
+
+    @property
+    def first_index(self) -> int:
+        """Where the file's indices begin."""
+        return 0 if (self.X.indices == 0).any() else 1

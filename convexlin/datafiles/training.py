@@ -1,0 +1,147 @@
+"""A file becomes training data, and its encoding is learnt."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from convexlin.datafiles.dataset import Dataset
+from convexlin.datafiles.meaning import Cells, as_labels, sorted_levels, whole_if_possible
+from convexlin.datafiles.scaling import standardized
+from convexlin.datafiles.table import Column, SparseTable, Table, file_error, listed, quoted
+from convexlin.linalg import Array
+from convexlin.saving.encoding import Categories, Encoding
+
+_IF_CATEGORIES = ". If the column holds categories, name it in --categorical"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the columns are for. Each is given by name or by position; the lists may be comma-separated."""
+
+    target: str | None = None
+    features: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    weights: str | None = None
+    standardize: bool = False
+    drop_missing: bool = False
+
+
+def training_set(
+    table: Table | SparseTable, roles: Roles, *, labels: bool, penalised: bool = True, intercept: bool = True
+) -> Dataset:
+    """The data for a classifier (``labels``) or a regression.
+
+    Without a penalty, a full set of indicators would leave the coefficients undetermined. So, as in R, each
+    categorical column loses its first level, except the first such column of a model without an intercept.
+    """
+    if isinstance(table, Table):
+        data = _from_table(table, roles, labels, penalised, intercept)
+    else:
+        data = _from_libsvm(table, roles, labels)
+    return standardized(data, intercept) if roles.standardize else data
+
+
+def _from_libsvm(table: SparseTable, roles: Roles, labels: bool) -> Dataset:
+    for option in ("target", "features", "drop", "categorical", "weights"):
+        if getattr(roles, option):
+            raise file_error(table.path, f"--{option} chooses among a table's columns, and this is a LIBSVM file")
+    first = table.first_index
+    return Dataset(
+        X=table.X[:, first:],
+        y=whole_if_possible(table.y) if labels else table.y,
+        encoding=Encoding(columns=tuple(map(str, range(first, table.X.shape[1]))), first_index=first),
+        kept=np.arange(len(table.y)),
+        notes=("The indices begin at 0.",) * (first == 0),
+    )
+
+
+def _from_table(table: Table, roles: Roles, labels: bool, penalised: bool, intercept: bool) -> Dataset:
+    target, weights, features = _chosen(table, roles)
+    declared = table.choose_all(roles.categorical, "--categorical")
+    cells = Cells(table, [*features, target, *filter(None, [weights])], roles.drop_missing)
+
+    categories: dict[str, Categories] = {}
+    values = []
+    for column in map(cells.of, features):
+        if column.name not in declared:
+            if cells.holds_numbers(column):
+                values.append(cells.numbers(column, _IF_CATEGORIES))
+                continue
+            cells.require_plain_categories(column)
+        baseline = not penalised and (intercept or bool(categories))
+        categories[column.name] = Categories(sorted_levels(column), baseline)
+        values.append(cells.level_numbers(column, categories[column.name]))
+    encoding = Encoding(
+        columns=tuple(column.name for column in features),
+        categories=categories,
+        target=target.name,
+        layout=None if table.has_header else tuple(table.names),
+    )
+    if not encoding.names:
+        raise file_error(table.path, "no feature varies: each is a category with a single level")
+    return Dataset(
+        X=encoding.assembled(values),
+        y=_targets(cells, cells.of(target), labels, target.name in declared),
+        weights=None if weights is None else _weights(cells, cells.of(weights)),
+        encoding=encoding,
+        kept=cells.kept,
+        dropped=cells.dropped,
+        notes=_notes(table, encoding, features),
+    )
+
+
+def _chosen(table: Table, roles: Roles) -> tuple[Column, Column | None, list[Column]]:
+    """The target, the weights and the features."""
+    if len(table.columns) == 1:
+        advice = "Give the --separator or, if that row is a title, skip it with --skip-rows"
+        first = table.names[0] if table.has_header else table.columns[0].cell(0)
+        raise file_error(table.path, f"only one column was found, beginning {quoted(first)}. {advice}")
+    weights = None if roles.weights is None else table.choose(roles.weights, "--weights")
+    dropped, wanted = table.choose_all(roles.drop, "--drop"), table.choose_all(roles.features, "--features")
+    taken = {*dropped, *([weights.name] if weights else [])}
+    free = [name for name in table.names if name not in taken and name not in table.row_names]
+    target = table.choose((free or table.names)[-1] if roles.target is None else roles.target, "--target")
+    if target.name in taken:
+        raise file_error(table.path, "the target cannot also be in --drop or --weights")
+    if target.name in wanted:
+        raise file_error(table.path, f"{quoted(target.name)} is the target, and cannot also be in --features")
+    names = wanted or [name for name in free if name != target.name]
+    features = [table.choose(name, "--features") for name in names if name not in dropped]
+    if not features:
+        raise file_error(table.path, "no column is left to serve as a feature")
+    return target, weights, features
+
+
+def _targets(cells: Cells, column: Column, labels: bool, declared: bool) -> Array:
+    if not labels:
+        return cells.numbers(column, ". Least squares needs a numeric --target")
+    if not declared and column.is_number.any():
+        cells.numbers(column, ". If it is a label like the others, name the column in --categorical")
+    if not declared:
+        cells.require_plain_categories(column, labels=True)
+    return as_labels(column)
+
+
+def _weights(cells: Cells, column: Column) -> Array:
+    weights = cells.numbers(column)
+    if weights.min() < 0:
+        raise cells.refusal(column, (weights < 0).argmax(), "but a weight cannot be negative")
+    if not weights.any():
+        raise cells.refusal(column, 0, "and every other weight is 0 too")
+    return weights
+
+
+def _notes(table: Table, encoding: Encoding, features: list[Column]) -> tuple[str, ...]:
+    notes = ["No header was found, so the columns are named by position."] * (not table.has_header)
+    notes += [f"{name} holds row names and is left out." for name in table.row_names if name not in encoding.columns]
+    for column in features:
+        if (categories := encoding.categories.get(column.name)) is not None:
+            baseline = f"; the baseline is {categories.levels[0]}" * categories.baseline
+            notes.append(f"{column.name} is categorical ({listed(categories.levels, 8)}){baseline}.")
+        elif len(column.numbers) > 20 and (np.diff(column.numbers) == 1).mean() > 0.9:
+            notes.append(f"{column.name} counts the rows. If it is an identifier, leave it out with --drop.")
+    return tuple(notes)
