@@ -58,8 +58,8 @@ class Claim:
 class Circumstances:
     """What the tool says of its own run, from which the cause of an error is guessed.
 
-    ``tolerance`` names its option for stopping, if it iterates, and ``limit`` a limit that it ran into. ``rank`` is the rank that it
-    found in the centred ``X``. ``unrecorded`` names what the user had to supply from memory.
+    ``tolerance`` names its option for stopping, if it iterates, and ``limit`` a limit that it ran into. ``rank``
+    is the rank that it found in the centred ``X``. ``unrecorded`` names what the user supplied from memory.
     """
 
     tolerance: str = ""

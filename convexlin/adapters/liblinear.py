@@ -89,7 +89,7 @@ class LiblinearModel:
         if self.loss == "squared_hinge":
             yield "The loss is the squared hinge, where the textbook SVM has the hinge."
         if free_bias:
-            yield "The fit suits LIBLINEAR's -R, an unpenalised intercept, and is judged so; the file does not record it."
+            yield "The intercept is judged as unpenalised: the fit suits the option -R, which the file does not record."
         elif self.bias >= 0:
             yield (
                 f"The intercept is penalised, which shrinks it towards 0: it comes from a constant feature of "

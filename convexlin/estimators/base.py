@@ -1,0 +1,131 @@
+"""What the estimators share: scikit-learn's rules for input, and the solving of a fit's problems."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse
+from sklearn import exceptions
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from convexlin.adapters.tasks import Task, class_factors
+from convexlin.errors import ConvexlinError, InvalidProblemError
+from convexlin.linalg import Array
+from convexlin.multiclass import solve_each
+from convexlin.prediction import Scorer
+from convexlin.solution import Solution
+from convexlin.validation import as_labels, refuse, require_finite
+from convexlin.verifier import Certificate
+
+_BATCH = 32  # problems held at once; a hundred classes make 4,950 pairs, each with its own rows
+
+
+class NotFittedError(ConvexlinError, exceptions.NotFittedError):  # type: ignore[misc]
+    """An estimator was used before ``fit``."""
+
+
+class _InputTypeError(InvalidProblemError, TypeError):
+    """Bad input for which scikit-learn's users expect a ``TypeError``."""
+
+
+@contextmanager
+def checking(argument: str) -> Iterator[None]:
+    """Raise scikit-learn's complaints about an argument as our own."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        kind = InvalidProblemError if isinstance(error, ValueError) else _InputTypeError
+        raise kind(str(error), argument=argument) from error
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """A fitted one keeps its coefficients and certificates, and no training data but an SVM's support vectors."""
+
+    #: The scikit-learn class whose attributes this one has, by which the audit knows it.
+    _mirrors: ClassVar[str]
+
+    certificates_: tuple[Certificate, ...]
+    coef_: Any
+    intercept_: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "certificates_")
+
+    @property
+    def certificate_(self) -> Certificate:
+        """The fit's certificate; of a fit with several problems, the one with the largest relative gap."""
+        self._require_fitted()
+        return max(self.certificates_, key=lambda certificate: certificate.relative_gap)
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    def _begin_fit(self, y: Any) -> None:
+        """Forget the last fit, so that a fit that fails leaves no model behind to pass for its result."""
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        if y is None:
+            raise refuse(type(self).__name__, "requires y to be passed, but the target y is None")
+
+    def _read_X(self, X: Any, *, reset: bool = False) -> Any:
+        """An array or sparse matrix with the columns of the fit. NaN is left for the pass that reads the values."""
+        if not reset:
+            self._require_fitted()
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
+        if plain and reset:
+            self.n_features_in_ = X.shape[1]
+        if plain and X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_"):
+            return X  # scikit-learn's checks would take longer than a small prediction
+        with checking("X"):
+            if not reset:  # another order of columns is the likelier mistake, and is named first
+                validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+            matrix = check_array(X, accept_sparse=["csr", "csc", "coo"], ensure_all_finite=False, input_name="X")
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return matrix
+
+    def _linear_scores(self, X: Any) -> Array:
+        """``X·coef_ᵀ + intercept_``, from the attributes as they are now."""
+        if not scipy.sparse.issparse(self.coef_):
+            return Scorer(self.coef_.T, self.intercept_)(X)
+        require_finite(X, "X")
+        product = X @ self.coef_.T
+        return np.asarray((product.toarray() if scipy.sparse.issparse(product) else product) + self.intercept_)
+
+
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    class_weight: Any
+
+    def _read_classes(self, y: Any, weights: Array) -> tuple[Array, Array, Array]:
+        """The labels, the classes that have any weight, and the weights. What has none counts as absent."""
+        if getattr(y, "ndim", 0) != 1:
+            with checking("y"):
+                flat = column_or_1d(y, warn=True)
+            y = y if isinstance(y, list) else flat  # only the list still shows a NaN among strings
+        labels = as_labels(y, len(weights))
+        classes = np.unique(labels if weights.all() else labels[weights > 0])
+        if classes.dtype.kind in "fc" and (classes != classes.real.round()).any():
+            raise InvalidProblemError("Unknown label type: y is continuous, where classes are needed.", argument="y")
+        if not isinstance(self.class_weight, str | None):
+            classes = classes[class_factors(self.class_weight, classes, labels) > 0]
+            weights = weights * np.isin(labels, classes)
+        if len(classes) < 2:
+            raise refuse("y", f"has {len(classes)} class{'es' * (not len(classes))} with any weight; two are needed")
+        return labels, classes, weights
+
+
+def solved(tasks: Iterable[Task]) -> Iterator[tuple[Task, Solution]]:
+    """Each task with its certified solution."""
+    remaining = iter(tasks)
+    while batch := list(itertools.islice(remaining, _BATCH)):
+        yield from zip(batch, solve_each([task.problem for task in batch], [task.name for task in batch]), strict=True)

@@ -1,0 +1,54 @@
+"""From the solutions of an SVC's problems to one set of support vectors, as scikit-learn lays them out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from convexlin.adapters.expansion import Expansion, pairs
+from convexlin.adapters.tasks import Task
+from convexlin.linalg import Array
+from convexlin.solution import Solution
+from convexlin.verifier import Certificate
+
+
+class Machine(NamedTuple):
+    """What is kept of one solution, with scikit-learn's sign: ``theta`` belongs to the data's rows ``support``."""
+
+    support: Array
+    theta: Array
+    w: Any
+    b: float
+    certificate: Certificate
+
+    @classmethod
+    def of(cls, task: Task, solution: Solution) -> Machine:
+        problem = task.problem
+        theta = task.sign * problem.target * solution.alpha[problem.kept]
+        used = np.flatnonzero(theta)
+        w = None if solution.w is None else task.sign * solution.w[None]
+        w = scipy.sparse.csr_matrix(w) if w is not None and problem.rows.sparse else w
+        return cls(task.kept[used], theta[used], w, task.sign * solution.b, solution.certificate)
+
+
+def gathered(machines: Sequence[Machine], labels: Array, classes: Array, pairwise: bool) -> tuple[Array, Expansion]:
+    """The rows that support any machine, grouped by class, and the machines as an expansion over them."""
+    support = np.unique(np.concatenate([machine.support for machine in machines]))
+    numbers = np.searchsorted(classes, labels[support])
+    support = support[np.argsort(numbers, kind="stable")]
+    place = np.empty(len(labels), np.intp)
+    place[support] = np.arange(len(support))
+    numbers.sort()
+
+    coefficients = np.zeros((len(classes) - 1 if pairwise else len(machines), len(support)))
+    first, second = pairs(len(classes))
+    for number, machine in enumerate(machines):
+        columns = place[machine.support]
+        # A vector's rows list the other classes in order, skipping its own.
+        rows = np.where(numbers[columns] == first[number], second[number] - 1, first[number]) if pairwise else number
+        coefficients[rows, columns] = machine.theta
+    counts = np.bincount(numbers, minlength=len(classes)).astype(np.int32)
+    return support, Expansion(counts, coefficients, np.array([machine.b for machine in machines]), pairwise)
