@@ -23,11 +23,19 @@ from convexlin.verifier import Certificate, Check
 
 if TYPE_CHECKING:
     from convexlin import dual, primal
+    from convexlin.auditing import Audit, audit
+    from convexlin.calibration import calibrate
     from convexlin.formulation import Formulation
+    from convexlin.multiclass import multilabel, one_vs_rest
+    from convexlin.paths import path
+    from convexlin.perceptron_rule import rosenblatt
+    from convexlin.proofs import Proof, prove
+    from convexlin.saving import load
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Audit",
     "Certificate",
     "CertificateError",
     "Check",
@@ -43,13 +51,22 @@ __all__ = [
     "NotSeparableError",
     "Perceptron",
     "Problem",
+    "Proof",
     "SeparationError",
     "SoftMarginSVM",
     "Softmax",
     "Solution",
+    "audit",
+    "calibrate",
     "dual",
     "kernels",
+    "load",
+    "multilabel",
+    "one_vs_rest",
+    "path",
     "primal",
+    "prove",
+    "rosenblatt",
     "solve",
     "verify",
 ]

@@ -158,5 +158,5 @@ def _solve_named(problem: Problem, name: str, tol: float) -> Solution:
     try:
         return solve(problem, tol)
     except ConvexlinError as error:
-        error.args = (f"{name}: {error}",)
+        error.args = (f"{name}: {error}" if name else str(error),)
         raise

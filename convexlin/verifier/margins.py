@@ -186,7 +186,8 @@ class MarginPair(Pair):
                 low = min(max(low, -room.min(where=(slope < 0) | (bounded & (slope > 0)), initial=np.inf)), high)
                 high = max(min(high, room.min(where=(slope > 0) | (bounded & (slope < 0)), initial=np.inf)), low)
         self.b_interval = (float(self.point.b + low), float(self.point.b + high))
-        expected = f"be {self.b_interval[0]:.8g}" if low == high else "lie in [{:.8g}, {:.8g}]".format(*self.b_interval)
+        least, most = (f"{end:.8g}" for end in self.b_interval)
+        expected = f"be {least}" if least == most else f"lie in [{least}, {most}]"
         complaint = f"b is {self.point.b:.8g}, but for this w it must {expected}"
         return self.judge(max(low, -high, 0.0), complaint, floor=max(self.margin_floor, 4 * NOISE * self.offset_size))
 

@@ -1,0 +1,55 @@
+site_name: convexlin
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+hooks: [docs/hooks.py, docs/mathml.py]
+exclude_docs: "*.py"
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            heading_level: 3
+markdown_extensions:
+  - tables
+  - pymdownx.superfences
+  - pymdownx.arithmatex:
+      generic: true
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - Getting started: index.md
+  - Models:
+      - models/least-squares.md
+      - models/logistic.md
+      - models/softmax.md
+      - models/perceptron.md
+      - models/hard-margin-svm.md
+      - models/soft-margin-svm.md
+      - models/kernel-svm.md
+  - Solving:
+      - solving.md
+      - formulations.md
+      - several-fits.md
+      - estimators.md
+  - Checking:
+      - certificates.md
+      - auditing.md
+      - proofs.md
+  - Teaching:
+      - teaching.md
+      - plots.md
+  - Files:
+      - command-line.md
+      - files.md
+  - Reference:
+      - performance.md
+      - limits.md
+      - architecture.md
+      - api.md
