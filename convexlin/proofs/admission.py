@@ -10,7 +10,7 @@ import numpy as np
 
 from convexlin import kernels
 from convexlin.api import verify
-from convexlin.errors import ConvexlinError
+from convexlin.errors import ConvexlinError, InvalidProblemError
 from convexlin.prediction import Scorer
 from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM
 from convexlin.proofs.given import Given
@@ -47,7 +47,7 @@ def prove(solution: Solution, *, time_limit: float = 60.0) -> Proof:
     from convexlin.proofs.assembly import Hint, proof_from
 
     given, point = Given(problem), solution.point
-    w = point.w if solution.w is None and point is not None else np.ravel(solution.w)
+    w = solution.scorer.coefficients if problem.kernel is None or point is None else point.w
     _require_shapes(problem, solution, w)
     w = w if problem.kernel is not None else w[given.columns]
     size = Size(given, w, solution.alpha[given.rows])
@@ -106,9 +106,11 @@ def _fault(solution: Solution) -> str | None:
     expanded = solution.scorer if problem.kernel is None or point is None else Scorer.of(problem, point)
     if expanded is not solution.scorer and not np.array_equal(solution.scorer.coefficients, expanded.coefficients):
         return "its predictions do not come from its own expansion"
-    try:
-        checks = verify(problem, primal=solution, dual=solution, tol=max(solution.certificate.tol, 1e-6)).checks
-    except ConvexlinError as error:
-        return str(error).rstrip(".")
-    failed = [name.replace("_", " ") for name, check in checks.items() if not check.ok]
-    return f"it fails {', '.join(failed)}" if failed else None
+    for tol in sorted({solution.certificate.tol, 1e-6}):
+        try:
+            certificate = verify(problem, primal=solution, dual=solution, tol=tol)
+        except InvalidProblemError as error:
+            return str(error).rstrip(".")
+        if certificate.ok:
+            return None
+    return "it fails " + ", ".join(name.replace("_", " ") for name, check in certificate.checks.items() if not check.ok)

@@ -25,7 +25,7 @@ from convexlin.proofs.search.pivots import SearchFailed
 
 _PRECISION = 192  # bits of a ball's centre
 _PRECISION_LOCK = threading.Lock()  # python-flint keeps one precision for all threads
-_NARROW = fmpq(1, 10**9)  # the relative width at which bounds need no refinement
+_NARROW = fmpq(1, 10**7)  # the relative width at which bounds need no refinement
 _NEWTON_STEPS = 8
 
 

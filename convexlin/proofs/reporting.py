@@ -7,9 +7,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb
 
 from convexlin.linalg import Array
-from convexlin.proofs.checker.arithmetic import Matrix, Rational, Vector, rationals
+from convexlin.proofs.checker.arithmetic import Matrix, Rational, Vector, above, below, rationals
 from convexlin.proofs.checker.data import Bounds, Data, Optimum, RegressionData
 from convexlin.proofs.result import Exact, Proof
 
@@ -52,7 +53,7 @@ def exact_proof(data: Data, optimum: Optimum, own_objective: Rational | None) ->
 
 
 def inexact_proof(data: Data, bounds: Bounds, own_objective: Rational | None, reason: str) -> Proof:
-    lower, upper = map(_fraction, bounds)
+    lower, upper = _fraction(below(arb(bounds.lower))), _fraction(above(arb(bounds.upper)))  # shorter, and outward
     gap = _gap(own_objective, bounds.lower)
     return Proof(model=data.given.problem.title, lower=lower, upper=upper, reason=reason, solution_gap=gap)
 

@@ -86,7 +86,10 @@ class Matrix:
 
     @cached_property
     def flint(self) -> Any:
-        return fmpz_mat(*self.shape, self.integers.ravel().tolist())
+        matrix, (rows, columns) = fmpz_mat(*self.shape), np.nonzero(self.integers)
+        for row, column, value in zip(rows.tolist(), columns.tolist(), self.integers[rows, columns], strict=True):
+            matrix[row, column] = value
+        return matrix
 
     def __getitem__(self, index: Any) -> Matrix:
         return Matrix(self.integers[index], self.denominator)
@@ -100,12 +103,14 @@ class Matrix:
         return Matrix(np.insert(self.integers, 0, self.denominator, axis=1), self.denominator) if wanted else self
 
     def times(self, values: Vector) -> Vector:
-        numerators, denominator = cleared(values)
-        return vector((self.flint * numerators).entries()) * fmpq(1, denominator * self.denominator)
+        return self._product(self.flint, values)
 
     def transposed_times(self, values: Vector) -> Vector:
+        return self._product(self.flint.transpose(), values)
+
+    def _product(self, integers: Any, values: Vector) -> Vector:
         numerators, denominator = cleared(values)
-        return vector((numerators.transpose() * self.flint).entries()) * fmpq(1, denominator * self.denominator)
+        return vector((integers * numerators).entries()) * fmpq(1, denominator * self.denominator)
 
     def products(self, other: Matrix) -> Matrix:
         """The inner product of each row with each row of ``other``."""

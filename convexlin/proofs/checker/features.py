@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb, arb_mat, fmpq
 
 from convexlin import kernels
 from convexlin.linalg import Array
@@ -19,6 +19,7 @@ from convexlin.proofs.checker.arithmetic import (
     Vector,
     above,
     below,
+    cleared,
     dot,
     rational,
     total,
@@ -78,7 +79,9 @@ class Linear(RationalFeatures):
         return self.X[rows].products(self.X[columns])
 
     def times(self, rows: Array, columns: Array, values: Vector) -> Vector:
-        return self.X[rows].times(self.X[columns].transposed_times(values))
+        numerators, denominator = cleared(values)  # w is never reduced: on wide data that would be most of the work
+        scores = self.X[rows].flint * (self.X[columns].flint.transpose() * numerators)
+        return vector(scores.entries()) * fmpq(1, denominator * self.X.denominator**2)
 
 
 class Polynomial(RationalFeatures):
@@ -139,7 +142,7 @@ class Laplacian(Radial):
     @cached_property
     def _limbs(self) -> Array:
         """Signed digits of ``X``'s integers, lowest first, short enough that machine integers sum them exactly."""
-        sizes = abs(self.X.integers)
+        sizes: Array = abs(self.X.integers)
         shifts = range(0, int(sizes.max(initial=1)).bit_length(), _LIMB)
         digits = np.array([(sizes >> shift) % 2**_LIMB for shift in shifts], dtype=np.int64)
         return np.asarray(digits * np.sign(self.floats).astype(np.int64))
@@ -150,7 +153,8 @@ class Laplacian(Radial):
         for place, row in enumerate(rows):
             signs = np.where(floats > self.floats[row], 1, -1)  # comparing floats is exact
             sums[:, place] = np.einsum("jk,ljk->lj", signs, limbs) - self._limbs[:, row] @ signs.T
-        return Matrix(sum(part.astype(object) << _LIMB * place for place, part in enumerate(sums)), self.X.denominator)
+        places = vector(1 << _LIMB * place for place in range(len(sums)))
+        return Matrix(np.tensordot(places, sums.astype(object), axes=1), self.X.denominator)
 
 
 def features_of(data: Data) -> Features:

@@ -48,7 +48,7 @@ def _roomiest(x: Vector, lower: Vector, upper: Vector) -> Array:
     room = [
         min(abs(value - end) for end in ends if end is not None) for value, *ends in zip(x, lower, upper, strict=True)
     ]
-    return np.argsort(-np.array(room, dtype=float), kind="stable")
+    return np.argsort(-vector(room), kind="stable")
 
 
 def rebalanced(x: Vector, lower: Vector, upper: Vector) -> Vector:

@@ -102,7 +102,7 @@ def newton_step(data: RegressionData, w: Vector, b: Rational) -> tuple[Vector, R
     """One step for the logistic loss. Coefficients that ``l1`` holds at 0 stay there."""
     alpha, active = probabilities(data, w, b), np.flatnonzero((w != 0) | (data.l1 == 0))
     theta, X = data.share * data.y * alpha, data.X[:, active]
-    curvature = (data.share * alpha * (1 - alpha)).astype(float)  # a rough Hessian costs only speed
+    curvature = np.array([float(arb(value)) for value in data.share * alpha * (1 - alpha)])  # rough costs only speed
     weights = rationals(np.maximum(curvature, max(2.0 ** (53 - WEIGHT_BITS) * curvature.max(), 1e-300)))
     gradient = data.l2 * w[active] + np.where(w[active] > 0, data.l1, -data.l1) - X.transposed_times(theta)
     step, shift = solve_ridge(X, weights, data.l2, zeros(data.n), gradient, -total(theta) if data.intercept else None)

@@ -42,7 +42,7 @@ def solve_ridge(
 
     intercept = balance is not None
     design, diagonal = X.with_ones(intercept), zeros(d) + l2
-    if intercept:
+    if balance is not None:
         diagonal, tilt = np.insert(diagonal, 0, ZERO), np.insert(tilt, 0, balance)
     numerators, denominator = cleared(weights / weights[0])
     columns = weighted = design.T
