@@ -26,7 +26,7 @@ from convexlin.adapters.claims import (
 )
 from convexlin.adapters.expansion import Expansion, votes
 from convexlin.adapters.liblinear import LiblinearModel, Loss
-from convexlin.adapters.tasks import class_factors, reweighted
+from convexlin.adapters.tasks import class_factors, reweighted, without_weightless
 from convexlin.adapters.wrappers import answer_of, unwrapped
 from convexlin.kernels import Linear, Precomputed
 from convexlin.linalg import Array
@@ -55,8 +55,14 @@ class _Case:
         require_finite(matrix, "X")
         return matrix
 
-    def labels(self) -> Array:
-        return as_labels(self.y, len(self.weights))
+    def labelled(self) -> tuple[Array, Array]:
+        """The labels and the sample weights. Our own estimators drop a class that has no weight, and its rows."""
+        labels, weights = as_labels(self.y, len(self.weights)), self.weights
+        if self.own:
+            weights = without_weightless(self.estimator.class_weight, labels, weights)
+        present = weights > 0 if self.own else slice(None)
+        require_classes(labels[present], weights[present], self.estimator.classes_)
+        return labels, weights
 
     def coefficients(self) -> tuple[Array, Array]:
         """A row of ``w`` and an intercept for each score."""
@@ -72,6 +78,12 @@ def _dense(matrix: Any) -> Array:
     return np.asarray(matrix.toarray() if scipy.sparse.issparse(matrix) else matrix, dtype=np.float64)
 
 
+def _require_weight(factors: Array) -> Array:
+    if not factors.all():
+        raise refuse("class_weight", "is 0 for one of the model's classes, whose problem then has no optimum")
+    return factors
+
+
 def _regressor(case: _Case) -> Fit:
     X, (w, b) = case.matrix(), case.coefficients()
     tasks = list(parameters.regression_tasks(case.estimator, X, case.y, case.weights))
@@ -85,11 +97,10 @@ def _logistic(case: _Case) -> Fit:
     estimator = case.estimator
     if estimator.solver == "liblinear" and not case.own:
         return _liblinear(case, "l1_logistic" if parameters.logistic_penalty(estimator)[1] else "logistic")
-    X, labels, classes, (w, b) = case.matrix(), case.labels(), estimator.classes_, case.coefficients()
-    counts = case.weights if case.own or _BALANCES_WEIGHTS else None
-    factors = class_factors(estimator.class_weight, classes, labels, counts)
-    _require_classes(case, labels, reweighted(case.weights, labels, classes, factors))
-    tasks = list(parameters.logistic_tasks(estimator, X, labels, classes, case.weights, counts))
+    X, (labels, weights), classes, (w, b) = case.matrix(), case.labelled(), estimator.classes_, case.coefficients()
+    counts = weights if case.own or _BALANCES_WEIGHTS else None
+    _require_weight(class_factors(estimator.class_weight, classes, labels, counts))
+    tasks = list(parameters.logistic_tasks(estimator, X, labels, classes, weights, counts))
     scores, departures = case.scores(estimator.decision_function), []
     if not tasks[0].problem.score_shape:
         claims = tuple(map(Claim.linear, tasks, w, b))
@@ -107,12 +118,6 @@ def _logistic(case: _Case) -> Fit:
     return Fit(case.tool, claims, X, scores, highest_score, tuple(departures))
 
 
-def _require_classes(case: _Case, labels: Array, weights: Array) -> None:
-    """Our own estimators drop a class that has no weight, so its rows are no sign of other data."""
-    present = weights > 0 if case.own else slice(None)
-    require_classes(labels[present], weights[present], case.estimator.classes_)
-
-
 def _linear_svc(case: _Case) -> Fit:
     estimator = case.estimator
     if estimator.multi_class != "ovr" or estimator.penalty != "l2":
@@ -122,24 +127,23 @@ def _linear_svc(case: _Case) -> Fit:
 
 
 def _liblinear(case: _Case, loss: Loss) -> Fit:
-    estimator, labels, (w, b) = case.estimator, case.labels(), case.coefficients()
+    estimator, (labels, weights), (w, b) = case.estimator, case.labelled(), case.coefficients()
     classes = estimator.classes_[::-1] if len(w) == 1 else estimator.classes_
     bias = float(estimator.intercept_scaling) if estimator.fit_intercept else -1.0
-    factors = class_factors(estimator.class_weight, classes, labels, case.weights if _BALANCES_WEIGHTS else None)
+    factors = class_factors(estimator.class_weight, classes, labels, weights if _BALANCES_WEIGHTS else None)
     w = np.vstack([w.T, b / bias]) if estimator.fit_intercept else w.T
     model = LiblinearModel(classes, loss, w, bias, parameters.read_C(estimator.C), factors)
-    fit = model.fit(case.tool, case.matrix(), labels, case.weights)
+    fit = model.fit(case.tool, case.matrix(), labels, weights)
     return dataclasses.replace(fit, scores=case.scores(estimator.decision_function))
 
 
 def _svc(case: _Case) -> Fit:
-    estimator, labels, n = copy.copy(case.estimator), case.labels(), len(case.weights)
+    estimator, n = copy.copy(case.estimator), len(case.weights)
     classes, pairwise = estimator.classes_, parameters.is_pairwise(estimator)
     if n != estimator.shape_fit_[0]:
         raise refuse("X", f"has {n:,} rows, but the model was fitted on {estimator.shape_fit_[0]:,}")
-    weights = reweighted(case.weights, labels, classes, estimator.class_weight_)
-    _require_classes(case, labels, weights)
-    weights = weights * np.isin(labels, classes)
+    labels, weights = case.labelled()
+    weights = reweighted(weights, labels, classes, _require_weight(estimator.class_weight_))
     X = case.X if callable(estimator.kernel) else case.matrix()
     setting = parameters.svc_setting(estimator, X, labels, weights, estimator._gamma)
     expansion = Expansion(estimator.n_support_, _dense(estimator.dual_coef_), estimator.intercept_, pairwise)
@@ -182,11 +186,7 @@ def read_estimator(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Fit:
     """The estimator at the end of any pipelines and searches, against the data that reach it."""
     estimator, X = unwrapped(fitted, X)
     mirrored = getattr(estimator, "_mirrors", None)
-    # A subclass with its own fit, such as LogisticRegressionCV or MultiTaskLasso, solves something else.
-    fits = getattr(type(estimator), "fit", None)
-    reader = next((read for kind, read in _READERS.items() if kind.__name__ == mirrored or kind.fit is fits), None)
-    if reader is None:
-        raise unsupported(estimator)
+    reader = _reader_for(estimator, mirrored)
     if not hasattr(estimator, "intercept_"):
         raise refuse("fitted", f"is an unfitted {type(estimator).__name__}; call fit first")
     weights = parameters.read_weights(sample_weight, parameters.count_rows(X))
@@ -195,6 +195,14 @@ def read_estimator(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Fit:
     if mirrored is None:
         fit = dataclasses.replace(fit, circumstances=_circumstances(estimator, scipy.sparse.issparse(X)))
     return fit.reproduced(SINGLE if single else DOUBLE)
+
+
+def _reader_for(estimator: Any, mirrored: str | None) -> Callable[[_Case], Fit]:
+    for kind, reader in _READERS.items():
+        # A subclass with its own fit, such as LogisticRegressionCV or MultiTaskLasso, solves something else.
+        if kind.__name__ == mirrored or (isinstance(estimator, kind) and type(estimator).fit is kind.fit):
+            return reader
+    raise unsupported(estimator)
 
 
 def _circumstances(estimator: Any, sparse: bool) -> Circumstances:

@@ -60,6 +60,14 @@ def reweighted(weights: Array, labels: Array, classes: Array, factors: Array) ->
     return weights
 
 
+def without_weightless(class_weight: Any, labels: Array, weights: Array) -> Array:
+    """The sample weights, with 0 in the classes to which ``class_weight`` gives none."""
+    if not isinstance(class_weight, Mapping):
+        return weights
+    classes = np.unique(labels)
+    return reweighted(weights, labels, classes, np.sign(class_factors(class_weight, classes, labels)))
+
+
 def one_vs_rest(
     build: Callable[[Array, Array], Problem], labels: Array, classes: Array, weigh: Callable[[Array, int], Array]
 ) -> Iterator[Task]:

@@ -67,7 +67,7 @@ class Comparison:
 
     def _length(self, w: Array) -> float:
         if isinstance(self.problem, MarginProblem) and self.problem.gram is not None:
-            return abs(inner(w, self.problem.gram.times(w))) ** 0.5
+            return math.sqrt(abs(inner(w, self.problem.gram.times(w))))
         return norm(_level(w))
 
     @cached_property

@@ -13,7 +13,7 @@ from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from convexlin.adapters.tasks import Task, class_factors
+from convexlin.adapters.tasks import Task, without_weightless
 from convexlin.errors import ConvexlinError, InvalidProblemError
 from convexlin.linalg import Array
 from convexlin.multiclass import solve_each
@@ -113,12 +113,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 flat = column_or_1d(y, warn=True)
             y = y if isinstance(y, list) else flat  # only the list still shows a NaN among strings
         labels = as_labels(y, len(weights))
+        weights = without_weightless(self.class_weight, labels, weights)
         classes = np.unique(labels if weights.all() else labels[weights > 0])
         if classes.dtype.kind in "fc" and (classes != classes.real.round()).any():
             raise InvalidProblemError("Unknown label type: y is continuous, where classes are needed.", argument="y")
-        if not isinstance(self.class_weight, str | None):
-            classes = classes[class_factors(self.class_weight, classes, labels) > 0]
-            weights = weights * np.isin(labels, classes)
         if len(classes) < 2:
             raise refuse("y", f"has {len(classes)} class{'es' * (not len(classes))} with any weight; two are needed")
         return labels, classes, weights

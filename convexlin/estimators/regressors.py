@@ -102,6 +102,9 @@ class ElasticNet(_Regressor):
 
     _mirrors = "ElasticNet"
 
+    dual_gap_: float | Array
+    n_iter_: int | list[int]
+
     def __init__(
         self,
         alpha: float = 1.0,
