@@ -15,6 +15,7 @@ from convexlin.teaching.algorithms import (
     smo_steps,
 )
 from convexlin.teaching.derivation import Derivation, Section, derive
+from convexlin.teaching.marking import Grade, SolverGrade, grade, grade_solver
 from convexlin.teaching.samples import SampleTable, sample_table
 
 if TYPE_CHECKING:
@@ -24,14 +25,18 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Derivation",
+    "Grade",
     "GradientStep",
     "PerceptronStep",
     "Playground",
     "SMOStep",
     "SampleTable",
     "Section",
+    "SolverGrade",
     "Step",
     "derive",
+    "grade",
+    "grade_solver",
     "gradient_descent_steps",
     "perceptron_steps",
     "plots",

@@ -4,22 +4,38 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from convexlin.teaching.derivation.notation import latex_text, markdown_text, to_latex, to_plain
 
-_WIDTH = 72  # of a formula, in plain characters
+_WIDTH = 72  # of a formula, in characters
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage{lmodern,amsmath}
 \usepackage[margin=2.2cm]{geometry}
 \newcommand{\letter}[2]{\ifcsname u8:\detokenize{#1}\endcsname#1\else[U+#2]\fi}
 \setlength{\parindent}{0pt}
-\allowdisplaybreaks
 \begin{document}
 \raggedright"""
+
+
+def _width(formula: str) -> int:
+    return len(re.sub(r"\{\d+\}/\{(\d+)\}", r" \1", formula))
+
+
+def _terms(formula: str, depth: int = 0) -> Iterator[str]:
+    """The parts between which a line may break. A bracket is opened only if it is too wide to keep whole."""
+    cuts = [
+        match.start()
+        for match in re.finditer(r" [+−] (?![^{]*\})|(?<=,) ", formula)
+        if formula.count("(", 0, match.start()) - formula.count(")", 0, match.start()) <= depth
+    ]
+    for start, stop in pairwise([0, *cuts, len(formula)]):
+        term = formula[start:stop]
+        yield from _terms(term, depth + 1) if _width(term) > _WIDTH and depth < 2 else [term]
 
 
 class Line(NamedTuple):
@@ -30,10 +46,10 @@ class Line(NamedTuple):
     note: str = ""
 
     def wrapped(self) -> list[Line]:
-        """The same in pieces that fit a page, broken before a plus or a minus."""
+        """The same in pieces that fit a page, broken before a sign or after a comma."""
         pieces = [""]
-        for term in re.split(r"(?= [+−] (?![^{]*\}))|(?<=,)(?= )", self.formula):
-            if pieces[-1] and len(to_plain(pieces[-1] + term)) > _WIDTH:
+        for term in _terms(self.formula):
+            if pieces[-1] and _width(pieces[-1] + term) > _WIDTH:
                 pieces.append("")
             pieces[-1] += term
         last = len(pieces) - 1
@@ -94,7 +110,7 @@ class Section:
         def convert(text: str) -> str:
             return re.sub(r"\$(.*?)\$", lambda match: maths(match[1]), text)
 
-        legend = "; ".join(f"{convert(symbol)} is {quote(name)}" for symbol, name in self.names)
+        legend = "; ".join(f"{convert(symbol)} stands for {quote(name)}" for symbol, name in self.names)
         return convert(self.text) + f" Here {legend}." * bool(legend)
 
     def _typeset(self, quote: Callable[[str], str], display: str) -> str:

@@ -13,8 +13,9 @@ import numpy as np
 
 from convexlin.api import solve
 from convexlin.errors import NotCertifiedError, NotConvexError, NotSeparableError, SeparationError
+from convexlin.kernels import RBF, Laplacian, Sigmoid
 from convexlin.linalg import Array, largest
-from convexlin.problems import LeastSquares, MarginProblem, Perceptron, Problem
+from convexlin.problems import HardMarginSVM, LeastSquares, MarginProblem, Perceptron, Problem
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest
@@ -31,7 +32,7 @@ def _denoised(values: Any, scale: float = 0.0) -> Array:
 
 
 def _guess(values: Any, scale: float = 0.0) -> Array:
-    return np.array([simplest(value, 1e-9) for value in np.ravel(_denoised(values, scale)).tolist()], object)
+    return np.array([simplest(value, 1e-6) for value in np.ravel(_denoised(values, scale)).tolist()], object)
 
 
 class Data:
@@ -55,7 +56,7 @@ class Data:
 
 def optimum(problem: Problem, data: Data) -> Section:
     try:
-        solution = solve(problem)
+        solution = solve(_tidiest(problem))
     except NotSeparableError as error:
         weights = _guess(error.witness[problem.kept])
         signed = weights * data.y
@@ -71,30 +72,36 @@ def optimum(problem: Problem, data: Data) -> Section:
     except NotCertifiedError:
         return Section(_TITLE, "No optimum could be certified.")
 
-    proven = None if problem.constraints else _proven(solution, data)
+    transcendental = isinstance(problem.kernel, RBF | Laplacian | Sigmoid)
+    proven = None if problem.constraints or transcendental else _proven(solution, data)
     w, b, alpha, value = proven or (solution.w, solution.b, solution.alpha[problem.kept], solution.objective)
     text = "These fractions satisfy the KKT conditions exactly." if proven else "These are certified, and rounded."
-    for name, unique in solution.unique.items():
-        text += f" Other values of ${name.replace('alpha', 'α')}$ are optimal too." * (unique is False)
-    if problem.kernel is not None and isinstance(problem, Perceptron) and solution.point:
-        w = solution.point.w
-    interval = isinstance(solution, SVMSolution) and solution.unique.b is False
+    interval = None
+    if type(solution.problem) is not type(problem):
+        w, alpha, value = data.y * alpha if w is None else w, 0 * data.y, 0
+        text += " Any separator will do; this one has the widest margin."
+    elif others := [f"${name.replace('alpha', 'α')}$" for name, unique in solution.unique.items() if unique is False]:
+        text += f" Other values of {' and '.join(others)} are optimal too."
+        if "$b$" in others and isinstance(solution, SVMSolution) and np.isfinite(solution.b_interval).all():
+            ends = map(number, _denoised(solution.b_interval).tolist())
+            interval = Line("", "{} ≤ b ≤ {}".format(*ends), "all optimal")
     exact = proven is not None
     return Section.of(
         _TITLE,
         text,
         None if w is None else _line("w" if data.K is None else "β", w, exact),
         _line("b", b, exact) if problem.intercept else None,
-        _interval(solution) if interval and isinstance(solution, SVMSolution) else None,
+        interval,
         _line("α", alpha, exact),
         Line("value", number(value)),
     )
 
 
-def _interval(solution: SVMSolution) -> Line | None:
-    if not np.isfinite(solution.b_interval).all():
-        return None
-    return Line("", "{} ≤ b ≤ {}".format(*map(number, _denoised(solution.b_interval).tolist())), "all optimal")
+def _tidiest(problem: Problem) -> Problem:
+    """Of a perceptron's many answers, the widest has the shortest fractions."""
+    if isinstance(problem, Perceptron) and problem.constraints is None:
+        return HardMarginSVM(problem.X, problem.y, kernel=problem.kernel, intercept=problem.intercept)
+    return problem
 
 
 def _line(symbol: str, values: Any, exact: bool) -> Line:
@@ -113,7 +120,7 @@ def _is_rational(*values: Any) -> bool:
 
 def _proven(solution: Solution, data: Data) -> tuple[Any, Any, Any, Any] | None:
     """``w``, ``b``, ``α`` and the value, if fractions near the solution are exactly optimal."""
-    problem, y, (b,) = solution.problem, data.y, _guess(solution.b, 1.0)
+    problem, y, b = solution.problem, data.y, _guess(solution.b, 1.0)[0]
     w: Any
     if isinstance(problem, LeastSquares):
         w = _guess(solution.w)
@@ -122,9 +129,6 @@ def _proven(solution: Solution, data: Data) -> tuple[Any, Any, Any, Any] | None:
         v = theta @ data.X - data.l2 * w
         value = data.p @ alpha**2 + data.l1 * abs(w).sum() + data.l2 / 2 * (w @ w)
         holds = np.where(w == 0, abs(v) <= data.l1, v == data.l1 * np.sign(w)).all()
-    elif isinstance(problem, Perceptron) and data.K is None:
-        w, alpha, theta, value = _guess(solution.w), 0 * y, 0 * y, Fraction(0)
-        holds = (y * (data.X @ w + b) >= 1).all() and _is_rational(*(data.X @ w))
     elif isinstance(problem, MarginProblem) and isinstance(solution, SVMSolution):
         alpha = _guess(solution.alpha[problem.kept])
         theta = y * alpha

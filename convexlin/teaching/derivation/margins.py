@@ -24,7 +24,7 @@ def svm(s: Symbols) -> list[Section]:
     box = Line("", f"0 ≤ αᵢ ≤ {cap}" if hinge else "αᵢ ≥ 0")
     over_xi = {"hinge": f"αᵢ + μᵢ = {cap}", "squared_hinge": f"αᵢ = 2{cap}ξᵢ"}.get(loss)
 
-    primal = "The band between the scores $−1$ and $+1$ is ${2}/{‖w‖}$ wide, so a short $w$ is a wide margin. " + (
+    primal = "The band between the scores $−1$ and $+1$ is $2/‖w‖$ wide, so a short $w$ is a wide margin. " + (
         "No sample may enter the band."
         if hard
         else f"A sample may fall short of its margin by a slack $ξᵢ$, at the cost ${cap}ξᵢ{'²' * squared}$."

@@ -42,7 +42,22 @@ def to_latex(formula: str) -> str:
     for mark, letters in (("_", _SUBSCRIPTS), ("^", _SUPERSCRIPTS)):
         formula = re.sub(f"[{letters}]+", rf"{mark}{{\g<0>}}", formula)
     formula = re.sub("[^\0-\x7f](?=[a-zA-Z])", r"\g<0> ", formula.translate(_ON_THE_LINE))
-    return formula.translate(str.maketrans(_COMMANDS)).replace(", ", r",\ ")
+    formula = formula.translate(str.maketrans(_COMMANDS)).replace(", ", r",\ ")
+    return re.sub("^-", "{-}", _with_tall_brackets(formula))
+
+
+def _with_tall_brackets(latex: str) -> str:
+    """Brackets grow to fit a sum or a fraction."""
+    levels = [""]
+    for character in latex:
+        if character == "(":
+            levels.append("")
+        elif character == ")" and len(levels) > 1:
+            inside = levels.pop()
+            levels[-1] += rf"\left({inside}\right)" if re.search(r"\\(sum|frac)", inside) else f"({inside})"
+        else:
+            levels[-1] += character
+    return "(".join(levels)
 
 
 def to_plain(formula: str) -> str:
@@ -93,11 +108,8 @@ def latex_text(text: str) -> str:
             return rf"\letter{{{character}}}{{{ord(character):04X}}}"
         return character if character.isalnum() else rf"\symbol{{{ord(character)}}}{{}}" if character != " " else "\\ "
 
-    return (
-        r"\texttt{"
-        + r"\allowbreak{}".join("".join(map(letter, text[start : start + 12])) for start in range(0, len(text), 12))
-        + "}"
-    )
+    runs = ("".join(map(letter, text[start : start + 40])) for start in range(0, len(text), 40))
+    return r"\texttt{" + r"\allowbreak{}".join(runs) + "}"
 
 
 def markdown_text(text: str) -> str:

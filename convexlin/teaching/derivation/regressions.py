@@ -43,7 +43,7 @@ def _loss(problem: Regression, s: Symbols) -> _Loss:
         )
     if isinstance(problem, Logistic):
         return _Loss(
-            purpose="A label has the probability ${1}/{1 + exp(−mᵢ)}$ at the margin $mᵢ$. Maximise the likelihood.",
+            purpose="A label has the probability $1/(1 + exp(−mᵢ))$ at the margin $mᵢ$. Maximise the likelihood.",
             value="log(1 + exp(−mᵢ))",
             variable="mᵢ",
             definition=f"mᵢ = {s.margin}",

@@ -1,0 +1,182 @@
+"""A student's answer, and whether some optimum lies within its rounding.
+
+All optima follow from one. They form a polyhedron in ``(w, b)`` times a polyhedron in ``alpha``, and a rounded answer
+is a box, so the question is one of linear feasibility. No tolerance has to be widened to let rounding through.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from convexlin.linalg import Array, largest
+from convexlin.problems import MarginProblem, Perceptron, Regression
+from convexlin.solution import Solution, SVMSolution
+
+_HALF_A_UNIT = 0.55  # and a little more, since a solver's own error can tip a value that is near a tie
+_ACCURACY = 1e-9  # of a certified optimum, relative to the size of a part
+
+
+@dataclass(frozen=True)
+class Part:
+    """The numbers given for ``w``, ``b`` or ``alpha``, each good to within its ``leeway``."""
+
+    value: Array
+    leeway: Array
+
+    def times(self, factor: Any) -> Part:
+        return Part(self.value * factor, self.leeway * np.abs(factor))
+
+    def covers(self, values: Any) -> bool:
+        return bool((np.abs(self.value - values) <= self.leeway + _ACCURACY * np.abs(values)).all())
+
+
+Answer = dict[str, Part]
+
+
+def rounded(value: Array, digits: int | None, significant: bool) -> Part:
+    """Numbers that were rounded to ``digits`` decimal places or significant figures, or not at all."""
+    if digits is None:
+        return Part(value, np.zeros_like(value))
+    with np.errstate(divide="ignore"):
+        leading = np.floor(np.log10(np.abs(value))) + 1 if significant else np.zeros_like(value)
+    return Part(value, _HALF_A_UNIT * 10.0 ** (leading - digits))
+
+
+def loosened(answer: Answer, share: float) -> Answer:
+    """The same, with more leeway by a ``share`` of each part's largest entry."""
+    return {name: Part(part.value, part.leeway + share * largest(part.value)) for name, part in answer.items()}
+
+
+def fits(optimum: Solution, answer: Answer) -> bool:
+    """Whether the problem that ``optimum`` solves has an optimum within the answer's leeway."""
+    if "alpha" in answer and not _multipliers_fit(optimum, answer["alpha"]):
+        return False
+    if "w" not in answer and "b" not in answer:
+        return True
+    if not isinstance(optimum, SVMSolution):
+        return _coefficients_fit(optimum, answer)
+    if "w" in answer and not _with_accuracy(answer["w"], _coefficient_sizes(optimum)[:-1]).covers(optimum.w):
+        return False
+    return "b" not in answer or _with_accuracy(answer["b"], 1.0).covers(np.clip(answer["b"].value, *optimum.b_interval))
+
+
+def _with_accuracy(part: Part, size: Any) -> Part:
+    """A true 0 may have come out as 1e-17."""
+    return Part(part.value, part.leeway + _ACCURACY * size)
+
+
+def _coefficient_sizes(optimum: Solution) -> Array:
+    """For each entry of ``w`` and then ``b``, the size at which it would move the scores as much as any does."""
+    problem, columns = optimum.problem, optimum.problem.column_sizes
+    columns = np.where(columns > 0, columns, 1.0)
+    effect = max(largest(np.asarray(optimum.w).T * columns[:-1]), 1e-3 * getattr(problem.terms, "unit", 1.0))
+    return np.repeat(effect / columns, math.prod(problem.score_shape))
+
+
+def _coefficients_fit(optimum: Solution, answer: Answer) -> bool:
+    problem = optimum.problem
+    assert optimum.point is not None
+    z, sizes = np.append(np.asarray(optimum.w), optimum.b), _coefficient_sizes(optimum)
+    count = math.prod(problem.score_shape)
+    parts = [
+        answer.get(name) or Part(np.ravel(own), np.full(np.size(own), np.inf))
+        for name, own in (("w", np.asarray(optimum.w)), ("b", optimum.b))
+    ]
+    box = Part(np.append(parts[0].value, parts[1].value), np.append(parts[0].leeway, parts[1].leeway))
+    moves = _Moves(z, _with_accuracy(box, sizes), sizes)
+    if not problem.intercept:
+        moves.limit(slice(-count, None), 0, 0)
+    design = scipy.sparse.hstack([scipy.sparse.csr_array(problem.X[problem.kept]), np.ones((problem.rows.n, 1))])
+    if isinstance(problem, Perceptron):
+        signed = scipy.sparse.diags_array(problem.target) @ design
+        moves.require(signed, np.minimum(1 - signed @ z, 0), np.inf)
+    else:
+        assert isinstance(problem, Regression)
+        differences = np.diff(np.eye(count), axis=0) if problem.score_shape else np.ones((1, 1))
+        moves.require(scipy.sparse.kron(design, differences), 0, 0)  # the scores are unique
+        w = z[:-count]
+        if problem.l2:
+            moves.limit(slice(-count), 0, 0)
+        elif problem.l1:  # a coefficient has the sign of its column's pull, and is 0 unless that reaches l1
+            pull = np.ravel(design.T @ problem.terms.theta(optimum.point.alpha))
+            if problem.constraints is not None:
+                pull = pull - optimum.point.prices @ problem.constraints.G
+            up, down = (sign * pull[:-count] >= problem.l1 * (1 - 1e-6) for sign in (1, -1))
+            moves.limit(slice(-count), np.where(down | (w < 0), -np.inf, -w), np.where(up | (w > 0), np.inf, -w))
+    if (side := problem.constraints) is not None:
+        prices = np.asarray(optimum.point.prices)
+        binding = side.equal | (prices > 1e-9 * largest(prices))
+        moves.require(side.G, np.where(binding, 0, -np.inf), np.where(binding, 0, np.maximum(side.slack(z), 0)))
+    return moves.exist()
+
+
+def _multipliers_fit(optimum: Solution, alpha: Part) -> bool:
+    problem, size = optimum.problem, largest(optimum.alpha) or 1.0
+    alpha = _with_accuracy(alpha, max(size, getattr(problem.terms, "unit", 0.0)))
+    if alpha.covers(optimum.alpha):
+        return True
+    if not isinstance(optimum, SVMSolution) or optimum.unique.alpha:
+        return False
+    assert isinstance(problem, MarginProblem)
+    assert optimum.point is not None
+
+    # Only samples on the margin have a choice, and they must leave Σαᵢyᵢφ(xᵢ) and Σαᵢyᵢ as they are.
+    margin = problem.target * optimum.decision_function(problem.X)[problem.kept]
+    free = np.flatnonzero(np.abs(margin - 1) <= optimum.certificate.checks["complementary_slackness"].tolerance)
+    rows = problem.kept[free]
+    if not Part(np.delete(alpha.value, rows), np.delete(alpha.leeway, rows)).covers(np.delete(optimum.alpha, rows)):
+        return False
+    points = problem.rows.take(free).dense() if problem.gram is None else problem.gram.block(free)
+    pulls = np.column_stack([points, np.full(len(free), float(problem.intercept))]).T * problem.target[free]
+    own, box = optimum.alpha[rows], Part(alpha.value[rows], alpha.leeway[rows])
+    low, high = np.zeros(len(rows)), problem.terms.upper[free]
+    if (side := problem.limits) is not None:  # the prices of tight side constraints have a choice too
+        tight = side.slack(problem.coefficients(optimum.point.w, optimum.b)) <= 1e-8 * (1 + np.abs(side.h))
+        prices, G = (
+            np.asarray(optimum.point.prices)[tight],
+            side.G[tight] * np.append(np.ones(problem.rows.d), problem.intercept),
+        )
+        pulls, own = np.hstack([pulls, -G.T]), np.append(own, prices)
+        box = Part(np.append(box.value, prices), np.append(box.leeway, np.full(len(prices), np.inf)))
+        low, high = (
+            np.append(low, np.where(side.equal[tight], -np.inf, 0)),
+            np.append(high, np.full(len(prices), np.inf)),
+        )
+    moves = _Moves(own, box, np.full(len(own), size))
+    moves.limit(slice(None), low - own, high - own)
+    moves.require(pulls, 0, 0)
+    return moves.exist()
+
+
+class _Moves:
+    """The changes to a known optimum that keep it optimal and bring it into a box."""
+
+    def __init__(self, known: Array, box: Part, sizes: Array) -> None:
+        leeway = box.leeway + _ACCURACY * np.abs(known)
+        self.low, self.high, self.sizes = box.value - leeway - known, box.value + leeway - known, sizes
+        self.rows: list[tuple[Any, Any, Any]] = []
+
+    def limit(self, entries: slice, low: Any, high: Any) -> None:
+        self.low[entries], self.high[entries] = np.maximum(self.low[entries], low), np.minimum(self.high[entries], high)
+
+    def require(self, matrix: Any, low: Any, high: Any) -> None:
+        """``low ≤ matrix @ change ≤ high``, which no change at all must satisfy."""
+        matrix = scipy.sparse.csr_array(matrix) @ scipy.sparse.diags_array(self.sizes)
+        lengths = np.ravel(abs(matrix).max(axis=1).toarray())
+        scale = 1 / np.where(lengths > 0, lengths, 1.0)
+        self.rows.append((scipy.sparse.diags_array(scale) @ matrix, low * scale, high * scale))
+
+    def exist(self) -> bool:
+        from scipy.optimize import milp
+
+        if (self.low > self.high).any():
+            return False
+        if (self.low <= 0).all() and (self.high >= 0).all():
+            return True
+        bounds = (self.low / self.sizes, self.high / self.sizes)
+        return bool(milp(np.zeros(len(self.sizes)), constraints=self.rows, bounds=bounds).status == 0)

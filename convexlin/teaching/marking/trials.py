@@ -1,0 +1,164 @@
+"""Marking a student's own solver, by running it."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from convexlin.errors import ConvexlinError, InvalidProblemError
+from convexlin.kernels import Precomputed
+from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM, Softmax
+from convexlin.solution import Solution
+from convexlin.teaching.marking.grading import Accuracy, Grade, mark, reference
+from convexlin.teaching.marking.instances import Instance, instances
+from convexlin.teaching.samples import printable
+from convexlin.validation import refuse
+
+_MODELS = (LeastSquares, Logistic, Softmax, HardMarginSVM, SoftMarginSVM, Perceptron)
+_CS = (1.0, 0.0625, 8.0)  # the smallest leaves no free support vector on most instances
+
+
+@dataclass(frozen=True, repr=False)
+class SolverGrade(Grade):
+    """The solver ``passed`` so many of the instances ``tried``. ``problem`` is the smallest found that it fails."""
+
+    passed: int = 0
+    tried: int = 0
+    problem: Problem | None = None
+
+
+def grade_solver(
+    solver: Callable[..., Any],
+    model: type[Problem],
+    *,
+    returns: Sequence[str] | None = None,
+    seed: int = 0,
+    digits: int | None = None,
+    tol: float = 1e-3,
+    **options: Any,
+) -> SolverGrade:
+    """Call ``solver(X, y, **options)`` on seeded instances of ``model(X, y, **options)``, and mark each answer.
+
+    The solver returns the parts named in ``returns``: as a tuple in that order, a dictionary, or attributes. They
+    are ``w`` and ``b`` by default, and ``alpha`` and ``b`` under a kernel. ``SoftMarginSVM`` is tried at three values
+    of ``C`` unless one is given. Only instances that have an optimum are used. The solver runs in this process,
+    with no time limit.
+
+    >>> import convexlin as cl
+    >>> grade_solver(lambda X, y: (np.linalg.lstsq(X, y)[0], 0), cl.LeastSquares).ok
+    False
+    """
+    if model not in _MODELS:
+        raise refuse("model", f"must be a class such as SoftMarginSVM, not {model!r}")
+    if "sample_weight" in options or isinstance(options.get("kernel"), Precomputed):
+        raise refuse("options", "cannot hold sample_weight or a precomputed kernel, since the data vary")
+    if not isinstance(seed, int) or seed < 0:
+        raise refuse("seed", f"must be a whole number of at least 0, not {seed!r}")
+    try:
+        linear = model([[0.0], [1.0]], [0, 1], **options).kernel is None
+    except TypeError as error:
+        raise refuse("options", f"do not suit {model.__name__}: {error}") from error
+    parts = ("w", "b", "alpha") if linear else ("alpha", "b")
+    names = parts[:2] if returns is None else (returns,) if isinstance(returns, str) else tuple(returns)
+    if not names or not set(names) <= set(parts):
+        raise refuse("returns", f"must name some of {parts}, not {returns!r}")
+
+    accuracy = Accuracy(digits, False, tol)
+    settings = [{"C": C, **options} for C in _CS] if model is SoftMarginSVM and "C" not in options else [options]
+    trials = [_Trial(solver, model, setting, names, accuracy) for setting in settings]
+    runs = [(instance, trial, trial.run(instance)) for instance, trial in product(instances(model, seed), trials)]
+    tried = sum(outcome is not None for _, _, outcome in runs)
+    failures = [(instance, trial, outcome) for instance, trial, outcome in runs if outcome and not outcome[1].ok]
+    if not tried:
+        raise refuse("options", "leave no instance with an optimum")
+    if not failures:
+        return SolverGrade(True, f"Correct on all {tried} instances.", passed=tried, tried=tried)
+
+    # Several mistakes can give one answer on a tiny instance, so name those that explain the most failures.
+    named = [name for _, _, (_, result) in failures for name in result.mistakes]
+    usual = tuple(name for name in dict.fromkeys(named) if named.count(name) == max(map(named.count, named)))
+    usual = usual if usual and named.count(usual[0]) >= len(failures) / 2 else ()
+    typical = [failure for failure in failures if failure[2][1].mistakes == usual] or failures
+    typical.sort(key=lambda failure: failure[0].X.size)
+    shrunk = [(*trial.shrink(instance, outcome), trial) for instance, trial, outcome in typical[:5]]
+    smallest, (optimum, result), trial = min(shrunk, key=lambda failure: failure[0].X.size)
+    shown = {"X": smallest.X.tolist(), "y": smallest.y.tolist(), **trial.options}
+    lines = [
+        f"Not correct on {len(failures)} of {tried} instances. The smallest found (from “{smallest.kind}”):",
+        *(f"    {name} = {value!r}" for name, value in shown.items()),
+        result.feedback,
+    ]
+    passed = tried - len(failures)
+    return SolverGrade(False, "\n".join(lines), result.wrong, result.mistakes, passed, tried, optimum.problem)
+
+
+_Outcome = tuple[Solution, Grade]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    solver: Callable[..., Any]
+    model: Any
+    options: dict[str, Any]
+    names: tuple[str, ...]
+    accuracy: Accuracy
+
+    def run(self, instance: Instance) -> _Outcome | None:
+        """The optimum and the solver's grade; ``None`` if there is no optimum to find."""
+        try:
+            problem = self.model(instance.X, instance.y, **self.options)
+        except InvalidProblemError:  # shrinking left one class
+            return None
+        try:
+            optimum = reference(problem)
+        except InvalidProblemError:
+            raise
+        except ConvexlinError:
+            return None
+        try:
+            answer = self._parts(self.solver(instance.X.copy(), instance.y.copy(), **self.options))
+        except (Exception, SystemExit) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames[1:] if frame.filename == frames[1].filename != __file__]
+            where = f" at line {own[-1].lineno}, in {own[-1].name}" if own else ""
+            what = printable(traceback.format_exception_only(error)[0].strip())[:300]
+            return optimum, Grade(False, f"The function failed{where}: {what}", self.names)
+        if answer is None:
+            return optimum, Grade(False, f"The function must return {', '.join(self.names)}.", self.names)
+        return optimum, mark(optimum, answer, self.accuracy)
+
+    def _parts(self, result: Any) -> dict[str, Any] | None:
+        if isinstance(result, Mapping):
+            return {name: result.get(name) for name in self.names}
+        if all(hasattr(result, name) for name in self.names):
+            return {name: getattr(result, name) for name in self.names}
+        if len(self.names) == 1:
+            return {self.names[0]: result}
+        fits = isinstance(result, tuple | list) and len(result) == len(self.names)
+        return dict(zip(self.names, result, strict=True)) if fits else None
+
+    def shrink(self, instance: Instance, outcome: _Outcome) -> tuple[Instance, _Outcome]:
+        """Drop rows and columns for as long as the solver goes wrong in the same way."""
+        for smaller in _reductions(instance):
+            other = self.run(smaller)
+            if other and not other[1].ok and _symptom(other[1]) == _symptom(outcome[1]):
+                return self.shrink(smaller, other)
+        return instance, outcome
+
+
+def _symptom(result: Grade) -> tuple[Any, ...]:
+    """The mistakes named, and whether there was an answer to mark."""
+    return result.mistakes, result.feedback.startswith("Not correct")
+
+
+def _reductions(instance: Instance) -> Iterator[Instance]:
+    kind, X, y = instance
+    for column in range(X.shape[1]):
+        yield Instance(kind, np.delete(X, column, axis=1), y)
+    for row in range(len(X) * (len(X) > 2)):
+        yield Instance(kind, np.delete(X, row, axis=0), np.delete(y, row))
