@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 TOOLS = {"adds ● (−1)": -1, "adds ▲ (+1)": 1, "removes": 0}
 RANGES = {"C": (0.01, 1000.0), "gamma": (0.01, 30.0)}
 _UNUSED = "#B8B8B8"
+_BUTTON = {"color": "#F0F0F0", "hovercolor": "#F0F0F0", "useblit": False}  # a hover would need a full redraw
 
 
 class Controls:
@@ -43,7 +44,7 @@ class Controls:
         self.tool = choice("A click", list(TOOLS), "adds ▲ (+1)", 0.265)
         self.sliders = {"C": slider("C", "C", 0.085), "gamma": slider("gamma", "γ", 0.025)}
         self.examples = {
-            name: widgets.Button(figure.add_axes((0.215 + 0.091 * k, 0.025, 0.084, 0.05)), name, useblit=False)
+            name: widgets.Button(figure.add_axes((0.215 + 0.091 * k, 0.025, 0.084, 0.05)), name, **_BUTTON)
             for k, name in enumerate(EXAMPLES)
         }
         for widget in (self.model, self.kernel, *self.examples.values()):
@@ -61,6 +62,6 @@ class Controls:
             colour = style.INK if used[name] else _UNUSED
             slider.valtext.set(text=f"{getattr(board, name):g}", color=colour)
             slider.label.set_color(colour)
-            slider.poly.set_facecolor(style.BLUE if used[name] else _UNUSED)
+            slider.poly.set_color(style.BLUE if used[name] else _UNUSED)
         for label in self.kernel.labels:
             label.set_color(style.INK if board.uses_kernel else _UNUSED)

@@ -13,7 +13,7 @@ EXAMPLES = ("apart", "overlap", "XOR", "rings", "clear")
 def example(name: str, count: int = 40) -> tuple[Array, Array]:
     """Points in the default view, and their signs."""
     count = 0 if name == "clear" else count
-    random = np.random.default_rng(7)
+    random = np.random.default_rng(2)
     y, noise = np.resize([-1, 1], count), random.normal(size=(count, 2))
     if name == "XOR":
         side = np.resize([-1, -1, 1, 1], count)

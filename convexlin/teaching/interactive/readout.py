@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import textwrap
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,12 +21,12 @@ from convexlin.teaching.plots.summaries import segments
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_WIDTH = 40  # characters
+_WIDTH, _ROWS = 40, 7  # of the text
 
 
 class Readout:
     def __init__(self, stems: Axes, words: Axes) -> None:
-        stems.set(xlim=(0, 1), ylim=(-0.06, 1.08), xticks=[], xlabel="samples, by class")
+        stems.set(xlim=(-0.03, 1.03), ylim=(-0.07, 1.08), xticks=[], xlabel="samples, by class")
         stems.set_yticks([0, 1], ["0", "max"])
         stems.spines[["top", "right"]].set_visible(False)
         words.set_axis_off()
@@ -33,18 +35,20 @@ class Readout:
         self.held = stems.plot([], [], markersize=11, **style.RING)[0]
         self.scale = stems.text(0, 1.04, "", transform=stems.transAxes)
         self.verdict = words.text(0, 1, "", va="top", fontweight="bold", fontsize="large")
-        self.names = words.text(0, 0.84, "", va="top", linespacing=1.45)
-        self.values = words.text(0.42, 0.84, "", va="top", linespacing=1.45)
-        self.artists = [self.stems, *self.heads, self.held, self.scale, self.verdict, self.names, self.values]
+        self.cells = [words.text(x, 0.8 - 0.1 * row, "") for row in range(_ROWS) for x in (0, 0.42)]
+        self.artists = [self.stems, *self.heads, self.held, self.scale, self.verdict, *self.cells]
 
     def say(self, verdict: str, detail: str, colour: str = style.INK) -> None:
+        self._write(verdict, colour, [(line, "") for line in textwrap.wrap(detail, _WIDTH, max_lines=_ROWS)])
+
+    def _write(self, verdict: str, colour: str, rows: Iterable[tuple[str, str]]) -> None:
         self.verdict.set(text=verdict, color=colour)
-        self.names.set_text(textwrap.fill(detail, _WIDTH, max_lines=7))
-        self.values.set_text("")
+        for cell, text in itertools.zip_longest(self.cells, itertools.chain(*rows)):
+            cell.set_text(text or "")
 
     def show(self, board: Board, outcome: Outcome, held: int | None) -> None:
         solution, error = outcome.solution, outcome.error
-        heights, meaning = np.zeros(len(board.y)), "Multipliers"
+        heights, meaning = np.full(len(board.y), np.nan), "No multipliers"
         if solution is not None:
             heights, meaning = np.abs(solution.alpha), _meaning_of_alpha(solution)
             self._show_certificate(solution)
@@ -77,9 +81,7 @@ class Readout:
         if isinstance(solution, SVMSolution):
             rows |= {"margin 2/‖w‖": number(solution.margin), "support vectors": str(len(solution.support))}
         verdict = f"{'Certified' if certificate.ok else 'NOT certified'}: {passed} of {len(certificate.checks)} checks"
-        self.verdict.set(text=verdict, color=style.BLUE if certificate.ok else style.RED)
-        self.names.set_text("\n".join(rows))
-        self.values.set_text("\n".join(rows.values()))
+        self._write(verdict, style.BLUE if certificate.ok else style.RED, rows.items())
 
     def _show_stems(self, y: Array, heights: Array, held: int | None) -> None:
         places = (np.argsort(np.argsort(y, kind="stable")) + 1) / (len(y) + 1)

@@ -13,8 +13,10 @@ from convexlin.prediction import Scorer
 from convexlin.solution import SVMSolution
 from convexlin.teaching.extras import require
 from convexlin.teaching.interactive.board import Board, Outcome
+from convexlin.teaching.interactive.examples import CORNER
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.boundaries import side_lines
+from convexlin.teaching.plots.plane import Plane, alike_in_scale, extent
 from convexlin.teaching.plots.witnesses import ARROW, HULL_LINES, STAR, arrow, hull, meeting_point
 
 if TYPE_CHECKING:
@@ -42,11 +44,17 @@ class Scene:
         self.boundary, self.margins, self.star = line(**style.BOUNDARY), line(**style.MARGIN), line(**STAR)
         self.samples = [line(**style.mark(k, 7.5)) for k in range(2)]
         self.rings = line(markersize=15, **style.RING)
-        self.arrow = ax.add_patch(patches.FancyArrowPatch((0, 0), (1, 1), visible=False, zorder=6, **ARROW))
+        self.arrow: Any = ax.add_patch(patches.FancyArrowPatch((0, 0), (1, 1), visible=False, zorder=6, **ARROW))
         self._lines = [*self.hulls, self.boundary, self.margins, self.star, self.rings]
         self.artists = [*self.areas, *self._lines, *self.samples, self.arrow]
 
-    def look_at(self, low: Array, high: Array, features: list[str], to_scale: bool) -> None:
+    def look_at(self, plane: Plane | None) -> None:
+        """Fit the view to someone's points, or to the examples."""
+        low, high = (-CORNER, CORNER) if plane is None else extent(plane.points, 0.2)
+        features = ["x₁", "x₂"] if plane is None else plane.features
+        if to_scale := alike_in_scale(high - low):
+            centre, reach = (low + high) / 2, CORNER * ((high - low) / CORNER).max() / 2
+            low, high = centre - reach, centre + reach
         self.ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=features[0], ylabel=features[1])
         self.ax.set_aspect("equal" if to_scale else "auto")
         self._low, self._high = low, high

@@ -15,12 +15,18 @@ class Screen:
         self._figure = figure
         self._moving = sorted(moving, key=lambda artist: artist.get_zorder())
         self._background: Any = None
-        # The notebook's canvas does not advertise blitting, but has the methods, and a full draw is too slow.
-        self._blits = hasattr(figure.canvas, "copy_from_bbox")
+        canvas: Any = figure.canvas
+        self.in_browser = hasattr(canvas, "handle_draw")
+        self._blits = canvas.supports_blit or self.in_browser
+        if self.in_browser:
+            # A browser asks for a frame when it is ready for one, so frames never queue up behind the mouse.
+            canvas.handle_draw = lambda request: self.paint()
+            # Opaque figures are sent as differences, and one frame lost would garble all later ones.
+            figure.patch.set_alpha(0.99)
         for artist in self._moving:
             artist.set_animated(self._blits)
-        figure.canvas.mpl_connect("draw_event", self._keep_background)
-        figure.canvas.mpl_connect("resize_event", self.forget)
+        canvas.mpl_connect("draw_event", self._keep_background)
+        canvas.mpl_connect("resize_event", self.forget)
 
     def forget(self, event: object = None) -> None:
         """Say that something which usually stays has changed."""
@@ -39,6 +45,12 @@ class Screen:
             self._figure.draw_artist(artist)
 
     def update(self) -> None:
+        if self.in_browser:
+            self._figure.canvas.draw_idle()
+        else:
+            self.paint()
+
+    def paint(self) -> None:
         canvas: Any = self._figure.canvas
         if self._background is None:
             canvas.draw()

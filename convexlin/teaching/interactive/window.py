@@ -13,11 +13,11 @@ from convexlin.problems import SoftMarginSVM
 from convexlin.teaching.extras import require
 from convexlin.teaching.interactive.board import KERNELS, MODELS, Board, Outcome
 from convexlin.teaching.interactive.controls import TOOLS, Controls
-from convexlin.teaching.interactive.examples import CORNER, example
+from convexlin.teaching.interactive.examples import example
 from convexlin.teaching.interactive.readout import Readout
 from convexlin.teaching.interactive.scene import Scene
 from convexlin.teaching.interactive.screen import Screen
-from convexlin.teaching.plots.plane import Plane, extent
+from convexlin.teaching.plots.plane import Plane
 from convexlin.validation import as_number, refuse
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ MOVING_SECONDS = 0.025  # the solver's time while the mouse moves; it gets RESTI
 RESTING_SECONDS = 3.0
 
 _LEFT, _RIGHT = 1, 3
-_COMPILING = "The first use of a model compiles its solver, which can take a minute. Later runs start at once."
+_COMPILING = "The first use of a model compiles its solver, which can take a minute. The result is kept for later runs."
 
 
 class Playground:
@@ -51,9 +51,10 @@ class Playground:
         for argument, name, known in (("model", model, MODELS), ("kernel", kernel, KERNELS)):
             if not isinstance(name, str) or name not in known:
                 raise refuse(argument, f"must be one of {', '.join(map(repr, known))}, not {name!r}")
-        settings = model, kernel, as_number(C, "C", above=0), as_number(gamma, "gamma", above=0)
+        C, gamma = as_number(C, "C", above=0), as_number(gamma, "gamma", above=0)
         plane = None if X is None and y is None else _given_points(X, y)
-        self.board, self.outcome = Board(*example("apart"), *settings), Outcome()
+        points, signs = example("apart") if plane is None else (plane.points.copy(), 2 * plane.numbers - 1)
+        self.board, self.outcome = Board(points, signs, model, kernel, C, gamma), Outcome()
         self._held: int | None = None
         self._rehearsed: set[tuple[str, str]] = set()
         self._open = False
@@ -64,20 +65,13 @@ class Playground:
         self.readout = Readout(*(self.figure.add_axes((0.72, y0, 0.265, h)) for y0, h in ((0.67, 0.26), (0.17, 0.41))))
         self.controls = Controls(self.figure, self.board)
         self._screen = Screen(self.figure, [*self.scene.artists, *self.readout.artists, *self.controls.artists])
-        self.scene.look_at(-CORNER, CORNER, ["x₁", "x₂"], True)
-        if plane is not None:
-            self.board.X, self.board.y = plane.points.copy(), 2 * plane.numbers - 1
-            low, high = extent(plane.points, 0.2)
-            to_scale = bool(1 / 4 < (high - low)[0] / (high - low)[1] < 4)
-            reach = CORNER * ((high - low) / CORNER).max() / 2 if to_scale else (high - low) / 2
-            self.scene.look_at((low + high) / 2 - reach, (low + high) / 2 + reach, plane.features, to_scale)
+        self.scene.look_at(plane)
         self._connect()
 
     def show(self) -> None:
         """Open the window and wait until it is closed; in a notebook, display the playground and return."""
         pyplot, canvas = require("matplotlib.pyplot"), self.figure.canvas
-        # A notebook's canvas needs no window system, and is known by its channel to the browser.
-        if canvas.required_interactive_framework is None and not hasattr(canvas, "send_event"):
+        if canvas.required_interactive_framework is None and not self._screen.in_browser:
             pyplot.close(self.figure)
             raise ConvexlinError(
                 f"The playground needs a window or a live notebook, but Matplotlib's backend {pyplot.get_backend()!r} "
@@ -111,7 +105,7 @@ class Playground:
             self.scene.show(self.board, Outcome())
             self.readout.show(self.board, Outcome(), None)
             self.readout.say("Preparing the solver…", _COMPILING)
-            self._screen.update()
+            self._screen.paint()
             self.figure.canvas.flush_events()
         self.board.rehearse()
 
@@ -167,7 +161,7 @@ class Playground:
         self.board.X, self.board.y = example(name)
         self._held = None
         if name != "clear":
-            self.scene.look_at(-CORNER, CORNER, ["x₁", "x₂"], True)
+            self.scene.look_at(None)
             self._screen.forget()
         self.refresh()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import expit
 
 from convexlin.api import solve
 from convexlin.errors import NotSeparableError
+from convexlin.linalg import Array
 from convexlin.problems import HardMarginSVM
 from convexlin.solution import LogisticSolution, Solution, score_threshold
 from convexlin.teaching.plots import style
@@ -20,7 +22,7 @@ from convexlin.validation import as_numbers, as_vector, refuse
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LOSSES = {
+_LOSSES: dict[str, tuple[str, Callable[[Array], Array], str, Any]] = {
     "zero_one": ("0/1", lambda m: 1.0 * (m < 0), style.INK, "-"),
     "hinge": ("hinge", lambda m: np.maximum(0, 1 - m), style.BLUE, "--"),
     "logistic": ("logistic ÷ log 2", lambda m: np.logaddexp(0, -m) / np.log(2), style.RED, "-."),
@@ -71,15 +73,15 @@ def sigmoid(solution: Solution | None = None, threshold: float = 0.5, *, ax: Axe
         for k, name in enumerate(style.class_names(solution.classes)):
             own = scores[numbers[shown] == k]
             ax.plot(own, np.full(len(own), k), label=name, **style.mark(k, style.mark_size(len(shown))))
-    low, high = extent(reach, 0.03)
+    low, high = map(float, extent(reach, 0.03))
     f = np.union1d(np.linspace(low, high, 200), np.linspace(-6, 6, 200))
     ax.plot(f, expit(f), label="p = 1 / (1 + exp(−f))", **style.BOUNDARY)
     meaning = f"threshold p = {style.number(threshold)}, at f = {style.number(cut)}"
     ax.plot([low, cut, cut], [threshold, threshold, -0.06], label=meaning, **{**style.MARGIN, "color": style.RED})
     ax.plot(cut, threshold, "D", color=style.RED, zorder=4)
-    for k, (edge, side, height) in enumerate([(low, "left", 0.07), (high, "right", 0.07)]):
+    for k, (edge, side) in enumerate([(low, "left"), (high, "right")]):
         ax.axvspan(edge, cut, color=style.colour(k), alpha=style.TINT, linewidth=0, zorder=0)
-        ax.text(0.02 + 0.96 * k, height, f"predict {'−+'[k]}1", ha=side, transform=ax.get_yaxis_transform())
+        ax.text(0.02 + 0.96 * k, 0.07, f"predict {'−+'[k]}1", ha=side, transform=ax.get_yaxis_transform())
     ax.set(xlim=(low, high), ylim=(-0.06, 1.06), yticks=np.linspace(0, 1, 5))
     ax.set(xlabel="score f", ylabel="probability p of the class +1")
     style.legend_above(ax, note)

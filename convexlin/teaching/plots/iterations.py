@@ -11,6 +11,7 @@ from convexlin.linalg import Array
 from convexlin.prediction import Scorer
 from convexlin.problems import HardMarginSVM, Point, Problem, SoftMarginSVM
 from convexlin.problems.base import require_problem
+from convexlin.teaching.algorithms import Step
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.plane import Plane
 from convexlin.validation import as_number, refuse
@@ -21,26 +22,26 @@ if TYPE_CHECKING:
 _MOST_RINGED = 10  # a step that touches more rows, as gradient descent does, singles out none
 
 
-def _require_step(step: Any, argument: str) -> Any:
-    if not all(hasattr(step, name) for name in ("w", "b", "rows", "primal_value", "dual_value")):
+def _require_step(step: Any, argument: str) -> Step:
+    if not isinstance(step, Step):
         raise refuse(argument, f"must come from an algorithm such as smo_steps(problem), not be {type(step).__name__}")
     return step
 
 
-def _scorer(problem: Problem, step: Any) -> Scorer:
-    linear, alpha = problem.kernel is None, getattr(step, "alpha", None)
-    if np.shape(step.w if linear else alpha)[:1] != (problem.n_features if linear else problem.n_samples,):
+def _scorer(problem: Problem, step: Step) -> Scorer:
+    shape = (problem.n_features,) if problem.kernel is None else ()
+    if len(step.alpha) != problem.n_samples or (() if step.w is None else step.w.shape) != shape:
         raise refuse("step", "belongs to another problem")
-    if linear:
+    if step.w is not None:
         return Scorer(step.w, step.b)
-    alpha = np.asarray(alpha)[problem.kept]
+    alpha = step.alpha[problem.kept]
     beta = alpha * problem.target
     if not beta.any():
         return Scorer(np.zeros(problem.n_features), step.b)
     return Scorer.of(problem, Point(beta, step.b, alpha))
 
 
-def step(problem: Problem, step: Any, *, ax: Axes | None = None) -> Axes:
+def step(problem: Problem, step: Step, *, ax: Axes | None = None) -> Axes:
     """The boundary after one step of an algorithm, with rings around the samples that the step touched."""
     plane = Plane.of(require_problem(problem), "problem")
     scorer = _scorer(problem, _require_step(step, "step"))
@@ -58,23 +59,18 @@ def step(problem: Problem, step: Any, *, ax: Axes | None = None) -> Axes:
     for level in levels:
         field.trace(field.values, level, style.MARGIN)
     values = {"primal": step.primal_value, "dual": step.dual_value}
-    if step.dual_value is None:
-        values = {"loss": step.primal_value}
     told = ", ".join(f"{name} {style.number(value, 4)}" for name, value in values.items() if value is not None)
-    style.heading(ax, f"step {step.number}: {told}" if hasattr(step, "number") else told)
+    style.heading(ax, f"step {step.number}{': ' * bool(told)}{told}")
     return ax
 
 
-def _values(steps: Iterable[Any]) -> tuple[Array, Array, Array]:
+def _values(steps: Iterable[Step]) -> tuple[Array, Array, Array]:
     """The steps' numbers, and their primal and dual values with NaN where there is no finite one."""
     if not isinstance(steps, Iterable):
         raise refuse(
             "steps", f"must be the steps of an algorithm such as smo_steps(problem), not {type(steps).__name__}"
         )
-    table = [
-        (getattr(_require_step(step, "steps"), "number", count), step.primal_value, step.dual_value)
-        for count, step in enumerate(steps, 1)
-    ]
+    table = [(_require_step(step, "steps").number, step.primal_value, step.dual_value) for step in steps]
     if not table:
         raise refuse("steps", "is empty; a generator runs only once, so keep its steps with list(...)")
     values = np.array(table, dtype=float)
@@ -87,27 +83,32 @@ def _step_axis(ax: Axes) -> None:
     ax.locator_params(axis="x", integer=True)
 
 
-def convergence(steps: Iterable[Any], optimum: float | None = None, *, ax: Axes | None = None) -> Axes:
+def convergence(steps: Iterable[Step], optimum: float | None = None, *, ax: Axes | None = None) -> Axes:
     """The primal and dual values of an algorithm's steps. By weak duality the ``optimum`` lies between them."""
     counts, primal, dual = _values(steps)
+    if np.isnan(primal).all() and np.isnan(dual).all():
+        raise refuse("steps", "have no objective, as the perceptron has none; draw each with plots.step")
     optimum = None if optimum is None else as_number(optimum, "optimum")
     ax = style.axes(ax)
     bounded, size = np.isfinite(dual).any(), 5 * (len(counts) <= 60)
     if np.isfinite(primal).any():
-        label = "primal value, an upper bound" if bounded else "loss"
+        label = "primal value, an upper bound" if bounded else "primal value"
         ax.plot(counts, primal, "v-", color=style.BLUE, markersize=size, linewidth=1.8, label=label)
     if bounded:
         ax.plot(counts, dual, "^--", color=style.RED, markersize=size, linewidth=1.8, label="dual value, a lower bound")
         ax.fill_between(counts, dual, primal, color=style.GREY, alpha=0.15, linewidth=0, label="duality gap")
     if optimum is not None:
         ax.axhline(optimum, label=f"optimum, {style.number(optimum, 5)}", **{**style.GUIDE, "color": style.INK})
+    if bounded and (best := np.min(primal, initial=np.inf, where=np.isfinite(primal))) > 0 and np.isfinite(best):
+        low, high = ax.get_ylim()  # an early value may be thousands of times the optimum, and flatten the rest
+        ax.set_ylim(max(low, min(np.nanmin(dual), 0) - 0.2 * best, -best), min(high, 5 * best))
     _step_axis(ax)
     ax.set_ylabel("objective")
     style.legend_above(ax)
     return ax
 
 
-def gap(steps: Iterable[Any], *, ax: Axes | None = None) -> Axes:
+def gap(steps: Iterable[Step], *, ax: Axes | None = None) -> Axes:
     """The duality gap of each step on a logarithmic scale, which shows the digits that ``convergence`` cannot."""
     counts, primal, dual = _values(steps)
     gaps = primal - dual

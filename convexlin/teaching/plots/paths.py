@@ -49,7 +49,7 @@ def alpha_path(solutions: Iterable[Solution], *, ax: Axes | None = None) -> Axes
     for k, name in enumerate(style.class_names(problem.classes)):
         own = np.maximum(alpha[shown[numbers[shown] == k]], floor / 10)
         broken = np.column_stack([own, np.full(len(own), np.nan)]).ravel()
-        look = {"color": (style.BLUE, style.RED)[k], "linestyle": ("-", "--")[k], "linewidth": 1.3}
+        look: style.Look = {"color": (style.BLUE, style.RED)[k], "linestyle": ("-", "--")[k], "linewidth": 1.3}
         ax.plot(np.tile(np.append(C, np.nan), len(own)), broken, label=name, **look)
     if shared_bound(problem) is not None:
         ax.plot(C, C, color=style.GREY, alpha=0.3, linewidth=6, zorder=1, label="the bound α = C")

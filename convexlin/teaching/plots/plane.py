@@ -33,6 +33,11 @@ def extent(points: Array, padding: float = 0.08) -> tuple[Array, Array]:
     return low - room, high + room
 
 
+def alike_in_scale(span: Array) -> bool:
+    """Whether a view of this width and height can be drawn to one scale, which keeps right angles right."""
+    return bool(1 / 4 < span[0] / span[1] < 4)
+
+
 @dataclass(frozen=True, eq=False)
 class Plane:
     """Labelled points. With one feature, each class gets a row of its own, and nothing depends on the height."""
@@ -85,7 +90,7 @@ class Plane:
         else:
             ax.set_ylabel(self.features[1])
         centre, span = (low + high) / 2, high - low
-        if len(self.features) == len(self.names) == 2 and 1 / 4 < span[0] / span[1] < 4:  # keep right angles right
+        if len(self.features) == len(self.names) == 2 and alike_in_scale(span):
             box = ax.get_window_extent()
             room = np.array([box.width, box.height * (1 - share)])
             span = room * (span / room).max()
@@ -110,10 +115,10 @@ class Field:
     ys: Array
     values: Array
 
-    def trace(self, values: Array, level: float, line: dict[str, Any]) -> None:
+    def trace(self, values: Array, level: float, line: style.Look) -> None:
         """The curve along which ``values`` equals ``level``, if it is in view."""
         if values.min() < level < values.max():
-            look = {f"{name}s": [line[name]] for name in ("color", "linewidth", "linestyle")}
+            look: style.Look = {f"{name}s": [line[name]] for name in ("color", "linewidth", "linestyle")}
             self.ax.contour(self.xs, self.ys, values, [level], zorder=3.5 if level == 0 else 2, **look)
 
     def regions(self, colours: list[str] | None = None) -> None:
@@ -125,7 +130,11 @@ class Field:
             advantages = [own - np.where(own == best, runner_up, best) for own in np.moveaxis(self.values, -1, 0)]
         for k, advantage in enumerate(advantages):
             if advantage.max() > 0:
-                tint = {"colors": [colours[k] if colours else style.colour(k)], "alpha": style.TINT, "zorder": 0}
+                tint: style.Look = {
+                    "colors": [colours[k] if colours else style.colour(k)],
+                    "alpha": style.TINT,
+                    "zorder": 0,
+                }
                 self.ax.contourf(self.xs, self.ys, advantage, [0, 2 * advantage.max()], **tint)
             if k:
                 self.trace(advantage, 0, style.BOUNDARY)

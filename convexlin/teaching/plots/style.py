@@ -12,6 +12,8 @@ from convexlin.validation import refuse
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Look = dict[str, Any]  # keywords for Matplotlib
+
 FIGURE_SIZE = (6.4, 4.8)
 
 # Okabe and Ito's palette for the colour-blind. The first two also differ most in grey.
@@ -20,10 +22,10 @@ INK, GREY = "#1A1A1A", "#767676"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, "#F0E442", GREY)
 MARKERS = "o^sDvPX<>p*h"
 
-BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.8, "linestyle": "-"}
-MARGIN: dict[str, Any] = {"color": INK, "linewidth": 1.0, "linestyle": "--"}
-GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": ":", "zorder": 1}
-RING: dict[str, Any] = {"linestyle": "", "marker": "o", "markerfacecolor": "none", "color": INK, "zorder": 4}
+BOUNDARY: Look = {"color": INK, "linewidth": 1.8, "linestyle": "-"}
+MARGIN: Look = {"color": INK, "linewidth": 1.0, "linestyle": "--"}
+GUIDE: Look = {"color": GREY, "linewidth": 0.9, "linestyle": ":", "zorder": 1}
+RING: Look = {"linestyle": "", "marker": "o", "markerfacecolor": "none", "color": INK, "zorder": 4}
 TINT = 0.11  # the opacity of a class's region
 
 _LONGEST_NAME = 32
@@ -32,19 +34,18 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 def axes(ax: Axes | None) -> Axes:
     """The Axes given, or that of a new figure."""
-    if ax is None:
-        ax = require("matplotlib.pyplot").subplots(figsize=FIGURE_SIZE, layout="constrained")[1]
-    elif not isinstance(ax, require("matplotlib.axes").Axes):
+    if ax is not None and not isinstance(ax, require("matplotlib.axes").Axes):
         raise refuse("ax", f"must be one Matplotlib Axes, not {type(ax).__name__}")
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
+    chosen: Axes = ax or require("matplotlib.pyplot").subplots(figsize=FIGURE_SIZE, layout="constrained")[1]
+    chosen.spines[["top", "right"]].set_visible(False)
+    return chosen
 
 
 def colour(k: int) -> str:
     return COLOURS[k % len(COLOURS)]
 
 
-def mark(k: int, size: float = 6.5) -> dict[str, Any]:
+def mark(k: int, size: float = 6.5) -> Look:
     """How ``ax.plot`` draws the samples of class ``k``."""
     return {
         "linestyle": "",
@@ -110,14 +111,20 @@ def legend(ax: Axes, note: str | None = None) -> float:
             title_fontsize="small",
             columnspacing=1.2,
             handletextpad=0.5,
-            borderaxespad=0.3,
-            framealpha=0.93,
-            edgecolor="none",
+            labelspacing=0.7,
+            borderaxespad=0,
+            frameon=False,
         )
         size = key.get_window_extent()
         if size.width <= 0.98 * box.width or columns == 1:
             break
     key.set_in_layout(False)
+    # A blank strip behind it, so that lines end at the legend and do not run through it.
+    strip = require("matplotlib.patches").Rectangle(
+        (0, 1 - size.height / box.height), 1, 1, transform=ax.transAxes, color=ax.get_facecolor(), zorder=4.5
+    )
+    ax.add_artist(strip)
+    ax.spines.left.set_zorder(4.6)
     return float(min(0.5, size.height / box.height + 0.02))
 
 

@@ -87,7 +87,7 @@ def margins(solution: Solution, *, ax: Axes | None = None) -> Axes:
     names = ["samples"] if problem.score_shape else style.class_names(problem.classes)
     for k, name in enumerate(names):
         counts = np.histogram(lead if problem.score_shape else lead[numbers == k], edges)[0]
-        look = {"facecolor": "none", "hatch": "////"} if k else {"facecolor": style.BLUE + "66"}
+        look: style.Look = {"facecolor": "none", "hatch": "////"} if k else {"facecolor": style.BLUE + "66"}
         ax.stairs(counts, edges, fill=True, edgecolor=style.RED if k else style.BLUE, linewidth=1, label=name, **look)
     _margin_axis(ax, solution)
     ax.set_ylabel("samples")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,8 +20,22 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 HULL_LINES = ("-", "--")
-STAR = {"linestyle": "", "marker": "*", "markersize": 24, "color": "white", "markeredgecolor": style.INK, "zorder": 2.5}
-ARROW = {"arrowstyle": "-|>", "color": style.RED, "linewidth": 2.2, "mutation_scale": 18, "shrinkA": 0, "shrinkB": 0}
+STAR: style.Look = {
+    "linestyle": "",
+    "marker": "*",
+    "markersize": 24,
+    "color": "white",
+    "markeredgecolor": style.INK,
+    "zorder": 2.5,
+}
+ARROW: style.Look = {
+    "arrowstyle": "-|>",
+    "color": style.RED,
+    "linewidth": 2.2,
+    "mutation_scale": 18,
+    "shrinkA": 0,
+    "shrinkB": 0,
+}
 
 
 def hull(points: Array) -> Array:
@@ -101,7 +115,7 @@ def _direction(ax: Axes, plane: Plane, error: SeparationError) -> Axes:
     else:
         # Classes that the direction does not tell apart share one grey region.
         z = np.vstack([w, b]).T
-        tied = np.isclose(z[:, None], z, rtol=0, atol=1e-9 * np.abs(z).max(axis=0)).all(axis=2)
+        tied: Any = np.isclose(z[:, None], z, rtol=0, atol=1e-9 * np.abs(z).max(axis=0)).all(axis=2)
         first = np.unique(tied.argmax(axis=1))
         plane.frame(ax, note)
         tints = [style.colour(k) if tied[k].sum() == 1 else style.GREY for k in first]
