@@ -226,3 +226,10 @@ def test_a_blank_part_is_not_excused_and_the_answer_stays_secret():
 def test_the_instructor_s_slips_are_errors(problem, arguments):
     with pytest.raises(cl.InvalidProblemError):
         grade(problem, **arguments)
+
+
+def test_a_huge_intercept_is_judged_in_units_of_the_margin():
+    problem = cl.HardMarginSVM([[1e9], [1e9 + 4]], [-1, 1])
+    assert grade(problem, w=0.5, b=-500_000_001)
+    assert not grade(problem, w=0.5, b=-500_000_000.9)
+    assert not grade(problem, w=0.5, b=-500_000_000, digits=2)

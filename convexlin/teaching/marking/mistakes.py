@@ -16,6 +16,9 @@ from convexlin.problems import HardMarginSVM, Logistic, MarginProblem, Problem, 
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.marking.answers import Answer, Part, fits, loosened
 
+_PATIENCE = 10  # seconds for a mistaken problem, which can be far harder than the right one
+_LARGEST_GRAM = 5_000  # rows
+
 ADVICE = {
     "sign_of_b": "The sign of b is reversed. The score is f = x·w + b, not x·w − b.",
     "signed_alpha": "These are the products y·α, as in scikit-learn's dual_coef_. α itself is never negative.",
@@ -51,7 +54,7 @@ def diagnose(optimum: Solution, answer: Answer, wrong: set[str], tol: float) -> 
         if not wrong & claimed.keys() or fits(optimum, _only(answer, *claimed)):
             continue
         try:
-            if fits(optimum if solved is problem else solve(solved), claimed):
+            if fits(optimum if solved is problem else solve(solved, time_limit=_PATIENCE), claimed):
                 found.append(name)
         except NotSeparableError:  # that dual is unbounded, so the student's solver stopped anywhere
             if name == "upper_bound_forgotten" and broken_constraints(problem, answer).keys() == {"upper"}:
@@ -124,7 +127,7 @@ def _suspicions(problem: Problem, answer: Answer) -> Iterator[_Suspicion]:
         yield _Suspicion("balance_forgotten", _rebuilt(problem, intercept=False), without_b)
     if problem.options.get("loss") == "hinge" and problem.sample_weight.all():
         yield _Suspicion("upper_bound_forgotten", _rebuilt(problem, HardMarginSVM), without_b or answer)
-    if problem.intercept and problem.penalty:
+    if problem.intercept and problem.penalty and (problem.kernel is None or problem.n_samples <= _LARGEST_GRAM):
         yield from _penalised_intercept(problem, answer)
     if isinstance(problem, SoftMarginSVM | Logistic) and not problem.intercept and problem.kernel is None:
         # With y = 0 the negatives drop out. Mirroring the positives turns what is left into two classes.
