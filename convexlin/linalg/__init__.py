@@ -28,6 +28,12 @@ def largest(values: Array) -> float:
     return float(np.abs(values).max(initial=0.0))
 
 
+def spread_sample(count: int, size: int) -> Array:
+    """``size`` indices below ``count``, one from each equal stretch, at places that follow no period."""
+    steps = np.arange(size)
+    return np.asarray(steps * count // size + (steps * 0.6180339887498949 % 1 * (count // size)).astype(np.intp))
+
+
 def by_row(values: Array, like: Array) -> Array:
     """One value per row, shaped to broadcast against ``like``."""
     return values if like.ndim == 1 else values[:, None]

@@ -1,4 +1,8 @@
-"""Dual coordinate ascent for a linear SVM: the quickest method for wide data, while it converges."""
+"""Dual coordinate ascent for a linear SVM: the quickest method for wide data, while it converges.
+
+It works on three nested sets: all rows; those not far beyond a bound; and the few that converge slowest, such as
+near-duplicates with opposite labels. The equality ``Σθ = 0`` is a penalty, whose multiplier is ``b``.
+"""
 
 from __future__ import annotations
 
@@ -12,53 +16,40 @@ from convexlin.linalg.rows import Rows
 from convexlin.solvers.box import Box
 from convexlin.solvers.watch import Watch
 
-_BETWEEN_INTERRUPTS = 1e8  # multiply-adds
+VISIT = 40  # multiply-adds; the cost of reaching a row in random order
 
 
 @compiled
-def _epochs(
+def _sweeps(
     X: Any, squares: Array, box: tuple[Array, ...], stiffness: float,
-    theta: Array, z: Array, order: Array, goal: float, budget: float,
+    theta: Array, z: Array, order: Array, excess: Array, goal: float, budget: float,
 ) -> tuple[float, float]:  # fmt: skip
-    """Sweep in random order until the violation is below ``goal`` or ``budget`` multiply-adds are spent.
+    """Sweep the rows ``order``, shuffled, until the violation is below ``goal`` or ``budget`` is spent.
 
-    The equality ``Σθ = 0`` is a penalty of the given stiffness, whose multiplier ``b`` is updated each sweep.
-    A row far on the right side of its bound is set aside until the others have converged.
+    Returns both. ``excess`` gets each row's violation, or minus the force that holds it against its bound.
     """
     target, lower, upper, ridge = box
-    count, spent, worst, total, seed = len(order), 0.0, np.inf, 0.0, np.uint64(len(order))
+    spent, total, seed = 0.0, 0.0, np.uint64(len(order) + order[0])
     for i in range(len(theta)):
         total += theta[i]
-    checked = np.inf
-    while spent < budget:
-        whole, slack, worst, position = count == len(order), worst, 0.0, 0
-        while position < count:
+    while True:
+        for position in range(len(order)):
             seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            other = position + np.int64((seed >> np.uint64(32)) * np.uint64(count - position) >> np.uint64(32))
-            i = order[other]
-            order[other], order[position] = order[position], i
-            spent += row_length(X, i) + 8
+            other = np.int64((seed >> np.uint64(32)) * np.uint64(position + 1) >> np.uint64(32))
+            order[other], order[position] = order[position], order[other]
+        worst = 0.0
+        for i in order:
+            spent += row_length(X, i) + VISIT
             push = target[i] - row_dot(X, i, z) - z[-1] - stiffness * total - ridge[i] * theta[i]
+            excess[i] = -abs(push)
             if theta[i] < upper[i] if push > 0 else theta[i] > lower[i]:
-                worst = max(worst, abs(push))
+                worst, excess[i] = max(worst, abs(push)), abs(push)
                 new = min(max(theta[i] + push / (squares[i] + stiffness + ridge[i] + 1e-200), lower[i]), upper[i])
                 row_add(X, i, new - theta[i], z)
                 total += new - theta[i]
                 theta[i] = new
-            elif abs(push) > slack:
-                count -= 1
-                order[position], order[count] = order[count], i
-                continue
-            position += 1
-        z[-1] += stiffness * total
-        worst = max(worst, abs(stiffness * total))
-        if whole:
-            checked = worst
-            if worst <= goal:
-                break
-        elif worst <= max(goal, checked * 1e-2 if checked > 1e-3 else 0.0):
-            count = len(order)
-    return worst if whole else max(worst, 2 * goal), spent
+        if worst <= goal or spent >= budget:
+            return worst, spent
 
 
 def ascend(
@@ -66,9 +57,24 @@ def ascend(
 ) -> float:
     """Improve ``theta`` and ``z`` in place within a budget of multiply-adds, and return the violation."""
     stiffness = 0.1 * float(rows.squares.mean()) * intercept
-    order, violation = np.arange(rows.n), np.inf
-    while budget > 0 and violation > goal and watch.allows_more(min(violation, 1.0)):
-        portion = min(budget, max(_BETWEEN_INTERRUPTS, 5.0 * rows.stored))
-        violation, spent = _epochs(rows.data, rows.squares, tuple(box), stiffness, theta, z, order, goal, portion)
-        budget -= spent
-    return violation
+    excess, everything = np.empty(rows.n), np.arange(rows.n)
+    fixed = rows.data, rows.squares, tuple(box), stiffness, theta, z
+    near, checked, violation = everything, np.inf, np.inf
+    while budget > 0 and watch.allows_more(min(violation, 1.0)):
+        violation, spent = _sweeps(*fixed, near, excess, goal, 2e5 * (len(near) < rows.n))
+        imbalance = stiffness * float(theta.sum())
+        z[-1] += imbalance
+        violation, budget = max(violation, abs(imbalance)), budget - spent
+        if len(near) == rows.n:
+            checked = violation
+            if violation <= goal:
+                return violation
+        elif violation <= max(goal, checked / 30 if checked > 1e-3 else 0.0):
+            near = everything
+            continue
+        near = near[excess[near] >= -violation]
+        slowest = near[excess[near] > violation / 8]
+        if 0 < len(slowest) < len(near) / 8:
+            budget -= _sweeps(*fixed, slowest, excess, violation / 20, spent)[1]
+        near = near if len(near) else everything
+    return max(violation, 2 * goal)

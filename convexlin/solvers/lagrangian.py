@@ -72,11 +72,15 @@ def _move(
 
 @dataclass
 class Settings:
-    """``goal`` is the breach of optimality at which to stop. ``enough`` may end the solve after any round."""
+    """``goal`` is the breach of optimality at which to stop, or ``cheap_goal`` on so few rows that it costs little.
+
+    ``enough`` may end the solve after any round.
+    """
 
     goal: float
     watch: Watch
     enough: Callable[[Array, Array], bool] | None = None
+    cheap_goal: float = np.inf
 
 
 def _round(
@@ -111,12 +115,16 @@ def maximise(
     scores have moved by ``leash``, beyond which rows that the caller left out would matter.
     """
     start, settled, previous, stalls = residual.copy(), sigma, np.inf, 0
+    least_ridge = float(box.ridge.min()) if len(theta) > _WORTH_RESTRICTING else 0.0
     for _ in range(_MOST_ROUNDS):
         before = residual.copy()
+        if 10 < sigma * least_ridge < 1e12:  # the problem is smooth at this scale, and one round can finish it
+            sigma = 1e12 / least_ridge
         theta, steps, exact = _round(space, box, theta, residual, sigma, settings)
         violation, noise = box.violation(residual, theta), space.noise()
         settled = sigma if steps > 1 else settled
-        if exact and violation <= max(settings.goal, noise) and space.is_stationary(settings.goal):
+        goal = settings.goal if len(theta) > _WORTH_RESTRICTING else min(settings.goal, settings.cheap_goal)
+        if violation <= max(goal, noise) and space.is_stationary(goal, exact):
             return theta, settled, True
         stalls = stalls + 1 if violation > previous / 2 and violation < 100 * noise else 0
         if (
@@ -127,7 +135,7 @@ def maximise(
             or (leash < np.inf and norm(residual - start) > leash * len(start) ** 0.5)
         ):
             break
-        if steps < _MOST_STEPS and violation > max(previous / 1000 if previous < np.inf else 0, settings.goal, noise):
+        if steps < _MOST_STEPS and violation > max(previous / 1000 if previous < np.inf else 0, goal, noise):
             sigma *= space.growth(steps)
         previous = violation
         if len(theta) > _WORTH_RESTRICTING and settings.enough is None and isinstance(space, Coefficients):

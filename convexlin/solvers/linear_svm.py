@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from convexlin.linalg import Array, inner, largest, norm
+from convexlin.linalg import Array, inner, largest, norm, spread_sample
 from convexlin.linalg.rows import Rows
 from convexlin.problems import MarginProblem, Perceptron, Point
 from convexlin.solvers.box import Box
@@ -15,16 +15,19 @@ from convexlin.solvers.overlap import refute_separability
 from convexlin.solvers.spaces import Coefficients, WideCoefficients
 from convexlin.solvers.watch import Watch
 
-_NARROW = 200  # columns; beyond, coordinate ascent is tried first
+_NARROW = 100  # columns; beyond, coordinate ascent may be tried first
 _FACTORED = 2500  # columns; beyond, the Hessian is not formed
 
 
 def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: Watch) -> Iterator[Point]:
     """Ever more careful answers, each continuing from the one before."""
     machine = _Machine(problem, start, watch)
-    if start is None and problem.limits is None and problem.rows.d > _NARROW and machine.ascend(tol):
-        yield machine.point()
-    machine.run(tol / 100 if problem.rows.d > _FACTORED else 1e-14)
+    if start is None and machine.suits_ascent():
+        if machine.ascend(tol):
+            yield machine.point()
+    elif start is None:
+        machine.start_from_sample()
+    machine.run(tol / 100)
     yield machine.point()
     for softening in (1.0, 1e-3, 1e-6):
         machine.sigma *= softening
@@ -59,6 +62,7 @@ class _Machine:
         self.sigma = min(cost * (1e4 if loss.squared else 1.0), (1000 if loss.squared else 30) / typical) / self.unit
 
         self.z, self.theta = np.zeros(rows.d + 1), np.zeros(rows.n)
+        self.residual: Array | None = None
         if start is not None:
             self.z, self.theta = problem.coefficients(start.w, start.b), self.box.clip(loss.theta(start.alpha))
             self.sigma = max(
@@ -89,16 +93,42 @@ class _Machine:
         self.z, self.penalty, self.sizes = (np.append(part[:used], 0.0) for part in (self.z, self.penalty, self.sizes))
         self.intercept, self.base = False, 0.0
 
+    def start_from_sample(self) -> None:
+        """Solve roughly on a sample of the rows, and anchor each multiplier by its residual there."""
+        problem, loss = self.problem, self.problem.terms
+        size = max(self.rows.n // 12, 30 * self.rows.d, 500)
+        if size > self.rows.n / 4 or loss.hard or problem.limits is not None or self.unit < 1:
+            return
+        chosen, share = spread_sample(self.rows.n, size), size / self.rows.n
+        target, lower, upper, ridge = self.box.take(chosen)
+        box = Box(target, lower / share, upper / share, ridge * share)
+        if target.min() == target.max():
+            return
+        space = Coefficients(self.rows.take(chosen), self.z, self.penalty, self.intercept, self.sizes)
+        error = (self.rows.d / size) ** 0.5  # about how far the sample's scores lie from those of all rows
+        settings = Settings(0.0, self.watch, lambda theta, residual: box.violation(residual, theta) < error)
+        sigma = maximise(space, box, np.zeros(size), target.copy(), self.sigma / share, settings)[1]
+        self.residual = self.box.target - self.rows.scores(self.z)
+        if loss.squared:
+            self.theta, self.sigma = self.box.clip(self.residual / self.box.ridge), max(self.sigma, sigma * share)
+        else:
+            self.sigma = float(loss.upper.mean()) / error
+            self.theta = self.box.clip((self.box.lower + self.box.upper) / 2 + self.sigma * self.residual)
+
+    def _newton_cost(self) -> float:
+        """The multiply-adds that forming and factoring Hessians take in a whole solve."""
+        return self.rows.n * self.rows.outer_cost + 2 * self.rows.d**3 if self.rows.d <= _FACTORED else np.inf
+
+    def suits_ascent(self) -> bool:
+        plain = self.problem.limits is None and not isinstance(self.problem, Perceptron) and self.unit > 1e-3
+        return plain and self.rows.d > _NARROW and self._newton_cost() > 40 * (self.rows.stored + 40 * self.rows.n)
+
     def ascend(self, tol: float) -> bool:
         """Try coordinate ascent for about as long as Newton's method would take, and say if it converged."""
         from convexlin.solvers.coordinates import ascend
 
-        if isinstance(self.problem, Perceptron) or self.unit < 1e-3:
-            return False
-        rows, goal = self.rows, tol * self.unit / 30
-        newton = rows.n * rows.outer_cost + 2 * rows.d**3 if rows.d <= _FACTORED else np.inf
-        budget = min(newton / 2, 1000.0 * rows.stored)
-        violation = ascend(rows, self.box, self.theta, self.z, self.intercept, goal, budget, self.watch)
+        goal, budget = tol * self.unit / 10, min(self._newton_cost() / 2, 2000.0 * self.rows.stored)
+        violation = ascend(self.rows, self.box, self.theta, self.z, self.intercept, goal, budget, self.watch)
         free = np.abs(self.theta[self.box.is_free(self.theta)])
         if len(free) and violation < 0.1:
             self.sigma = max(self.sigma, float(free.mean()) / max(violation, 1e-2) / 10)
@@ -114,8 +144,10 @@ class _Machine:
             and not isinstance(self.problem, Perceptron)
         ):
             self.z[:] = self.problem.span.least_norm(self.z)
-        residual = self.box.target - self.rows.scores(self.z)
-        settings = Settings(goal * self.unit, self.watch, self._stopping_rule())
+        residual = self.box.target - self.rows.scores(self.z) if self.residual is None else self.residual
+        self.residual = None
+        cheap_goal = 1e-14 * self.unit if kind is Coefficients else np.inf
+        settings = Settings(goal * self.unit, self.watch, self._stopping_rule(), cheap_goal)
         self.theta, self.sigma, _ = maximise(space, self.box, self.theta, residual, self.sigma, settings)
 
     def _stopping_rule(self) -> Callable[[Array, Array], bool] | None:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from convexlin.linalg import EPS, TINY, Array, inner, norm
+from convexlin.linalg import EPS, TINY, Array, inner, largest, norm
 from convexlin.linalg.factor import Cholesky, conjugate_gradients
 from convexlin.linalg.rows import Rows
 from convexlin.solvers.box import Box
@@ -33,9 +33,9 @@ class Space(ABC):
     def noise(self) -> float:
         """The rounding of a score."""
 
-    def is_stationary(self, goal: float) -> bool:
-        """Whether a step that changed no row's side has solved the round."""
-        return True
+    def is_stationary(self, goal: float, exact: bool) -> bool:
+        """Whether the round is solved. ``exact`` says that its last step changed no row's side."""
+        return exact
 
     def growth(self, steps: int) -> float:
         """By how much to raise σ after a round of so many steps."""
@@ -100,6 +100,11 @@ class Coefficients(Space):
     def noise(self) -> float:
         return EPS * float(self.sizes @ np.abs(self.z))
 
+    def is_stationary(self, goal: float, exact: bool) -> bool:
+        allowed = goal * max(norm(self.z[:-1]), min(1 / (norm(self.sizes[:-1]) + TINY), largest(self.theta)))
+        imbalance = abs(self.force[-1]) * self.intercept * norm(self.sizes[:-1])
+        return exact or max(norm(self.force[:-1]), imbalance) <= allowed
+
     def restricted(self, near: Array, theta: Array) -> Self:
         """The space of the rows ``near``, with the others' multipliers fixed. It moves the same ``z``."""
         far = theta.copy()
@@ -126,9 +131,8 @@ class WideCoefficients(Coefficients):
             lambda p: rows.curve(weights, p) + diagonal * p, self.force, inverse.__mul__, 1e-2, 1000
         )[0]
 
-    def is_stationary(self, goal: float) -> bool:
-        balanced = abs(self.force[-1]) * self.intercept * norm(self.sizes[:-1]) <= goal * norm(self.z[:-1])
-        return balanced and norm(self.force[:-1]) <= goal * norm(self.z[:-1])
+    def is_stationary(self, goal: float, exact: bool) -> bool:
+        return super().is_stationary(goal, False)
 
     def growth(self, steps: int) -> float:
         return 4.0 if steps <= 3 else 2.0

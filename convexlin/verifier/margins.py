@@ -55,7 +55,8 @@ class MarginPair(Pair):
 
         # When w is 0 it has no size of its own; a length that moves the scores by a margin serves instead.
         self.w_scale = max(self.w_norm, min(1 / radius, radius * mass), TINY)
-        if problem.gram is None and mismatch.noise * problem.rows.n**0.5 > tol * self.w_scale / 10:
+        # The rounding of a long sum can reach a few tenths of √n times that of a short one.
+        if problem.gram is None and mismatch.noise * max(problem.rows.n**0.5 / 4, 100) > tol * self.w_scale / 2:
             mismatch = self._absorb_rounding(mismatch)
         alpha_scale = np.minimum(loss.upper, self.w_scale / radius)
         balance = self.judge(imbalance / mass, "the sum of alpha·y is not 0")
@@ -111,12 +112,14 @@ class MarginPair(Pair):
         """
         problem, loss = self.problem, self.problem.terms
         free = np.flatnonzero((self.clipped > 0) & (self.clipped < loss.upper))
-        if len(free) * problem.rows.d > _LARGEST_ABSORPTION or not math.isfinite(mismatch.length):
+        if not math.isfinite(mismatch.length):
             return mismatch
         used = slice(0, problem.rows.d + problem.intercept)
         high, low = problem.rows.exact_pull(loss.theta(self.clipped))
         units = np.append(np.ones(problem.rows.d), problem.radius)[used]
         gradient = ((np.append(self.w, 0.0) + self.force - high) - low)[used] * units
+        if len(free) * problem.rows.d > _LARGEST_ABSORPTION or norm(gradient) <= self.tol * self.w_scale / 10:
+            free = free[:0]
         normals, allowance = problem.rows.take(free).with_ones()[:, used] * units, self.clipped[free]
         allowance = np.minimum(
             min(self.tol, 1e-8) * allowance.max(initial=0), np.minimum(allowance, loss.upper[free] - allowance)
