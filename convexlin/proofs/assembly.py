@@ -49,8 +49,9 @@ def proof_from(size: Size, hint: Hint, time_limit: float) -> Proof:
         return method(size, rationals(hint.w), rational(hint.b * problem.intercept), hint.alpha, deadline)
 
 
-def _is_narrow(bounds: Bounds) -> bool:
-    return bool(bounds.upper - bounds.lower <= _NARROW * bounds.lower)
+def _may_refine(bounds: Bounds, size: Size, extra_bits: int, deadline: float) -> bool:
+    wide = bounds.upper - bounds.lower > _NARROW * bounds.lower
+    return wide and time.monotonic() < deadline and size.can_refine(extra_bits)
 
 
 def _both(first: Bounds, second: Bounds) -> Bounds:
@@ -75,7 +76,7 @@ def _logistic(size: Size, w: Vector, b: Rational, alpha: Array, deadline: float)
 
     bounds = own = bounds_at(w, b, rationals(alpha))
     for _ in range(_NEWTON_STEPS):
-        if _is_narrow(bounds) or time.monotonic() >= deadline or not size.can_refine(regression_search.WEIGHT_BITS):
+        if not _may_refine(bounds, size, regression_search.WEIGHT_BITS, deadline):
             break
         w, b = regression_search.newton_step(data, w, b)
         bounds = _both(bounds, bounds_at(w, b, regression_search.probabilities(data, w, b)))
@@ -103,7 +104,7 @@ def _svm(size: Size, w: Vector, b: Rational, hint: Array, deadline: float) -> Pr
 
     own, expansion = functions(data.y * alpha)
     bounds = _svm_bounds(data, own, b, alpha, expansion)
-    if isinstance(features, Radial) and not _is_narrow(bounds) and size.can_refine(margin_search.ROUNDED_BITS):
+    if isinstance(features, Radial) and _may_refine(bounds, size, margin_search.ROUNDED_BITS, deadline):
         with suppress(SearchFailed, NoProofError):  # the bounds in hand remain true
             nearby = margin_search.rounded_optimum(data, features, alpha, deadline)
             (expansion,) = features.expansions(data.y * nearby.alpha)

@@ -17,7 +17,7 @@ from convexlin.validation import refuse
 LIMITS = {
     "rows": 200_000,
     "cells in its non-empty columns": 20_000_000,
-    "non-zero entries": 5_000_000,
+    "non-zero entries": 3_000_000,
     "kernel values": 25_000_000,
     "kernel values times columns": 2_500_000_000,
     "unknowns in its exact system": 1_000,

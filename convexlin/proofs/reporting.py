@@ -53,7 +53,8 @@ def exact_proof(data: Data, optimum: Optimum, own_objective: Rational | None) ->
 
 
 def inexact_proof(data: Data, bounds: Bounds, own_objective: Rational | None, reason: str) -> Proof:
-    lower, upper = _fraction(below(arb(bounds.lower))), _fraction(above(arb(bounds.upper)))  # shorter, and outward
+    """The bounds are shortened, outward. No objective here is negative."""
+    lower, upper = _fraction(below(arb(max(bounds.lower, 0)))), _fraction(above(arb(bounds.upper)))
     gap = _gap(own_objective, bounds.lower)
     return Proof(model=data.given.problem.title, lower=lower, upper=upper, reason=reason, solution_gap=gap)
 
