@@ -188,6 +188,19 @@ def test_a_cvxpy_solution_is_proved():
     assert cl.prove(cl.dual.formulate(problem).solve()).upper == exact(problem).objective
 
 
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", None])
+def test_variables_left_just_off_their_bounds_need_no_pivots(loss):
+    """As an interior-point solver leaves them."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 8))
+    y = X[:, 0] + rng.normal(size=60) / 2
+    fit = cl.solve(cl.SoftMarginSVM(X, y > 0, loss=loss) if loss else cl.LeastSquares(X, y, l1=0.3))
+    interior = replace(
+        fit, alpha=fit.alpha * (1 - 2e-11) + 1e-11, scorer=replace(fit.scorer, coefficients=fit.w + 1e-11)
+    )
+    assert cl.prove(interior, time_limit=0).exact == cl.prove(fit).exact
+
+
 def test_long_fractions_print():
     rng = np.random.default_rng(0)
     X = np.where(np.eye(14, 12), 1e-300, rng.normal(size=(14, 12)))

@@ -14,6 +14,7 @@ from convexlin.errors import ConvexlinError, InvalidProblemError
 from convexlin.prediction import Scorer
 from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM
 from convexlin.proofs.given import Given
+from convexlin.proofs.hint import hint_of
 from convexlin.proofs.limits import Size
 from convexlin.proofs.result import NoProofError, Proof
 from convexlin.solution import Solution
@@ -44,20 +45,16 @@ def prove(solution: Solution, *, time_limit: float = 60.0) -> Proof:
         raise NoProofError(f"No proof: {obstacle}.")
     if importlib.util.find_spec("flint") is None:
         raise _MissingExtraError('Proofs need python-flint. Install it with: pip install "convexlin[proof]"')
-    from convexlin.proofs.assembly import Hint, proof_from
+    from convexlin.proofs.assembly import proof_from
 
-    given, point = Given(problem), solution.point
-    w = solution.scorer.coefficients if problem.kernel is None or point is None else point.w
-    _require_shapes(problem, solution, w)
-    w = w if problem.kernel is not None else w[given.columns]
-    size = Size(given, w, solution.alpha[given.rows])
+    given = Given(problem)
+    size = Size(given, hint_of(solution, given))
     size.require_within_limits()
-    hint = Hint(w, solution.b, size.alpha)
     fault = _fault(solution)
     if fault is None:
-        return proof_from(size, hint, time_limit)
+        return proof_from(size, time_limit)
     try:
-        truth = replace(proof_from(size, hint.finite(), time_limit), solution_gap=None)
+        truth = replace(proof_from(size, time_limit), solution_gap=None)
     except NoProofError:
         truth = None
     cure = "Solve the problem again" + ", or see the true optimum in this error's .proof" * (truth is not None)
@@ -92,12 +89,6 @@ def _obstacle(problem: Problem) -> str | None:
     if kernel is not None and not kernel.known_psd:
         return "a polynomial kernel with coef0 < 0 is not known to be exactly positive semidefinite"
     return None
-
-
-def _require_shapes(problem: Problem, solution: Solution, w: Any) -> None:
-    length = problem.n_features if problem.kernel is None else np.count_nonzero(problem.sample_weight)
-    if (np.shape(w), np.shape(solution.b), np.shape(solution.alpha)) != ((length,), (), (problem.n_samples,)):
-        raise NoProofError("No proof: this solution's w, b and alpha do not have the shapes that its problem needs.")
 
 
 def _fault(solution: Solution) -> str | None:

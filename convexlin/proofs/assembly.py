@@ -5,12 +5,9 @@ from __future__ import annotations
 import threading
 import time
 from contextlib import suppress
-from typing import NamedTuple
 
-import numpy as np
 from flint import ctx, fmpq
 
-from convexlin.linalg import Array
 from convexlin.problems import LeastSquares, Logistic
 from convexlin.proofs.checker import margins, regression
 from convexlin.proofs.checker.arithmetic import ONE, Rational, Vector, rational, rationals
@@ -29,24 +26,12 @@ _NARROW = fmpq(1, 10**7)  # the relative width at which bounds need no refinemen
 _NEWTON_STEPS = 8
 
 
-class Hint(NamedTuple):
-    """A solution's floats, over the given rows and columns. Under a kernel, ``w`` is its expansion."""
-
-    w: Array
-    b: float
-    alpha: Array
-
-    def finite(self) -> Hint:
-        w, b, alpha = (np.where(np.abs(part) < 1e200, part, 0.0) for part in self)
-        return Hint(w, float(b), alpha)
-
-
-def proof_from(size: Size, hint: Hint, time_limit: float) -> Proof:
-    problem = size.problem
+def proof_from(size: Size, time_limit: float) -> Proof:
+    problem, hint = size.problem, size.hint
     method = _squares if isinstance(problem, LeastSquares) else _logistic if isinstance(problem, Logistic) else _svm
     with _PRECISION_LOCK, ctx.workprec(_PRECISION):
         deadline = time.monotonic() + time_limit
-        return method(size, rationals(hint.w), rational(hint.b * problem.intercept), hint.alpha, deadline)
+        return method(size, rationals(hint.w), rational(hint.b), rationals(hint.start), deadline)
 
 
 def _may_refine(bounds: Bounds, size: Size, extra_bits: int, deadline: float) -> bool:
@@ -58,23 +43,23 @@ def _both(first: Bounds, second: Bounds) -> Bounds:
     return Bounds(max(first.lower, second.lower), min(first.upper, second.upper))
 
 
-def _squares(size: Size, w: Vector, b: Rational, alpha: Array, deadline: float) -> Proof:
+def _squares(size: Size, w: Vector, b: Rational, start: Vector, deadline: float) -> Proof:
     data = RegressionData(size.given)
     try:
-        optimum = regression.squares_optimum(data, *regression_search.exact_coefficients(data, w, deadline))
+        optimum = regression.squares_optimum(data, *regression_search.exact_coefficients(data, start, deadline))
     except SearchFailed as failure:
         raise NoProofError(f"No proof: {failure}.") from None
     return exact_proof(data, optimum, regression.squares_upper_bound(data, w, b))
 
 
-def _logistic(size: Size, w: Vector, b: Rational, alpha: Array, deadline: float) -> Proof:
+def _logistic(size: Size, w: Vector, b: Rational, start: Vector, deadline: float) -> Proof:
     data = RegressionData(size.given)
 
     def bounds_at(w: Vector, b: Rational, alpha: Vector) -> Bounds:
         lower = regression.logistic_lower_bound(data, regression_search.feasible_probabilities(data, alpha))
         return Bounds(lower, regression.logistic_upper_bound(data, w, b))
 
-    bounds = own = bounds_at(w, b, rationals(alpha))
+    bounds = own = bounds_at(w, b, start)
     for _ in range(_NEWTON_STEPS):
         if not _may_refine(bounds, size, regression_search.WEIGHT_BITS, deadline):
             break
@@ -83,9 +68,9 @@ def _logistic(size: Size, w: Vector, b: Rational, alpha: Array, deadline: float)
     return inexact_proof(data, bounds, own.upper, "the logistic loss is not a rational function")
 
 
-def _svm(size: Size, w: Vector, b: Rational, hint: Array, deadline: float) -> Proof:
+def _svm(size: Size, w: Vector, b: Rational, start: Vector, deadline: float) -> Proof:
     data = MarginData(size.given)
-    features, alpha = features_of(data), margin_search.feasible_multipliers(data, hint)
+    features, alpha = features_of(data), margin_search.feasible_multipliers(data, start)
 
     def functions(*thetas: Vector) -> list[Function]:
         """The solution's own function, and then the expansions asked for."""

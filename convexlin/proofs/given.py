@@ -18,15 +18,15 @@ class Given:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self._matrix = problem, problem.X
+        self.problem, self.matrix = problem, problem.X
         self.rows = np.flatnonzero(problem.sample_weight)
-        counts = (self._matrix != 0)[self.rows].sum(axis=0)
+        counts = (self.matrix != 0)[self.rows].sum(axis=0)
         self.columns, self.stored = np.flatnonzero(counts), int(counts.sum())
 
     @cached_property
     def X(self) -> Array:
         """Every row, in the ``columns`` that count."""
-        matrix = self._matrix[:, self.columns]
+        matrix = self.matrix[:, self.columns]
         return np.asarray(matrix.toarray() if scipy.sparse.issparse(matrix) else matrix)
 
     @cached_property

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from convexlin.kernels import Polynomial
-from convexlin.linalg import Array
 from convexlin.problems import LeastSquares, Logistic
 from convexlin.proofs.given import Given
+from convexlin.proofs.hint import Hint
 from convexlin.validation import refuse
 
 LIMITS = {
@@ -51,10 +51,10 @@ def _require(sizes: dict[str, int]) -> None:
 
 
 class Size:
-    """The size of a proof, for the solution's ``w`` (or expansion) and ``alpha`` over the given rows and columns."""
+    """The size of a proof, if the hint has about the right active set."""
 
-    def __init__(self, given: Given, w: Array, alpha: Array) -> None:
-        self.given, self.problem, self.w, self.alpha = given, given.problem, w, alpha
+    def __init__(self, given: Given, hint: Hint) -> None:
+        self.given, self.problem, self.hint = given, given.problem, hint
         self.n, self.d = len(given.rows), len(given.columns)
 
     def require_within_limits(self) -> None:
@@ -62,7 +62,7 @@ class Size:
         _require({"rows": n, "cells in its non-empty columns": n * self.d, "non-zero entries": self.given.stored})
         _require({"non-zero entries": self.given.stored * math.ceil(self._data_bits / _WORD)})
         if kernel is not None:
-            values = self.n * int(np.count_nonzero((self.alpha != 0) | (self.w != 0)))
+            values = self.n * int(np.count_nonzero((self.hint.start != 0) | (self.hint.w != 0)))
             values *= math.ceil((self._data_bits if kernel.radial else self._entry_bits) / _WORD)
             _require({"kernel values": values, "kernel values times columns": values * self.d})
         if not isinstance(problem, Logistic) and (kernel is None or not kernel.radial):
@@ -102,10 +102,11 @@ class Size:
     def _unknowns(self) -> int:
         problem, kernel = self.problem, self.problem.kernel
         if isinstance(problem, LeastSquares | Logistic):
-            return min(self.n, int(np.count_nonzero(self.w)) if problem.l1 else self.d)
-        free, loss = self.alpha > 0, problem.options.get("loss")
+            w = self.hint.start if isinstance(problem, LeastSquares) else self.hint.w
+            return min(self.n, int(np.count_nonzero(w)) if problem.l1 else self.d)
+        free, loss = self.hint.start > 0, problem.options.get("loss")
         if loss == "hinge":
-            free &= self.alpha < problem.options["C"] * problem.sample_weight[self.given.rows]
+            free &= self.hint.start < problem.options["C"] * problem.sample_weight[self.given.rows]
         if kernel is None:
             return min(int(free.sum()), self.d)
         if isinstance(kernel, Polynomial) and loss != "squared_hinge":  # no more than its features can be independent

@@ -6,7 +6,7 @@ import numpy as np
 from flint import fmpz
 
 from convexlin.linalg import Array
-from convexlin.proofs.checker.arithmetic import ONE, ZERO, Matrix, Rational, Vector, rational, rationals, vector, zeros
+from convexlin.proofs.checker.arithmetic import ONE, ZERO, Matrix, Rational, Vector, rational, vector, zeros
 from convexlin.proofs.checker.data import MarginData, Optimum
 from convexlin.proofs.checker.features import Linear, Radial, RationalFeatures
 from convexlin.proofs.checker.margins import optimum
@@ -24,9 +24,9 @@ def _box(data: MarginData) -> tuple[Vector, Vector]:
     )
 
 
-def feasible_multipliers(data: MarginData, hint: Array) -> Vector:
+def feasible_multipliers(data: MarginData, hint: Vector) -> Vector:
     """An exactly feasible ``alpha`` near the hint."""
-    alpha = rationals(np.maximum(hint, 0.0))
+    alpha = np.maximum(hint, ZERO)
     if data.loss == "hinge":  # a solver's bound is C·s rounded, which may lie on either side of the true one
         alpha = np.where(alpha >= data.cost * rational(1 - 1e-15), data.cost, alpha)
     return data.y * rebalanced(data.y * alpha, *_box(data)) if data.intercept else alpha

@@ -6,7 +6,7 @@ import numpy as np
 from flint import arb
 
 from convexlin.linalg import Array
-from convexlin.proofs.checker.arithmetic import ZERO, Rational, Vector, below, dot, rationals, total, vector, zeros
+from convexlin.proofs.checker.arithmetic import ONE, ZERO, Rational, Vector, below, dot, rationals, total, vector, zeros
 from convexlin.proofs.checker.data import RegressionData
 from convexlin.proofs.search.pivots import Program, minimise, rebalanced
 from convexlin.proofs.search.systems import solve_bordered, solve_ridge
@@ -86,7 +86,7 @@ class _Lasso(Program):
 
 def feasible_probabilities(data: RegressionData, hint: Vector) -> Vector:
     """An exactly feasible ``alpha`` near the hint."""
-    alpha, signed = np.clip(hint, ZERO, ZERO + 1), data.share * data.y
+    alpha, signed = np.clip(hint, ZERO, ONE), data.share * data.y
     if not data.intercept:
         return alpha
     return rebalanced(signed * alpha, np.minimum(signed, ZERO), np.maximum(signed, ZERO)) / signed
