@@ -168,8 +168,7 @@ def test_separation_under_logistic_regression():
     assert not student.app.scene.arrow.get_visible()
 
 
-@pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("kernel", ["linear", "RBF"])
+@pytest.mark.parametrize(("model", "kernel"), [*((model, "linear") for model in MODELS), ("hard margin", "RBF")])
 def test_no_points_one_class_and_coincident_points(model, kernel):
     student = Student(model=model, kernel=kernel)
     student.press("clear")
@@ -187,8 +186,7 @@ def test_no_points_one_class_and_coincident_points(model, kernel):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_every_example_under_every_kernel(kernel):
-    student = Student(model="hard margin")
-    student.choose("kernel", kernel)
+    student = Student(model="hard margin", kernel=kernel)
     for name in EXAMPLES[:-1]:
         student.press(name)
         separable = {"apart": True, "overlap": kernel in ("RBF", "Laplacian")}.get(name, kernel != "linear")

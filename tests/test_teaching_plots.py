@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from matplotlib.contour import ContourSet
+from matplotlib.patches import Polygon, StepPatch
 from matplotlib.path import Path as Outline
 from scipy.special import logit
 from sklearn.datasets import load_iris, make_moons
@@ -195,7 +196,7 @@ def test_margins_and_multipliers_show_the_samples_own_values():
     fit = svm()
     margin, positive = (2 * MOONS[1] - 1) * fit.decision_function(MOONS[0]), MOONS[1] == 1
     np.testing.assert_allclose(drawn(plots.multipliers(fit), "class 1"), np.c_[margin, fit.alpha][positive])
-    bars = [patch.get_data() for patch in plots.margins(fit).patches]
+    bars = [patch.get_data() for patch in plots.margins(fit).findobj(StepPatch)]
     assert sum(bar.values.sum() for bar in bars) == 60
     assert sum(bar.values[bar.edges[:-1] < 0].sum() for bar in bars) == (margin < 0).sum() > 0
 
@@ -243,7 +244,7 @@ def test_paths_are_sorted_by_C():
 def test_the_star_lies_in_both_hulls():
     ax = plots.witness(cl.HardMarginSVM(*MOONS))
     (star,) = (line.get_xydata()[0] for line in ax.lines if line.get_marker() == "*" and len(line.get_xdata()))
-    hulls = [Outline(patch.get_xy()) for patch in ax.patches]
+    hulls = [Outline(patch.get_xy()) for patch in ax.findobj(Polygon)]
     assert [hull.contains_point(star, radius=1e-9) for hull in hulls] == [True, True]
 
 

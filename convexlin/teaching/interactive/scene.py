@@ -57,7 +57,7 @@ class Scene:
             low, high = centre - reach, centre + reach
         self.ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=features[0], ylabel=features[1])
         self.ax.set_aspect("equal" if to_scale else "auto")
-        self._low, self._high = low, high
+        self.plane, self._low, self._high = plane, low, high
         self._xs, self._ys = np.meshgrid(*np.linspace(low, high, _GRID).T)
 
     def point_at(self, event: Any) -> Array:

@@ -160,7 +160,7 @@ class Playground:
     def _load(self, name: str, event: object) -> None:
         self.board.X, self.board.y = example(name)
         self._held = None
-        if name != "clear":
+        if name != "clear" and self.scene.plane is not None:
             self.scene.look_at(None)
             self._screen.forget()
         self.refresh()

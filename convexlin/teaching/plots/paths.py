@@ -75,7 +75,7 @@ def margin_path(solutions: Iterable[Solution], *, ax: Axes | None = None) -> Axe
     ax.margins(0.1)
     ax.yaxis.set_major_formatter("{x:g}")
     low, high = ax.get_ylim()
-    ax.yaxis.set_minor_formatter(lambda value, _: f"{value:g}" * (high < 12 * low or f"{value:e}"[0] in "25"))
+    ax.yaxis.set_minor_formatter(lambda value, _: f"{value:g}" if high < 12 * low or f"{value:e}"[0] in "25" else "")
     ax.set(xlabel="C", ylabel="2 / ‖w‖")
     style.heading(ax, "the width of the margin along C")
     style.legend_above(ax)
