@@ -485,3 +485,12 @@ def test_a_fit_with_no_finite_objective_is_wrong_and_still_json():
     report = audited(SVC(C=np.inf, gamma=5, max_iter=1), X, y)
     assert (report.verdict, report.suboptimality) == ("wrong", np.inf)
     assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["suboptimality"] is None
+
+
+def test_a_faint_w_may_be_far_off_only_while_no_prediction_changes():
+    X, y = make_blobs(100, 2, centers=2, random_state=0)
+    for rows, verdict in ((slice(None), "wrong"), (slice(0, 91), "harmless")):  # the second are unbalanced
+        fit = logistic(C=1e-5, **TIGHT).fit(X[rows] - X[rows].mean(axis=0), y[rows])
+        fit.coef_ *= -1
+        report = cl.audit(fit, X[rows] - X[rows].mean(axis=0), y[rows])
+        assert (report.verdict, report.coefficient_error) == (verdict, pytest.approx(2, rel=1e-3))

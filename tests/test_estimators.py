@@ -50,6 +50,7 @@ def assert_same_attributes(ours, theirs, atol):
         mine, other = dense(getattr(ours, name)), dense(getattr(theirs, name))
         if name in ITERATIONS:
             continue
+        assert scipy.sparse.issparse(getattr(ours, name)) == scipy.sparse.issparse(getattr(theirs, name)), name
         assert np.shape(mine) == np.shape(other), name
         if np.asarray(other).dtype.kind == "f":
             np.testing.assert_allclose(mine, other, atol=atol, err_msg=name)

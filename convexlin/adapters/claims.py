@@ -125,7 +125,7 @@ def require_classes(labels: Array, weights: Array, classes: Array) -> None:
 def unsupported(fitted: Any) -> InvalidProblemError:
     return refuse(
         "fitted",
-        f"is a {type(fitted).__name__}, which cannot be audited. These can: scikit-learn's SVC, LinearSVC, "
+        f"is of type {type(fitted).__name__}, which cannot be audited. These can: scikit-learn's SVC, LinearSVC, "
         "LogisticRegression, LinearRegression, Ridge, Lasso and ElasticNet, and a Pipeline or fitted search that ends "
         "in one; the results of statsmodels' OLS, WLS and Logit; and a model from convexlin.adapters.load_model_file",
     )

@@ -67,8 +67,10 @@ class _Case:
     def coefficients(self) -> tuple[Array, Array]:
         """A row of ``w`` and an intercept for each score."""
         w = np.atleast_2d(_dense(self.estimator.coef_))
+        b = np.broadcast_to(_dense(self.estimator.intercept_), len(w))
         require_finite(w, "coef_")
-        return w, np.broadcast_to(self.estimator.intercept_, len(w))
+        require_finite(b, "intercept_")
+        return w, b
 
     def scores(self, method: Callable[[Any], Any]) -> Array:
         return np.reshape(answer_of(method, self.X), (len(self.weights), -1))
@@ -80,7 +82,7 @@ def _dense(matrix: Any) -> Array:
 
 def _require_weight(factors: Array) -> Array:
     if not factors.all():
-        raise refuse("class_weight", "is 0 for one of the model's classes, whose problem then has no optimum")
+        raise refuse("class_weight", "is 0 for one of the model's classes, which leaves that class no rows to fit")
     return factors
 
 
@@ -132,7 +134,7 @@ def _liblinear(case: _Case, loss: Loss) -> Fit:
     bias = float(estimator.intercept_scaling) if estimator.fit_intercept else -1.0
     factors = class_factors(estimator.class_weight, classes, labels, weights if _BALANCES_WEIGHTS else None)
     w = np.vstack([w.T, b / bias]) if estimator.fit_intercept else w.T
-    model = LiblinearModel(classes, loss, w, bias, parameters.read_C(estimator.C), factors)
+    model = LiblinearModel(classes, loss, w, bias, parameters.read_C(estimator.C), _require_weight(factors))
     fit = model.fit(case.tool, case.matrix(), labels, weights)
     return dataclasses.replace(fit, scores=case.scores(estimator.decision_function))
 

@@ -11,7 +11,7 @@ from convexlin.adapters.claims import DOUBLE, Circumstances, Claim, Fit, highest
 from convexlin.adapters.tasks import Task
 from convexlin.linalg import Array
 from convexlin.problems import LeastSquares, Logistic
-from convexlin.validation import as_matrix, as_vector, refuse
+from convexlin.validation import as_matrix, as_numbers, refuse
 
 _RESULTS = {"OLS": "OLSResults", "WLS": "RegressionResults", "Logit": "LogitResults"}
 _OWN_DATA = "The results hold their data, so X, y and sample_weight may be left out"
@@ -28,7 +28,7 @@ def read_results(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Fit:
     if X is not None and not _same_design(fitted, X, design, columns):
         raise refuse("X", f"is not the data that the model was fitted on. {_OWN_DATA}")
     for argument, given, held in (("y", y, target), ("sample_weight", sample_weight, weights)):
-        if given is not None and not np.array_equal(as_vector(given, argument, len(held)), held):
+        if given is not None and not np.array_equal(as_numbers(given, argument).ravel(), held):
             raise refuse(argument, f"is not what the model was fitted on. {_OWN_DATA}")
 
     params, logit = np.asarray(fitted.params, dtype=np.float64), name == "Logit"

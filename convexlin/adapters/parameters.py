@@ -174,7 +174,7 @@ def kernel_values(function: Any, A: Any, B: Any, shape: tuple[int, int]) -> Arra
 def as_table(X: Any) -> Any:
     """A matrix whose rows can be indexed: an array, or CSR."""
     matrix = as_matrix(X, "X")
-    return scipy.sparse.csr_array(matrix) if scipy.sparse.issparse(matrix) else matrix
+    return matrix.tocsr() if scipy.sparse.issparse(matrix) else matrix
 
 
 def count_rows(X: Any) -> int:

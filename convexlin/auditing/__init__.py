@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.adapters.claims import Fit, highest_score
+from convexlin.adapters.claims import Fit
 from convexlin.adapters.reading import readings
 from convexlin.auditing.diagnosis import diagnose
 from convexlin.auditing.measures import Comparison
@@ -18,9 +18,6 @@ from convexlin.linalg.threads import own_threads
 from convexlin.multiclass import solve_each
 
 __all__ = ["Audit", "audit"]
-
-#: A fitted value counts as changed when it moves by this share of the standard deviation of ``y``.
-CHANGED_VALUE = 0.01
 
 
 def audit(fitted: Any, X: Any = None, y: Any = None, sample_weight: Any = None) -> Audit:
@@ -49,19 +46,17 @@ def _audit(fit: Fit) -> Audit:
     optima = solve_each([task.problem for task in tasks], [task.name for task in tasks])
     with own_threads(), np.errstate(all="ignore"):  # a diverged fit must get a verdict, not a warning
         comparisons = [Comparison(claim, optimum) for claim, optimum in zip(fit.claims, optima, strict=True)]
-        best = np.column_stack([_optimal_scores(fit, comparison) for comparison in comparisons])
-        width = best.shape[1] // len(tasks)
-        changed = [_changed(fit, c, best, slice(k * width, (k + 1) * width)) for k, c in enumerate(comparisons)]
-        parts = tuple(_report(fit, comparison, rows) for comparison, rows in zip(comparisons, changed, strict=True))
-    if len(parts) == 1:
-        return parts[0]
-    rows = np.unique(np.concatenate([task.kept for task in tasks]))
-    if fit.decide is None:
-        count = int(np.any(changed, axis=0).sum())
-    else:
-        count = int(np.count_nonzero(fit.decide(fit.scores[rows]) != fit.decide(best[rows])))
+        parts = tuple(_report(fit, comparison) for comparison in comparisons)
+        if len(parts) == 1:
+            return parts[0]
+        rows = np.unique(np.concatenate([task.kept for task in tasks]))
+        if fit.decide is None:
+            changed = np.any([comparison.changed for comparison in comparisons], axis=0)
+        else:
+            best = np.column_stack([_optimal_scores(fit, comparison) for comparison in comparisons])
+            changed = fit.decide(fit.scores[rows]) != fit.decide(best[rows])
     worst = max(parts, key=lambda part: (VERDICTS.index(part.verdict), part.suboptimality))
-    return dataclasses.replace(worst, changed_predictions=count, n_predictions=len(rows), parts=parts)
+    return dataclasses.replace(worst, changed_predictions=int(changed.sum()), n_predictions=len(rows), parts=parts)
 
 
 def _optimal_scores(fit: Fit, comparison: Comparison) -> Array:
@@ -71,17 +66,8 @@ def _optimal_scores(fit: Fit, comparison: Comparison) -> Array:
     return np.asarray(task.sign * (optimum.decision_function(X) + comparison.b_shift))
 
 
-def _changed(fit: Fit, comparison: Comparison, best: Array, columns: slice) -> Array:
-    """Whether each of one problem's rows would be predicted otherwise by the optimum."""
-    rows = comparison.claim.task.kept
-    theirs, ours = fit.scores[rows, columns], best[rows, columns]
-    if fit.decide is None:
-        return np.asarray(np.abs(theirs - ours)[:, 0] > CHANGED_VALUE * comparison.unit)
-    return np.asarray(highest_score(theirs) != highest_score(ours))
-
-
-def _report(fit: Fit, comparison: Comparison, changed: Array) -> Audit:
-    claim = comparison.claim
+def _report(fit: Fit, comparison: Comparison) -> Audit:
+    claim, changed = comparison.claim, comparison.changed
     cause, cure = diagnose(comparison, fit.circumstances)
     return Audit(
         tool=fit.tool,

@@ -37,7 +37,7 @@ def diagnose(comparison: Comparison, run: Circumstances) -> tuple[str, str]:
         return f"It ran into its limit, {run.limit}, before converging.{scaling}", f"Raise it, {standardise}{_OURS}."
     if run.single_precision:
         return f"It worked in float32, as X is.{scaling}", f"Pass X as float64, {standardise}{_OURS}."
-    if _cache_rounding(comparison) > 1e-2:
+    if run.tolerance and _cache_rounding(comparison) > 1e-2:
         return (
             f"LIBSVM keeps kernel values in single precision, and at this scale their rounding moves the margins; a "
             f"smaller tolerance cannot mend that.{scaling}",

@@ -4,23 +4,32 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from convexlin.adapters.claims import Claim
+from convexlin.adapters.claims import Claim, highest_score
 from convexlin.auditing.report import Verdict
 from convexlin.linalg import TINY, Array, by_row, inner, norm
 from convexlin.problems import LeastSquares, MarginProblem, Point
 from convexlin.solution import Solution, SVMSolution
 from convexlin.verifier import examine
 
-#: For each verdict, the most by which the objective and the coefficients may be off, relatively.
-THRESHOLDS: dict[Verdict, tuple[float, float]] = {"optimal": (1e-6, 1e-4), "harmless": (1e-2, 5e-2)}
+
+class Thresholds(NamedTuple):
+    """The most by which the objective, and the coefficients or scores, may be off, relatively."""
+
+    objective: float
+    error: float
+
+
+OPTIMAL, HARMLESS = Thresholds(1e-6, 1e-4), Thresholds(1e-2, 5e-2)
 CERTIFICATE_TOL = 1e-6
 
 _EXACT_FIT = 1e-14  # of the variance of y: an objective below it is rounding, and no scale for anything
 _NEAR_EXACT_FIT = 1e-4
-_FAINT_SCORES = 1e-2  # of a score's unit: an optimal w that moves the scores by less is as good as 0
+_ZERO_W, _FAINT_W = 1e-7, 5e-3  # by how much of a score's unit a w, or an error in it, can move a typical score
+_CHANGED_VALUE = 1e-2  # of the standard deviation of y
 _STRETCHES = 1 + np.append(0.0, np.geomspace(1e-9, 1e-2, 22))
 
 
@@ -71,14 +80,25 @@ class Comparison:
         return norm(_level(w))
 
     @cached_property
+    def _w_unit(self) -> float:
+        """The length of a ``w`` that can move a typical row's score by its unit."""
+        problem = self.problem
+        radius = problem.radius if isinstance(problem, MarginProblem) else norm(problem.column_sizes[:-1])
+        return self.unit / (radius or 1.0)
+
+    @cached_property
+    def _w_distance(self) -> float:
+        return self._length(self.claim.w - self.best.w)
+
+    @cached_property
     def coefficient_error(self) -> float | None:
         """``‖w − w*‖/‖w*‖``, under a kernel in its space; ``None`` where other coefficients are optimal too."""
-        problem = self.problem
-        if not problem.penalty.l2 and not self._identified():
+        if not self.problem.penalty.l2 and not self._identified():
             return None
-        radius = problem.radius if isinstance(problem, MarginProblem) else norm(problem.column_sizes[:-1])
-        size = max(self._length(self.best.w), _FAINT_SCORES * self.unit / (radius or 1.0))
-        return self._length(self.claim.w - self.best.w) / size
+        size = self._length(self.best.w)
+        if size <= _ZERO_W * self._w_unit and not self.changed.any():
+            size = self._w_unit
+        return self._w_distance / max(size, TINY)
 
     def _identified(self) -> bool:
         if self.problem.score_shape:  # unique but for a shift common to all classes, which _level removes
@@ -94,14 +114,25 @@ class Comparison:
         return float(inner(by_row(share, error) * error, error) ** 0.5 / size)
 
     @cached_property
+    def changed(self) -> Array:
+        """Whether the optimum predicts otherwise, for each row of positive weight."""
+        theirs, ours = (claim.scores.reshape(len(claim.scores), -1) for claim in (self.claim, self.best))
+        if isinstance(self.problem, LeastSquares):
+            return np.asarray(np.abs(theirs - ours)[:, 0] > _CHANGED_VALUE * self.unit)
+        return np.asarray(highest_score(theirs) != highest_score(ours))
+
+    @cached_property
     def verdict(self) -> Verdict:
         # A hard margin's shortfall is already in its primal value, which is that of the stretched point.
-        feasible = self.problem.constraints is None or self.certificate.checks["primal_feasibility"].ok
-        objectives = {"optimal": self.suboptimality, "harmless": self._material_excess}
-        for verdict, (most_objective, most_error) in THRESHOLDS.items():
-            errors = (self.coefficient_error or 0.0, self.score_error)
-            if feasible and objectives[verdict] <= most_objective and all(error <= most_error for error in errors):
-                return verdict
+        if self.problem.constraints is not None and not self.certificate.checks["primal_feasibility"].ok:
+            return "wrong"
+        error = self.coefficient_error or 0.0
+        if self.suboptimality <= OPTIMAL.objective and np.max([error, self.score_error]) <= OPTIMAL.error:
+            return "optimal"
+        if self._w_distance <= _FAINT_W * self._w_unit and not self.changed.any():
+            error = 0.0  # a large share of a w that is itself too small to matter
+        if self._material_excess <= HARMLESS.objective and np.max([error, self.score_error]) <= HARMLESS.error:
+            return "harmless"
         return "wrong"
 
 

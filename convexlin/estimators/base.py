@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_array, column_or_1d, validate_data
+from sklearn.utils.validation import column_or_1d, validate_data
 
 from convexlin.adapters.tasks import Task, without_weightless
 from convexlin.errors import ConvexlinError, InvalidProblemError
@@ -82,17 +82,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """An array or sparse matrix with the columns of the fit. NaN is left for the pass that reads the values."""
         if not reset:
             self._require_fitted()
-        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
-        if plain and reset:
-            self.n_features_in_ = X.shape[1]
-        if plain and X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_"):
-            return X  # scikit-learn's checks would take longer than a small prediction
+        # scikit-learn's checks take longer than a small prediction, so data that plainly pass them skip them.
+        names = None if reset else getattr(self, "feature_names_in_", None)
+        named = names is not None and list(getattr(X, "columns", ())) == names.tolist()
+        matrix = np.asarray(X) if named else X
+        plain = type(matrix) is np.ndarray or (scipy.sparse.issparse(matrix) and matrix.format == "csr")
+        if plain and (named or names is None) and matrix.ndim == 2 and all(matrix.shape) and matrix.dtype.kind == "f":
+            if reset:
+                self.n_features_in_ = matrix.shape[1]
+            if matrix.shape[1] == self.n_features_in_:
+                return matrix
         with checking("X"):
-            if not reset:  # another order of columns is the likelier mistake, and is named first
-                validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
-            matrix = check_array(X, accept_sparse=["csr", "csc", "coo"], ensure_all_finite=False, input_name="X")
-            validate_data(self, X, reset=reset, skip_check_array=True)
-        return matrix
+            return validate_data(self, X, reset=reset, accept_sparse=["csr", "csc", "coo"], ensure_all_finite=False)
 
     def _linear_scores(self, X: Any) -> Array:
         """``X·coef_ᵀ + intercept_``, from the attributes as they are now."""

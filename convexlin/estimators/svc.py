@@ -94,6 +94,8 @@ class SVC(Classifier):
             self.coef_ = scipy.sparse.vstack(rows) if scipy.sparse.issparse(X) else np.vstack(rows)
         self.classes_, self.class_weight_, self.support_ = classes, factors, support.astype(np.int32)
         self.n_support_, self.dual_coef_ = self._expansion.counts, self._expansion.coefficients
+        if scipy.sparse.issparse(self.support_vectors_):
+            self.dual_coef_ = scipy.sparse.csr_matrix(self.dual_coef_)
         self.intercept_, self.shape_fit_ = self._expansion.intercepts, getattr(X, "shape", (len(labels),))
         self.n_iter_, self.fit_status_ = np.ones(len(machines), np.int32), 0
         self.certificates_ = tuple(machine.certificate for machine in machines)
@@ -207,4 +209,4 @@ def _gamma(gamma: Any, X: Any, weights: Array) -> float:
     else:
         centred = X - mean
         variance = share @ np.einsum("ij,ij->i", centred, centred)
-    return float(1 / (X.shape[1] * variance)) if variance > (1e-15 * mean) ** 2 else 1.0
+    return float(1 / (X.shape[1] * variance)) if variance > (1e-13 * mean) ** 2 else 1.0  # constant but for rounding
