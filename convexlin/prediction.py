@@ -13,7 +13,7 @@ from convexlin.kernels import Kernel, Precomputed
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
 from convexlin.problems import MarginProblem, Point, Problem
-from convexlin.problems.gram import expansion_scores
+from convexlin.problems.tiles import expansion_scores
 from convexlin.validation import as_matrix, as_rows, refuse, require_finite
 
 if TYPE_CHECKING:

@@ -1,8 +1,10 @@
-"""Compiled loops for the kernels that decay with distance."""
+"""Compiled loops for Gram matrices: the kernels that decay with distance, and gathering blocks."""
 
 from __future__ import annotations
 
 from typing import Any
+
+import numpy as np
 
 from convexlin.linalg import Array
 from convexlin.linalg.compiled import compiled, decay, row_entry, row_length
@@ -60,3 +62,26 @@ def gaussian(A: Any, B: Any, a_squares: Array, b_squares: Array, gamma: float, p
             for m in range(len(row)):
                 if row[m] * gamma * (own + b_squares[m]) > 16:
                     row[m] = decay(gamma * distance(A, i, B, m, True))
+
+
+@compiled
+def _gather_symmetric(store: Array, slots: Array, columns: Array, rest: Array, out: Array) -> None:
+    for p in range(len(slots)):
+        if slots[p] >= 0:
+            for q in range(len(slots)):
+                out[p, q] = store[np.uint64(slots[p]), np.uint64(columns[q])]
+    row = 0
+    for p in range(len(slots)):
+        if slots[p] < 0:
+            column = 0
+            for q in range(len(slots)):
+                out[p, q] = out[q, p] if slots[q] >= 0 else rest[row, column]
+                column += slots[q] < 0
+            row += 1
+
+
+def gather_symmetric(store: Array, slots: Array, columns: Array, rest: Array) -> Array:
+    """The symmetric matrix with rows ``store[slots][:, columns]``, and ``rest`` among those whose slot is −1."""
+    out = np.empty((len(slots), len(slots)))
+    _gather_symmetric(store, slots, columns, rest, out)
+    return out

@@ -191,7 +191,7 @@ class Rows:
 
     def times(self, W: Array) -> Array:
         """``XW``, for a dense matrix ``W``."""
-        out = (np.zeros if self.sparse else np.empty)((self.n, W.shape[1]))
+        out = np.empty((self.n, W.shape[1]))
 
         def task(start: int, stop: int) -> None:
             if self.sparse:
@@ -205,7 +205,8 @@ class Rows:
     def products(self, other: Rows) -> Array:
         """The inner product of each row with each of ``other``'s."""
         if self.sparse and other.sparse and other.d > 20 * other.stored / max(other.n, 1) + 1000:
-            product: Array = (self.matrix @ other.transposed.matrix).toarray()
+            product = np.zeros((self.n, other.n))
+            loops.times_sparse(self.data, other.transposed.data, product)
             return product
         return self.times(other.dense_transposed if self.sparse or other.sparse else other.matrix.T)
 
@@ -216,7 +217,9 @@ class Rows:
         if exact:
             return np.add(*self.exact_pull(theta))
         if theta.ndim == 1:
-            return self._summed(loops.pull, self.d + 1, theta)
+            return self._summed(
+                loops.pull, self.d + 1, theta, cost=np.count_nonzero(theta[::8]) * 8 / self.n if self.d > 200 else 1
+            )
 
         def dense_loop(X: Array, start: int, stop: int, theta: Array, out: Array) -> None:
             out[:-1] = X[start:stop].T @ theta[start:stop]

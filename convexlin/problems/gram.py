@@ -9,59 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from convexlin.kernels import Function, Kernel, Precomputed
-from convexlin.linalg import EPS, Array
-from convexlin.linalg.threads import in_parts
+from convexlin.linalg import EPS, Array, inner
+from convexlin.problems.tiles import RowCache, entry_cost, expansion_scores, row_tiles, tiled
 from convexlin.validation import refuse
 
 if TYPE_CHECKING:
     from convexlin.linalg.rows import Rows
 
 LARGEST_CHECKED = 12_000  # rows; the check for convexity factors the whole matrix
-_TILE = (128, 384)
-_BETWEEN_INTERRUPTS = 5e8  # multiply-adds
-
-
-def _tiles(rows: Rows, size: int) -> list[tuple[slice, Rows]]:
-    if rows.n <= size:
-        return [(slice(0, rows.n), rows)]
-    return [(part := slice(start, min(start + size, rows.n)), rows.take(part)) for start in range(0, rows.n, size)]
-
-
-def _cost(rows: Rows) -> float:
-    return 8 + rows.stored / max(rows.n, 1) / 4
-
-
-def _tiled(kernel: Kernel, A: Rows, B: Rows, coefficients: Array | None) -> Array:
-    """``k(A, B)``, or its product with ``coefficients``, in tiles that stay in the cache."""
-    out = np.zeros((A.n, B.n) if coefficients is None else (A.n, *coefficients.shape[1:]))
-    height, width = _TILE
-    if A.sparse or A.d > 64 or isinstance(kernel, Function):  # larger tiles repay their set-up
-        height, width = 512, 512
-    height = max(height, height * width // max(B.n, 1))
-    columns = _tiles(B, width)
-    cost = B.n * _cost(A)
-    step = max(2 * height, int(_BETWEEN_INTERRUPTS / max(cost, 1)))
-    for first in range(0, A.n, step):
-
-        def task(start: int, stop: int, first: int = first) -> None:
-            for top in range(first + start, first + stop, height):
-                here = slice(top, min(top + height, first + stop))
-                left = A if here == slice(0, A.n) else A.take(here)
-                for there, right in columns:
-                    values = kernel.block(left, right)
-                    if coefficients is None:
-                        out[here, there] = values
-                    else:
-                        out[here] += values @ coefficients[there]
-
-        count = min(step, A.n - first)
-        in_parts(task, count, 0 if isinstance(kernel, Function) else count * cost)  # it may not be thread-safe
-    return out
-
-
-def expansion_scores(kernel: Kernel, A: Rows, B: Rows, coefficients: Array) -> Array:
-    """``Σⱼ coefficientsⱼ·k(a, bⱼ)`` for each row ``a``, and for each column of ``coefficients``."""
-    return _tiled(kernel, A, B, coefficients) if B.n else np.zeros((A.n, *coefficients.shape[1:]))
+_WORTH_CACHING = 16  # the cost of an entry
 
 
 class Gram:
@@ -71,7 +27,9 @@ class Gram:
         self.kernel, self.rows, self.precision = kernel, rows, precision
         self.held: Array | None = None
         self.convex = kernel.known_psd
-        self._last_product = np.zeros(rows.n), np.zeros(rows.n)
+        self._known = np.zeros(rows.n), np.zeros(rows.n), 0.0
+        self._cache: RowCache | None = None
+        self._places = np.arange(rows.n)  # of these rows, in the cache
         if not kernel.known_psd and rows.n > LARGEST_CHECKED:
             raise refuse(
                 "kernel",
@@ -109,56 +67,91 @@ class Gram:
         if self.kernel.radial:
             return np.ones(self.rows.n)
         with np.errstate(over="ignore"):
-            return np.concatenate([self.kernel.block(part, part).diagonal() for _, part in _tiles(self.rows, 96)])
+            return np.concatenate([self.kernel.block(part, part).diagonal() for _, part in row_tiles(self.rows, 96)])
 
     def block(self, chosen: Array) -> Array:
         """The square block of the rows ``chosen``."""
+        from convexlin.linalg.distances import gather_symmetric
+
         if self.held is not None:
-            return np.asarray(self.held[np.ix_(chosen, chosen)])
-        rows = self.rows.take(chosen)
-        return _tiled(self.kernel, rows, rows, None)
+            return gather_symmetric(self.held, chosen, chosen, self.held)
+        if self._cache is None:
+            rows = self.rows.take(chosen)
+            return tiled(self.kernel, rows, rows)
+        slots = self._cache.slots[self._places[chosen]]
+        rows = self.rows.take(chosen[slots < 0])
+        rest = tiled(self.kernel, rows, rows) if rows.n else np.empty((0, 0))
+        return gather_symmetric(self._cache.store, slots, self._places[chosen], rest)
 
     def whole(self) -> Array:
-        return self.held if self.held is not None else _tiled(self.kernel, self.rows, self.rows, None)
+        return self.held if self.held is not None else self.block(np.arange(self.rows.n))
 
-    def _with(self, rows: Rows, held: Array | None, diagonal: Array) -> Gram:
+    def for_solver(self, memory: float) -> Gram:
+        """A private copy, which may ``hold`` its matrix, and caches costly rows in ``memory`` bytes."""
         other = copy.copy(self)
-        other.rows, other.held, other.diagonal = rows, held, diagonal
+        if self.held is None and self.cost > _WORTH_CACHING:
+            other._cache = RowCache(self.kernel, self.rows, memory)
         return other
 
     def take(self, chosen: Array) -> Gram:
         """The Gram matrix of some of the rows."""
-        if self.held is not None:
-            return self._with(self.rows, self.block(chosen), self.diagonal[chosen])
-        return self._with(self.rows.take(chosen), None, self.diagonal[chosen])
+        other = copy.copy(self)
+        other.diagonal, other._places = self.diagonal[chosen], self._places[chosen]
+        other._known = np.zeros(len(chosen)), np.zeros(len(chosen)), 0.0
+        if self.held is None:
+            other.rows = self.rows.take(chosen)
+        else:
+            other.held = self.block(chosen)
+        return other
 
-    def holding(self) -> Gram:
-        """The same, with the whole matrix computed and kept."""
-        return self._with(self.rows, self.whole(), self.diagonal)
+    def hold(self) -> None:
+        self.held = self.whole()
+
+    def learn_from(self, other: Gram) -> None:
+        """Take over the last product of a copy, so that the certificate need not compute it again."""
+        self._known = other._known
 
     @property
     def cost(self) -> float:
         """The time to get one entry, in the multiply-adds of a plain pass."""
-        return _cost(self.rows) if self.held is None else 2.0
+        return 2.0 if self.held is not None else 4.0 if self._cache is not None else entry_cost(self.rows)
 
     @property
     def typical_value(self) -> float:
         return float(np.abs(self.diagonal).mean())
 
-    def times(self, theta: Array, at: Array | None = None, *, remember: bool = True) -> Array:
-        """``Kθ``, in all rows or in those listed ``at``."""
-        support = np.flatnonzero(theta)
-        if self.held is not None:
-            product: Array = theta[support] @ self.held[support] if 4 * len(support) < len(theta) else self.held @ theta
-            return product if at is None else product[at]
-        if at is not None or not remember:
-            rows = self.rows if at is None else self.rows.take(at)
-            return expansion_scores(self.kernel, rows, self.rows.take(support), theta[support])
-        remembered, product = self._last_product  # a solver's last check and the certificate ask for the same
-        if not np.array_equal(remembered, theta):
-            product = expansion_scores(self.kernel, self.rows, self.rows.take(support), theta[support])
-            self._last_product = theta.copy(), product
+    def times(self, theta: Array, at: Array | None = None) -> Array:
+        """``Kθ``, in the rows listed ``at``, or in all.
+
+        In all, it is the last such product plus that of the difference, if that is cheaper and rounds as little.
+        """
+        if at is not None:
+            return self.product(theta, at)
+        known, product, travelled = self._known
+        change, lengths = theta - known, np.sqrt(np.abs(self.diagonal))
+        size, travelled = inner(lengths, np.abs(theta)), travelled + inner(lengths, np.abs(change))
+        if np.count_nonzero(change) < np.count_nonzero(theta) and travelled <= 4 * size:
+            product = product + self.product(change)
+        else:
+            product, travelled = self.product(theta), size
+        self._known = theta.copy(), product, travelled
         return product.copy()
+
+    def product(self, theta: Array, at: Array | None = None) -> Array:
+        """``Kθ`` from scratch."""
+        from convexlin.linalg.rows import Rows
+
+        every, support = slice(None) if at is None else at, np.flatnonzero(theta)
+        if self.held is not None:
+            return Rows(self.held).pull(theta)[:-1][every]
+        total: Array | float = 0.0
+        if self._cache is not None and len(support):
+            slots, by_slot = self._cache.fetch(self._places[support]), np.zeros(self._cache.count)
+            by_slot[slots[slots >= 0]] = theta[support[slots >= 0]]
+            total = Rows(self._cache.store[: len(by_slot)]).pull(by_slot)[self._places[every]]
+            support = support[slots < 0]
+        rows = self.rows if at is None else self.rows.take(at)
+        return total + expansion_scores(self.kernel, rows, self.rows.take(support), theta[support])
 
     def term_sizes(self, theta: Array) -> Array:
         """A bound on ``|K||θ|``, which sets the rounding of ``Kθ``."""

@@ -30,13 +30,13 @@ _COPIES = 4  # of a held block, at the height of a Newton step
 
 def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: Watch, memory: float) -> Iterator[Point]:
     """Ever more careful answers, each continuing from the one before."""
-    gram, loss = problem.gram, problem.terms
-    assert gram is not None
+    assert problem.gram is not None
+    gram, loss = problem.gram.for_solver(memory / 2), problem.terms
     if loss.hard:
         refute_separability(problem, np.ones(problem.rows.n), watch)
     box = Box.of(loss)
     unit = min(1.0, problem.radius**2 * float(loss.weight.sum())) if not loss.hard else 1.0
-    solver = _Decomposition(problem.intercept, watch, int((memory / 8 / _COPIES) ** 0.5))
+    solver = _Decomposition(gram, problem.intercept, watch, int((memory / 16 / _COPIES) ** 0.5))
     theta = np.zeros(problem.rows.n)
     if start is not None:
         alpha = loss.clip(loss.target * start.w if isinstance(problem, Perceptron) else start.alpha)
@@ -50,6 +50,7 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
         alpha = snapped(problem, np.abs(theta), abs(inner(theta, box.target - residual)) ** 0.5)
         theta = loss.theta(alpha)
         products = gram.times(theta)
+        problem.gram.learn_from(gram)
         residual = box.target - products
         b = sum(loss.best_intercepts(products)) / 2 if problem.intercept else 0.0
         yield Point(theta.copy(), b, 0 * alpha if isinstance(problem, Perceptron) else alpha)
@@ -59,6 +60,7 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
 class _Decomposition:
     """``largest_held`` is the side of the largest block that may be kept; ``eager`` goes straight to Newton."""
 
+    everything: Gram
     intercept: bool
     watch: Watch
     largest_held: int
@@ -90,13 +92,15 @@ class _Decomposition:
                     working, patience = working[:0], 0
                     newton_tries += violation < 100 * noise
                     continue
-            newton_cost = 4 * (free**3 / 25 + size**2) + 1e6
             if (
                 gram.held is None
                 and size <= self.largest_held
                 and (size <= _ALWAYS_HELD or self.eager or spent > size**2 * gram.cost / 2)
             ):
-                gram = gram.holding()
+                gram.hold()
+                spent = 0.0
+            involved = min(size, free * 1.2 + size * min(violation, 0.5))  # the rows that Newton's method would factor
+            newton_cost = involved**3 / 2 + 100 * involved**2 + 10 * size**2 + 3e6
             if (
                 gram.held is not None
                 and size <= self.largest_held
@@ -111,15 +115,19 @@ class _Decomposition:
             spent += self._round(gram, box, theta, residual, push, working, local_goal, limit)
 
     def _descend_on(self, near: Array, gram: Gram, box: Box, theta: Array, residual: Array, goal: float) -> None:
-        part, part_residual = theta[near], residual[near]
-        self.descend(gram.take(near), box.take(near), part, part_residual, goal)
+        part = theta[near]
+        self.descend(gram.take(near), box.take(near), part, residual[near], goal)
+        self._move(gram, box, theta, residual, near, part)
+
+    def _move(self, gram: Gram, box: Box, theta: Array, residual: Array, chosen: Array, new: Array) -> int:
+        """Give the rows ``chosen`` their ``new`` multipliers, and return how many changed."""
         change = np.zeros(len(theta))
-        change[near] = part - theta[near]
-        theta[near] = part
-        far = np.ones(len(theta), bool)
-        far[near] = False
-        residual[far] -= gram.times(change, at=np.flatnonzero(far))
-        residual[near] = part_residual
+        change[chosen], theta[chosen] = new - theta[chosen], new
+        if gram is self.everything:
+            np.subtract(box.target, gram.times(theta), out=residual)
+        else:
+            residual -= gram.product(change)
+        return int(np.count_nonzero(change))
 
     def _working_set(self, wants_up: Array, wants_down: Array, previous: Array, free: Array, size: int) -> Array:
         """The worst violators on each side, and the free rows among the last round's, which damps zigzagging."""
@@ -145,11 +153,8 @@ class _Decomposition:
         part, (_, lower, upper, ridge) = theta[working], box.take(working)
         optimise = smo.optimise_pairs if self.intercept else smo.optimise_singly
         steps = optimise(K, lower, upper, ridge, part, push[working], goal, limit)
-        change = np.zeros(len(theta))
-        change[working] = part - theta[working]
-        theta[working] = part
-        residual -= gram.times(change, remember=False)
-        return 6.0 * steps * len(working) + (K.size + np.count_nonzero(change) * len(theta)) * gram.cost + 2e5
+        changed = self._move(gram, box, theta, residual, working, part)
+        return 6.0 * steps * len(working) + (K.size + changed * len(theta)) * gram.cost + 1e6
 
     def _newton(self, K: Array, box: Box, theta: Array, residual: Array, level: float, violation: float) -> None:
         # With an intercept, only the centred matrix matters, and only it is sure to be semidefinite.

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from convexlin.linalg import EPS, TINY, Array, inner, largest, norm
+from convexlin.linalg.distances import gather_symmetric
 from convexlin.linalg.factor import Cholesky, conjugate_gradients
 from convexlin.linalg.rows import Rows
 from convexlin.solvers.box import Box
@@ -148,7 +149,7 @@ class Expansion(Space):
     def _factor(self, chosen: Array) -> None:
         key = np.append(chosen, self.slope[chosen])
         if not np.array_equal(key, self._factored):
-            matrix = self.K.take(chosen, axis=0).take(chosen, axis=1) if len(chosen) < len(self.K) else self.K.copy()
+            matrix = gather_symmetric(self.K, chosen, chosen, self.K)
             matrix.flat[:: len(chosen) + 1] += 1 / self.slope[chosen]
             self._cholesky, self._factored = Cholesky(matrix), key
             self._response = self._cholesky.solve(np.ones(len(chosen)))
