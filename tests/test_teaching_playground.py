@@ -10,7 +10,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.backend_bases import MouseEvent
+from matplotlib.backend_bases import CloseEvent, MouseEvent
 from matplotlib.backends.backend_webagg_core import FigureCanvasWebAggCore
 
 import convexlin as cl
@@ -225,6 +225,14 @@ def test_says_that_it_is_compiling_before_it_does(monkeypatch):
     ((verdict, pixels),) = seen
     assert verdict == "Preparing the solver…"
     assert (pixels != before).any()
+
+
+def test_closing_the_window_during_a_wait_paints_nothing_more(monkeypatch):
+    student, frames = Student(), []
+    monkeypatch.setattr(Board, "rehearse", lambda board: CloseEvent("close_event", student.canvas)._process())
+    monkeypatch.setattr(student.canvas, "blit", frames.append)
+    student.choose("kernel", "RBF")
+    assert frames == []
 
 
 def test_lives_as_long_as_its_figure():

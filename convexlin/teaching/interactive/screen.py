@@ -27,6 +27,11 @@ class Screen:
             artist.set_animated(self._blits)
         canvas.mpl_connect("draw_event", self._keep_background)
         canvas.mpl_connect("resize_event", self.forget)
+        canvas.mpl_connect("close_event", self._close)
+        self._canvas = canvas
+
+    def _close(self, event: object) -> None:
+        self._canvas = None
 
     def forget(self, event: object = None) -> None:
         """Say that something which usually stays has changed."""
@@ -52,6 +57,8 @@ class Screen:
 
     def paint(self) -> None:
         canvas: Any = self._figure.canvas
+        if canvas is not self._canvas:  # the window was closed while the solver ran
+            return
         if self._background is None:
             canvas.draw()
         else:
