@@ -155,6 +155,14 @@ def test_other_data_are_refused(tmp_path):
             cl.audit(model, *other)
 
 
+def test_too_many_wide_problems_are_refused(tmp_path):
+    X, y = data(4)
+    wide = scipy.sparse.csr_array(X)
+    wide.resize(90, 10**9)
+    with pytest.raises(cl.InvalidProblemError, match="past the limit"):
+        cl.audit(load_model_file(libsvm_file(tmp_path, X, y, ""), C=1), wide, y)
+
+
 @pytest.mark.parametrize(
     ("write", "options"),
     [(libsvm_file, f"-s {kind}") for kind in (1, 2, 3)] + [(liblinear_file, f"-s {kind}") for kind in (4, 5, 11, 21)],

@@ -149,6 +149,7 @@ def _svc(case: _Case) -> Fit:
     X = case.X if callable(estimator.kernel) else case.matrix()
     setting = parameters.svc_setting(estimator, X, labels, weights, estimator._gamma)
     expansion = Expansion(estimator.n_support_, _dense(estimator.dual_coef_), estimator.intercept_, pairwise)
+    libsvm.require_room(expansion, setting.X.shape[1])
     if isinstance(setting.kernel, Precomputed) or callable(estimator.kernel):
         rows = estimator.support_
         if not case.own and not case.weights[: rows.max() + 1].all():

@@ -23,6 +23,15 @@ from convexlin.kernels import Kernel, Linear, Precomputed
 from convexlin.linalg import Array
 from convexlin.validation import as_vector, as_weights, refuse, require_finite
 
+LARGEST_AUDIT = 30_000_000  # problems times columns; the report holds each problem, with several arrays that wide
+
+
+def require_room(expansion: Expansion, width: int) -> None:
+    count = len(expansion.intercepts)
+    if count > 1 and count * width > LARGEST_AUDIT:
+        complaint = f"has {count:,} problems of {width:,} columns, whose product is past the limit of {LARGEST_AUDIT:,}"
+        raise refuse("fitted", complaint)
+
 
 def support_rows(setting: SVMSetting, classes: Array, expansion: Expansion, vectors: Any) -> Array:
     """The row of the data that each support vector is."""
@@ -72,6 +81,7 @@ class LibsvmModel:
         """The model against its training data."""
         X = as_table(X)
         n, count = X.shape[0], len(self.classes)
+        require_room(self.expansion, X.shape[1])
         if isinstance(self.kernel, Precomputed):
             X = _gram_matrix(X)
         labels, weights = as_vector(y, "y", n), as_weights(sample_weight, n)

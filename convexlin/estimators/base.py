@@ -85,7 +85,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         # scikit-learn's checks take longer than a small prediction, so data that plainly pass them skip them.
         names = None if reset else getattr(self, "feature_names_in_", None)
         named = names is not None and list(getattr(X, "columns", ())) == names.tolist()
-        matrix = np.asarray(X) if named else X
+        matrix: Any = np.asarray(X) if named else X
         plain = type(matrix) is np.ndarray or (scipy.sparse.issparse(matrix) and matrix.format == "csr")
         if plain and (named or names is None) and matrix.ndim == 2 and all(matrix.shape) and matrix.dtype.kind == "f":
             if reset:
