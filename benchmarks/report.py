@@ -26,7 +26,7 @@ def _ratio(result: Result, timing: Result | None = None) -> float:
     return float((timing or rival(result)[1])["seconds"] / result["ours"])
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 else f"{value:.1f}" if value >= 1 else f"{value:.2f}"
 
 
@@ -34,7 +34,7 @@ def _ratio_text(result: Result, timing: Result | None) -> str:
     if timing is None:
         return ""
     inaccurate = not timing["stopped"] and timing["suboptimality"] > ACCURATE
-    return f"{'> ' * timing['stopped']}{_figure(_ratio(result, timing))}×{' †' * inaccurate}"
+    return f"{'> ' * timing['stopped']}{figure(_ratio(result, timing))}×{' †' * inaccurate}"
 
 
 def _row(*cells: object) -> str:
@@ -47,14 +47,14 @@ def table(*rows: tuple[object, ...]) -> str:
 
 def _cells(result: Result) -> tuple[object, ...]:
     tool, timing = rival(result)
-    ours = _figure(1e3 * result["ours"]) + (
-        f" ({_figure(1e3 * result['with_intercept'])})" if "with_intercept" in result else ""
+    ours = figure(1e3 * result["ours"]) + (
+        f" ({figure(1e3 * result['with_intercept'])})" if "with_intercept" in result else ""
     )
     never = [
         name for name, other in result["peers"].items() if other["suboptimality"] > ACCURATE and not other["stopped"]
     ]
     return (
-        result["workload"], result["shape"], ours, tool, _figure(1e3 * timing["seconds"]), _ratio_text(result, timing),
+        result["workload"], result["shape"], ours, tool, figure(1e3 * timing["seconds"]), _ratio_text(result, timing),
         _ratio_text(result, result.get("cvxpy")), ", ".join(never),
     )  # fmt: skip
 
@@ -74,7 +74,7 @@ def _summary(results: list[Result]) -> str:
         ratios["CVXPY by hand"] = [_ratio(result, result["cvxpy"]) for result in own if result.get("cvxpy")]
         for against, values in ratios.items():
             if values:
-                rows.append((family, against, *(f"{_figure(pick(values))}×" for pick in (geometric_mean, min, max))))
+                rows.append((family, against, *(f"{figure(pick(values))}×" for pick in (geometric_mean, min, max))))
     return table(*rows)
 
 
@@ -92,8 +92,8 @@ def _details(results: list[Result]) -> str:
 def _plot(results: list[Result]) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 3.2), layout="constrained")
-    ax = figure.subplots()
+    page = Figure(figsize=(8, 3.2), layout="constrained")
+    ax = page.subplots()
     for level, family in enumerate(FAMILIES):
         ratios = [_ratio(result) for result in results if result["family"] == family]
         ax.plot(ratios, [level] * len(ratios), "o", color="#0072B2", alpha=0.55, label="one workload" * (not level))
@@ -111,7 +111,7 @@ def _plot(results: list[Result]) -> None:
     ax.set_yticks(range(len(FAMILIES)), FAMILIES)
     ax.xaxis.set_major_formatter("{x:g}×")
     ax.legend(loc="lower right", frameon=False, markerscale=0.7)
-    figure.savefig(DOCS / "images" / "performance.png", dpi=110)
+    page.savefig(DOCS / "images" / "performance.png", dpi=110)
 
 
 def fill(name: str, text: str) -> None:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from convexlin.multiclass import multilabel, one_vs_rest
     from convexlin.paths import path
     from convexlin.perceptron_rule import rosenblatt
-    from convexlin.proofs import Proof, prove
+    from convexlin.proofs import NoProofError, Proof, prove
     from convexlin.saving import load
 
 __version__ = "0.1.0"
@@ -46,6 +46,7 @@ __all__ = [
     "InvalidProblemError",
     "LeastSquares",
     "Logistic",
+    "NoProofError",
     "NotCertifiedError",
     "NotConvexError",
     "NotSeparableError",
@@ -75,6 +76,7 @@ __all__ = [
 _LAZY = {
     "Audit": "auditing",
     "Formulation": "formulation",
+    "NoProofError": "proofs",
     "Proof": "proofs",
     "audit": "auditing",
     "calibrate": "calibration",

@@ -20,6 +20,13 @@ if TYPE_CHECKING:
     from convexlin.linalg.rows import Rows
 
 
+def _product(matrix: Any, coefficients: Array) -> Array:
+    if not isinstance(matrix, np.ndarray) or matrix.dtype == np.float64:
+        return np.asarray(matrix @ coefficients)
+    step = max(60_000 // matrix.shape[1], 16)  # rows are widened to float64 in blocks that stay in the cache
+    return np.concatenate([matrix[top : top + step] @ coefficients for top in range(0, len(matrix), step)])
+
+
 @dataclass(frozen=True, eq=False)
 class Scorer:
     """``f(x) = xᵀcoefficients + b``, or under a kernel ``Σⱼ coefficientsⱼ·k(x − offset, vectorsⱼ) + b``.
@@ -60,12 +67,12 @@ class Scorer:
         if self.vectors is None:
             matrix = as_matrix(X, "X", self.n_features)
             with np.errstate(all="ignore"):
-                scores: Array = np.asarray(matrix @ self.coefficients) + self.b
+                scores = _product(matrix, self.coefficients) + self.b
                 # BLAS may skip a column whose coefficient is 0, and a NaN in it.
                 suspect = not np.isfinite(scores.sum() if self.coefficients.all() else scores.sum() + matrix.sum())
             if suspect:
                 require_finite(matrix, "X")
-            return scores
+            return np.asarray(scores)
         assert self.kernel is not None
         assert self.offset is not None
         rows = as_rows(X, "X", self.n_features).shifted(self.offset)

@@ -74,11 +74,10 @@ def as_numbers(values: Any, argument: str) -> Array:
 
 def require_finite(values: Any, argument: str) -> None:
     """Refuse the first entry that is NaN, infinite or too large to square."""
-    entries = values.tocoo() if scipy.sparse.issparse(values) else None
+    entries = values.tocoo(copy=False) if scipy.sparse.issparse(values) else None
     stored = values if entries is None else entries.data
-    bad = ~(np.abs(stored) <= LARGEST_VALUE)
-    if bad.any():
-        place = tuple(np.argwhere(bad)[0])
+    if not -LARGEST_VALUE <= float(stored.min(initial=0)) <= float(stored.max(initial=0)) <= LARGEST_VALUE:
+        place = tuple(np.argwhere(~(np.abs(stored) <= np.float64(LARGEST_VALUE)))[0])
         value = stored[place]
         found = (
             "NaN"

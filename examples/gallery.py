@@ -1,4 +1,4 @@
-"""Draw the pictures in docs/images. Run it as: python examples/gallery.py [folder]"""
+"""Draw the manual's pictures into a folder, by default the current one: python examples/gallery.py docs/images"""
 
 import sys
 from pathlib import Path
@@ -61,4 +61,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1] / "docs" / "images")
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -60,8 +59,12 @@ def judge(problem: cl.Problem, routes: Sequence[str], *, prove: bool = False) ->
 def _proofs(results: dict[str, Any], fits: list[cl.Solution]) -> Iterator[Any]:
     hints = fits or [result.solution for result in results.values() if getattr(result, "solution", None)]
     for hint in hints[:1]:
-        with contextlib.suppress(cl.ConvexlinError):
+        if "to rounding" in hint.certificate.model:  # exact arithmetic would take the rounding for a real column
+            continue
+        try:
             yield cl.prove(hint)
+        except cl.NoProofError as error:
+            yield from [error.proof] * (error.proof is not None)
 
 
 def _is_certified_once_rounded(problem: cl.Problem, proof: Any) -> bool:

@@ -23,11 +23,11 @@ from convexlin.solvers.watch import Watch
 class ConstrainedSteps(Steps):
     prices: Array
 
-    def __init__(self, problem: Regression, prices: Array | None, watch: Watch) -> None:
+    def __init__(self, problem: Regression, prices: Array | None, careful: bool, watch: Watch) -> None:
         super().__init__(problem)
         assert problem.limits is not None
         prices = np.zeros(len(problem.limits.h)) if prices is None else prices
-        self.limits, self.watch = problem.limits, watch
+        self.limits, self.watch, self.damping = problem.limits, watch, 1e-15 if careful else 1e-11
         self.shape = (problem.rows.d + 1, *problem.score_shape)
         classes = int(np.prod(problem.score_shape))
         self.used, self.penalised = (problem.rows.d + problem.intercept) * classes, problem.rows.d * classes
@@ -47,7 +47,7 @@ class ConstrainedSteps(Steps):
         H = hessian(problem.rows, problem.terms.curvature(alpha))[:used, :used].copy()
         H.flat[: self.penalised * (used + 1) : used + 1] += problem.l2
         # Flat directions, as of redundant columns, get a little curvature; repeated steps undo its bias.
-        root = Cholesky(H, 1e-11).inverse_root()
+        root = Cholesky(H, self.damping).inverse_root()
         force = pull.copy()
         force[:-1] -= problem.l2 * z[:-1]
         whitened = self.normals @ root

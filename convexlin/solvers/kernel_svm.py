@@ -6,6 +6,7 @@ on the free rows, the augmented Lagrangian takes over.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -48,12 +49,21 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
         solver.eager = start is not None or attempt > 0
         solver.descend(gram, box, theta, residual, goal * unit)
         alpha = snapped(problem, np.abs(theta), abs(inner(theta, box.target - residual)) ** 0.5)
-        theta = loss.theta(alpha)
+        theta = _balanced(box, loss.theta(alpha)) if problem.intercept else loss.theta(alpha)
+        alpha = np.abs(theta)
         products = gram.times(theta)
         problem.gram.learn_from(gram)
         residual = box.target - products
         b = sum(loss.best_intercepts(products)) / 2 if problem.intercept else 0.0
         yield Point(theta.copy(), b, 0 * alpha if isinstance(problem, Perceptron) else alpha)
+
+
+def _balanced(box: Box, theta: Array) -> Array:
+    """Put the rounding that has gathered in ``Σθ`` on the multiplier with the most room for it."""
+    excess, room = math.fsum(theta[theta != 0]), np.minimum(theta - box.lower, box.upper - theta)
+    if 2 * EPS * np.abs(theta).sum() < abs(excess) < room.max():
+        theta[room.argmax()] -= excess
+    return theta
 
 
 @dataclass

@@ -34,7 +34,7 @@ def _steps(problem: Regression, start: Point, careful: bool, watch: Watch) -> St
     if problem.limits is not None:
         from convexlin.solvers.constrained_steps import ConstrainedSteps
 
-        return ConstrainedSteps(problem, start.prices, watch)
+        return ConstrainedSteps(problem, start.prices, careful, watch)
     if problem.l1:
         from convexlin.solvers.sparse_steps import SparseSteps
 

@@ -37,6 +37,7 @@ class Pair:
 
     scores: Array
     certificate: Certificate
+    remark = ""
 
     def __init__(self, problem: Problem, point: Point, tol: float, derived: tuple[str, ...]) -> None:
         self.problem, self.point, self.tol, self.derived = problem, point, tol, derived
@@ -160,7 +161,7 @@ class Pair:
         problem = self.problem
         self.certificate = Certificate(
             model=f"{problem.title}, {problem.n_samples} samples"
-            + (f", {type(problem.kernel).__name__} kernel" if problem.kernel else ""),
+            + (f", {type(problem.kernel).__name__} kernel" if problem.kernel else self.remark),
             tol=self.tol,
             primal_value=float(primal),
             dual_value=float(min(bound.dual, primal)),

@@ -77,7 +77,10 @@ def project(
     change = curvature.times(shift)
     remainder = np.zeros_like(goal)
     if goal.any():
-        remainder = excess - rows.pull(change) - (pushes @ normals).reshape(goal.shape)
+        remainder = excess - rows.pull(change, exact=exact) - (pushes @ normals).reshape(goal.shape)
+        if problem.penalty:  # columns in far-apart units need a second round
+            further = curvature.times(rows.scores((root @ (remainder.ravel() @ root)).reshape(goal.shape)))
+            change, remainder = change + further, remainder - rows.pull(further)
         remainder[-1] *= problem.intercept
     projected = loss.alpha_of(theta - change)
     if isinstance(problem, LeastSquares):

@@ -70,7 +70,9 @@ class RegressionPair(Pair):
         self.exists, self.convexity = squares or bool(penalty), problem.l2
         bound = Bound(0.0, self.primal, self.score_noise)  # θ = 0 is always feasible
         if math.isfinite(self.primal + largest(self.v)) and not exact_fit:
-            bound = self._best_bound(subgradient, scale, size) or bound
+            bound = self._best_bound(subgradient, scale, size, gradient.ok) or bound
+        if not penalty and "span" in vars(problem) and problem.span.null.size:
+            self.remark = f", columns of rank {problem.span.rank - problem.intercept} to rounding"
         self.conclude(
             self.primal,
             bound,
@@ -85,11 +87,12 @@ class RegressionPair(Pair):
             "" if self.exists else "no strictly feasible dual point was found, so an optimum may not exist",
         )
 
-    def _best_bound(self, subgradient: Array, scale: Array, size: float) -> Bound | None:
+    def _best_bound(self, subgradient: Array, scale: Array, size: float, stationary: bool) -> Bound | None:
         problem, bound = self.problem, None
         if problem.penalty and self.imbalance(self.theta) <= 1e-13 * largest(scale[-1]):
             bound = self._bound(self.alpha, self.v, self.pull_noise)
-            if bound.noise <= self.tol * size / 10:
+            # Under a weak penalty, a tiny error in the multipliers can be all that keeps the gap open.
+            if bound.noise <= self.tol * size / 10 and (bound.gap <= self.tol * size or not stationary):
                 return bound
         goal = np.concatenate([subgradient, self.v[-1:] * 0])
         projected = project(problem, self.alpha, goal + self.force, self.pull_noise)

@@ -1,0 +1,134 @@
+"""The methods that only larger problems reach, and how a solve behaves while it runs."""
+
+import multiprocessing
+import os
+import signal
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.sparse
+import threadpoolctl
+from models import LINEAR, MODELS, build, data_for
+from numpy.testing import assert_allclose
+
+import convexlin as cl
+from convexlin.linalg.rows import Rows
+from stress.judge import judge
+
+
+def wide_sparse(name, n=300, d=6000):
+    rng = np.random.default_rng(0)
+    X = scipy.sparse.random_array((n, d), density=0.01, rng=rng, format="csr")
+    scores = X @ rng.standard_normal(d)
+    classes = np.digitize(scores, [-1, 1]) if "Softmax" in name else scores > 0
+    return X, scores if "LeastSquares" in name else classes
+
+
+def milder(name):
+    return {option: value / 30 for option, value in MODELS[name][1].items() if option in ("l1", "l2")}
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", LINEAR)
+def test_tall(name, intercept):
+    problem = build(name, *data_for(name, n=30_000, d=12), intercept=intercept)
+    assert judge(problem, ["solve"]) == {"solve": "certified"}
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("storage", ["sparse", "dense"])
+@pytest.mark.parametrize("name", [name for name in LINEAR if name not in ("Logistic-plain", "Softmax-plain")])
+def test_wide(name, storage, intercept):
+    X, y = wide_sparse(name) if storage == "sparse" else wide_sparse(name, n=80, d=400)
+    X = X if storage == "sparse" else X.toarray() + np.random.default_rng(0).standard_normal(X.shape) / 10
+    assert judge(build(name, X, y, intercept=intercept, **milder(name)), ["solve"]) == {"solve": "certified"}
+
+
+@pytest.mark.parametrize("name", ["soft", "LeastSquares-lasso", "Logistic-ridge"])
+def test_wide_agrees_with_its_page(name):
+    problem = build(name, *wide_sparse(name, n=100, d=3000), **milder(name))
+    page = cl.primal.formulate(problem).cvxpy
+    assert cl.solve(problem).objective == pytest.approx(page.solve("CLARABEL"), rel=1e-6)
+
+
+@pytest.mark.parametrize("name", ["soft", "squared", "LeastSquares-lasso", "Logistic-ridge", "soft-rbf"])
+def test_sparse_data_are_never_made_dense(name):
+    X, y = wide_sparse(name, n=500, d=60_000)
+    cl.solve(build(name, X, y))
+    tracemalloc.start()
+    cl.solve(build(name, X, y))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 500 * 60_000 / 4
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("memory", [2**21, 2**30])
+@pytest.mark.parametrize("d", [3, 40])
+@pytest.mark.parametrize("name", ["soft-rbf", "soft-polynomial", "squared-laplacian"])
+def test_kernel_decomposition(name, d, memory, intercept):
+    X, y = data_for(name, n=1500, d=d)
+    problem = build(name, X / d**0.5, y, intercept=intercept)
+    fit = cl.solve(problem, gram_memory=memory)
+    K = problem.kernel(problem.X, problem.X)
+    given_whole = build(name, K, y, intercept=intercept, kernel=cl.kernels.Precomputed(assume_psd=True))
+    cl.verify(given_whole, alpha=fit.alpha, b=fit.b, tol=1e-8).require()
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_passes_over_rows_agree_with_numpy(sparse):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((9000, 41)) * (rng.random((9000, 41)) < 0.2)
+    rows, ones = Rows.copy_of(scipy.sparse.csr_array(X) if sparse else X), np.column_stack([X, np.ones(9000)])
+    weights = rng.random(9000)
+    for shape in [(), (3,)]:
+        z, theta = rng.standard_normal((42, *shape)), rng.standard_normal((9000, *shape))
+        assert_allclose(rows.scores(z), ones @ z, atol=1e-12)
+        for exact in (False, True):
+            assert_allclose(rows.pull(theta, exact=exact), ones.T @ theta, atol=1e-10)
+    assert_allclose(rows.gram(weights), ones.T * weights @ ones, atol=1e-9)
+
+
+def slow_problem():
+    return build("soft-rbf", *data_for("soft-rbf", n=20_000, d=10), C=1000)
+
+
+def test_time_limit_returns_the_best_so_far():
+    with pytest.raises(cl.NotCertifiedError, match="time limit") as caught:
+        cl.solve(slow_problem(), time_limit=1e-3)
+    assert not caught.value.solution.certificate.ok
+
+
+def test_progress_is_reported_and_ctrl_c_stops_the_solve():
+    gaps = []
+
+    def interrupt(seconds, gap):
+        gaps.append(gap)
+        signal.raise_signal(signal.SIGINT)
+
+    before = [library["num_threads"] for library in threadpoolctl.threadpool_info()]
+    with pytest.raises(KeyboardInterrupt):
+        cl.solve(slow_problem(), progress=interrupt)
+    assert len(gaps) == 1
+    assert gaps[0] > 0
+    assert [library["num_threads"] for library in threadpoolctl.threadpool_info()][: len(before)] == before
+
+
+def objective_of(name):
+    return cl.solve(build(name, *data_for(name, n=2000 if "rbf" in name else 40_000, d=10))).objective
+
+
+def test_several_threads():
+    names = ["soft", "Logistic-ridge", "soft-rbf", "LeastSquares-plain"] * 2
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(objective_of, names)) == pytest.approx(list(map(objective_of, names)), rel=1e-9)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_after_a_fork():
+    expected = objective_of("soft")
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(objective_of, ["soft"]).get(120) == pytest.approx(expected, rel=1e-9)
