@@ -14,6 +14,7 @@ from convexlin import datafiles, kernels, problems
 from convexlin.cli.options import ColumnOptions, FileOptions, option
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import file_error, quoted
+from convexlin.errors import InvalidProblemError
 from convexlin.problems import Problem
 from convexlin.validation import refuse
 
@@ -73,7 +74,14 @@ class ModelOptions:
         if labels:
             self._require_classes(path, data)
         options |= {} if data.weights is None else {"sample_weight": data.weights}
-        problem: Problem = kind(data.X, data.y, intercept=self.intercept, **options)
+        try:
+            problem: Problem = kind(data.X, data.y, intercept=self.intercept, **options)
+        except InvalidProblemError as error:
+            if error.column is None:
+                raise
+            raise file_error(
+                path, f"in column {quoted(data.encoding.names[error.column])}: {str(error).rstrip('.')}"
+            ) from error
         return problem.named(data.encoding.names), data
 
     def _given(self, names: tuple[str, ...], taker: Any, choice: str) -> dict[str, Any]:

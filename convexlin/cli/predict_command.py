@@ -15,7 +15,7 @@ from convexlin.cli.options import AsJson, DataFile, Drop, DropMissing, FileOptio
 from convexlin.cli.running import interruptibly, require_safe_outputs
 from convexlin.cli.scoring import score, score_line
 from convexlin.cli.summary import notes_on
-from convexlin.cli.terminal import harmless, show, show_json
+from convexlin.cli.terminal import counted, harmless, show, show_json
 from convexlin.linalg import Array
 from convexlin.saving.atomic import replacing
 from convexlin.saving.encoding import is_plain_number
@@ -59,7 +59,7 @@ def predict(
     else:
         with replacing(output) as stream:
             stream.write(text)
-        remarks.append(f"Saved {len(data.kept):,} predictions as {output}.")
+        remarks.append(f"Saved {counted(len(data.kept), 'prediction')} as {output}.")
     for remark in remarks + ([score_line("Against the file's targets", test)] if test else []):
         show(harmless(remark), stderr=True)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -31,6 +32,7 @@ _IN_FLAGS = {
     "use HardMarginSVM": "use --model hard-svm",
     "convexlin.solve takes": "--via auto takes",
     "Standardise X": "Pass --standardize",
+    "standardise X": "pass --standardize",
     "Standardising X": "--standardize",
 }
 
@@ -99,6 +101,8 @@ def interruptibly(work: Callable[[], T], time_limit: float | None = None) -> T:
     while not outcome.done():
         if time_limit is not None and time.monotonic() - started > time_limit:
             raise errors.NotCertifiedError(f"The time limit of {time_limit:g} s passed before an answer was certified.")
+        if threading.current_thread() is threading.main_thread() and (handler := signal.getsignal(signal.SIGINT)):
+            signal.signal(signal.SIGINT, handler)  # OSQP, ECOS and SCS install their own, which only ends one attempt
         with contextlib.suppress(TimeoutError):
             outcome.exception(timeout=0.05)
     worker.join()

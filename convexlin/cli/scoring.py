@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from convexlin.cli.terminal import counted
 from convexlin.datafiles import Dataset
 from convexlin.linalg import Array
 from convexlin.saving.encoding import level_name
@@ -40,7 +41,7 @@ def score_line(title: str, fields: Fields, weighted: bool = False) -> str:
     """A result of ``score``, in words."""
     title += ", weighted" * weighted
     if "mse" in fields:
-        return f"{title}: mean squared error {fields['mse']:.6g} on {fields['rows']:,} rows."
+        return f"{title}: mean squared error {fields['mse']:.6g} on {counted(fields['rows'], 'row')}."
     line = f"{title}: accuracy {fields['accuracy']:.2%}"
     line += "." if weighted else f" ({fields['correct']:,} of {fields['rows']:,})."
     return line + f" The model does not know the label of {fields['unknown_labels']:,} of them." * bool(

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from convexlin.cli.models import described
-from convexlin.cli.terminal import aligned, harmless
+from convexlin.cli.terminal import aligned, counted, harmless
 from convexlin.datafiles import Dataset
+from convexlin.datafiles.table import listed
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
 from convexlin.solution import LeastSquaresSolution, LikelihoodSolution, LogisticSolution, Solution, SVMSolution
@@ -54,9 +55,12 @@ def data_lines(data: Dataset, classes: Array | None) -> list[str]:
     """What was read, in words."""
     width = len(data.encoding.names)
     target = "" if data.encoding.target is None else f"; the target is {data.encoding.target}"
-    lines = [f"{len(data.kept):,} rows, {width:,} feature{'s' * (width > 1)}{target}."]
+    lines = [f"{counted(len(data.kept), 'row')}, {counted(width, 'feature')}{target}."]
     if classes is not None and len(classes) == 2:
         lines.append(f"The positive class is {classes[1]}, and the negative {classes[0]}.")
+    if classes is not None and data.y is not None and len(classes) > 2:
+        sizes = zip(*np.unique(data.y, return_counts=True), strict=True)
+        lines.append(f"Rows per class: {listed([f'{label} ({count:,})' for label, count in sizes])}.")
     return [harmless(line) for line in lines + notes_on(data)]
 
 
@@ -112,8 +116,10 @@ def fit_lines(fields: Fields) -> list[str]:
         "r_squared": "R-squared",
         "margin": "margin width",
     }
-    said = [f"{len(fields['support']):,} support vectors"] if "support" in fields else []
-    said += [f"{words} {fields[name]:.6g}" for name, words in figures.items() if name in fields]
+    said = [counted(len(fields["support"]), "support vector")] if "support" in fields else []
+    said += [
+        f"{words} {fields[name]:.6g}" for name, words in figures.items() if not math.isnan(fields.get(name, math.nan))
+    ]
     lines += ["", f"Fit: {', '.join(said)}."] if said else [""]
     if fields.get("rank", math.inf) < len(fields["features"]):
         lines.append(f"The features have rank {fields['rank']}, so w is not unique: this is the w of least norm.")
@@ -151,4 +157,4 @@ def _tests(estimates: Array, errors: Array, freedom: float | None) -> list[tuple
     with np.errstate(all="ignore"):
         ratios = estimates / errors
     p = 2 * (ndtr(-np.abs(ratios)) if freedom is None else stdtr(freedom, -np.abs(ratios)))
-    return [("std. error", errors, ".7g"), ("z" if freedom is None else "t", ratios, ".3f"), ("p", p, ".3g")]
+    return [("std. error", errors, ".7g"), ("z" if freedom is None else "t", ratios, "#.4g"), ("p", p, ".3g")]

@@ -29,6 +29,11 @@ def harmless(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def counted(count: int, noun: str) -> str:
+    """A number of things, such as "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def show(*lines: object, stderr: bool = False, style: str = "") -> None:
     """Print lines unwrapped, so that they can be copied and searched."""
     console = Console(stderr=stderr, soft_wrap=True)

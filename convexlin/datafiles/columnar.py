@@ -25,6 +25,7 @@ MOST_COLUMNS = 20_000
 
 _CSV = """header = false, quote = '"', escape = '"', comment = ''"""
 _MOST_REJECTS = 10_000
+_OPEN_QUOTE = "Look for a quotation mark that is not closed"
 _SKIP_TITLE = "If the file begins with a title or notes, skip them with --skip-rows"
 
 
@@ -53,7 +54,7 @@ def read_csv(
 ) -> Table:
     """The table in UTF-8 text that lacks the first ``skipped`` rows of the user's file."""
     given = {} if dialect.separator is None else {"separator": dialect.separator}
-    with _database(copy, path, "this cannot be read as a table; look for a quotation mark that is not closed") as db:
+    with _database(copy, path, f"this cannot be read as a table. {_OPEN_QUOTE}") as db:
         separator, found = db.execute(
             f"SELECT Delimiter, Columns FROM sniff_csv($file, {_CSV}, all_varchar = true, ignore_errors = true, "
             f"sample_size = 2048{', delim = $separator' * bool(given)})",
@@ -77,6 +78,8 @@ def read_csv(
     if not first:
         raise file_error(path, "every cell is empty")
     ends = ["".join(first), "".join(column.cell(len(column.codes) - 1) for column in columns)]
+    if dialect.separator is None and len(first) == 1 and any(mark in first[0] for mark in ",;\t"):
+        raise file_error(path, f"the rows cannot be split into cells. {_OPEN_QUOTE}, or give the --separator")
     if dialect.separator is None and separator == "," and all(";" in row or "\t" in row for row in ends):
         raise file_error(path, "the rows have commas and also semicolons or tabs. Give the --separator")
 
@@ -117,7 +120,7 @@ def _scan(
         stored_as_number = (
             kind in ("DOUBLE", "FLOAT") or kind.startswith("DECIMAL") or kind.endswith(("INT", "INTEGER"))
         )
-        code = "false" if stored_as_number else f"ltrim({text}) BETWEEN '00' AND '09~'"
+        code = "false" if stored_as_number else f"({text} < '09~' AND ltrim({text}) BETWEEN '00' AND '09~')"
         inner.append(f"c{j}, TRY_CAST({f'c{j}' if stored_as_number else spelt} AS DOUBLE) AS n{j}")
         outer.append(f"n{j}, CASE WHEN abs(n{j}) < 1e15 AND NOT {code} THEN NULL ELSE {text} END AS t{j}")
     aliases = ", ".join(f"c{j}" for j in range(len(types)))

@@ -34,8 +34,9 @@ def new_rows(table: Table | SparseTable, encoding: Encoding, roles: Roles, *, la
     if isinstance(table, SparseTable):
         return _from_libsvm(table, encoding, labels)
     target = None if roles.target is None else table.choose(roles.target, "--target")
+    notes: list[str] = []
     if encoding.by_name:
-        features, notes = _by_name(table, encoding), []
+        features = _by_name(table, encoding)
         target = target or (None if encoding.target is None else table.find(encoding.target))
     else:
         features, target, notes = _by_position(table, encoding, roles, target)

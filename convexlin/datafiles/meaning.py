@@ -51,7 +51,8 @@ class Cells:
         shown_places = "".join(places[:12]) + f"\n  and {len(places) - 12:,} more columns" * (len(places) > 12)
         count = sum(map(len, gaps.values()))
         advice = (
-            f"--drop-missing leaves out the incomplete rows ({self.dropped:,} of {len(incomplete):,}); --drop leaves out a column"
+            f"--drop-missing leaves out the incomplete rows ({self.dropped:,} of {len(incomplete):,}); "
+            "--drop leaves out a column"
             if len(self.kept)
             else "No row is complete; leave out the empty columns with --drop"
         )

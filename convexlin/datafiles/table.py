@@ -11,7 +11,7 @@ import numpy as np
 
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
-from convexlin.saving.encoding import factorize, matches
+from convexlin.saving.encoding import factorize, level_name, matches
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 
@@ -83,8 +83,9 @@ class Column:
 
     def cell(self, row: int) -> str:
         """One cell as text; empty if it is missing."""
-        one = self.take(slice(row, row + 1))
-        return "" if one.is_missing[0] else one.levels[0][0]
+        if self.codes[row] >= 0:
+            return self.words[int(self.codes[row])]
+        return "" if np.isnan(self.numbers[row]) else level_name(self.numbers[row])
 
     @cached_property
     def levels(self) -> tuple[list[str], Array]:

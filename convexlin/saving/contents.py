@@ -123,7 +123,7 @@ def rebuild(description: dict[str, Any], arrays: Arrays) -> Solution:
         extras["b_interval"] = tuple(_floats(arrays, "b_interval", (2,), finite=False).tolist())
         extras["margin"] = float(_floats(arrays, "margin", (), finite=False))
     certificate = Certificate.from_dict(description["certificate"])
-    _require(bool(certificate.checks) and bool(str(certificate)), "certificate")
+    _require(isinstance(certificate.model, str) and bool(certificate.checks) and bool(str(certificate)), "certificate")
     return kind(
         scorer=scorer,
         classes=classes,
