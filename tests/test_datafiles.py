@@ -1,6 +1,9 @@
 import bz2
+import csv
 import gzip
+import io
 import lzma
+import os
 
 import numpy as np
 import polars as pl
@@ -247,3 +250,21 @@ def test_new_rows_are_matched_by_name_or_else_by_position(table):
     ]:
         with pytest.raises(cl.InvalidProblemError, match=complaint):
             matched(text, encoding)
+
+
+def test_a_mangled_file_is_refused_or_loses_no_row(table):
+    chance, read = np.random.default_rng(0), 0
+    pieces = ["", ",", ";", "\t", '"', "\n", "\r", " ", "#", "?", "\0", "é", "1", "-", ".", "e", "x", ":", "'", "\\"]
+    for _ in range(int(os.environ.get("FUZZ_ROUNDS", 30))):
+        text = CLEAN + BODY
+        for place in chance.integers(len(text) - 2, size=chance.integers(1, 3)):
+            text = text[:place] + pieces[chance.integers(len(pieces))] + text[place + chance.integers(2) :]
+        try:
+            cells = table(text)
+            data = training(cells)
+        except cl.InvalidProblemError:
+            continue
+        read += 1
+        records = csv.reader(io.StringIO(text, newline=None), skipinitialspace=True)
+        assert len(data.y) + cells.has_header == sum(bool("".join(record).strip()) for record in records), text
+    assert read

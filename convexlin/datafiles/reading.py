@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bz2
 import codecs
+import contextlib
 import csv
 import gzip
 import io
@@ -91,9 +92,9 @@ def _rows_in_file(path: Path, dialect: Dialect, separator: str, records: Sequenc
     """Where some records are, counting the blank rows that DuckDB leaves out. Only messages need this."""
     numbers: list[int] = []
     if path.is_file():  # a pipe cannot be read again
-        with _opened(path) as stream:
+        with _opened(path) as stream, contextlib.suppress(csv.Error):  # a huge cell; the count below is near enough
             lines = itertools.islice(_decoded(stream, path, dialect), dialect.skip_rows, None)
-            rows = enumerate(csv.reader((line[:100_000] for line in lines), delimiter=separator), dialect.skip_rows + 1)
+            rows = enumerate(csv.reader(lines, delimiter=separator), dialect.skip_rows + 1)
             filled = (number for number, cells in rows if "".join(cells).strip())
             numbers = list(itertools.islice(filled, max(records) + 1))
     return [numbers[record] if record < len(numbers) else dialect.skip_rows + record + 1 for record in records]

@@ -182,6 +182,7 @@ def _vectors(arrays: Arrays, shape: tuple[int, int]) -> Any:
     if "vectors" in arrays:
         return np.ascontiguousarray(_floats(arrays, "vectors", shape))
     parts = _floats(arrays, "vectors_data"), arrays["vectors_indices"], arrays["vectors_indptr"]
+    _require(all(part.dtype.kind == "i" for part in parts[1:]), "vectors")
     matrix = scipy.sparse.csr_array(parts, shape=shape)
     matrix.check_format(full_check=True)  # compiled loops follow these indices without checking them
     _require(bool((np.diff(matrix.indptr) >= 0).all()), "vectors")
