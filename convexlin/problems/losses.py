@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -77,10 +77,6 @@ class SmoothLoss(Loss):
     def theta_size(self, theta: Array) -> float:
         """The length against which ``θ``'s correlation with a column is judged."""
         return math.sqrt(inner(theta, theta / by_row(self.weight, theta)))
-
-    def take(self, chosen: Array | slice) -> Self:
-        """The mean loss of some of the samples."""
-        return type(self)(self.target[chosen].copy(), self.weight[chosen] / self.weight[chosen].sum())
 
 
 class SquaredError(SmoothLoss):

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import scipy.linalg
@@ -49,6 +49,14 @@ class Regression(Problem):
     @property
     @abstractmethod
     def terms(self) -> SmoothLoss: ...
+
+    def sample(self, chosen: Array) -> Self:
+        """The same problem on some of its ``rows``, for a solver to start from."""
+        twin = self._variant()
+        twin.__dict__.pop("span", None)
+        twin._set(column_sizes=self.column_sizes, rows=self.rows.take(chosen))
+        twin._set(target=self.target[chosen], weight=self.weight[chosen])
+        return twin
 
 
 class LeastSquares(Regression):

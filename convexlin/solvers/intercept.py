@@ -8,12 +8,13 @@ import numpy as np
 
 from convexlin.linalg import Array, largest
 from convexlin.problems import MarginProblem, Problem, Regression
+from convexlin.validation import LARGEST_VALUE
 
 
 def best_intercept(problem: Problem, w: Array) -> Any:
     z = np.zeros((len(w) + 1, *w.shape[1:]))
     z[:-1] = w
-    if not problem.intercept or not np.isfinite(w).all():
+    if not problem.intercept or not largest(w) * largest(problem.column_sizes) <= LARGEST_VALUE:
         return z[-1]
     scores = problem.rows.scores(z)
     if isinstance(problem, MarginProblem):

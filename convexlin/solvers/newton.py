@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from convexlin.linalg import Array, by_row, inner, largest
+from convexlin.linalg import Array, by_row, inner, largest, spread_sample
 from convexlin.problems import LeastSquares, Point, Regression
 from convexlin.solvers.steps import SmoothSteps, Steps
 from convexlin.solvers.watch import Watch
@@ -19,11 +19,7 @@ _CHEAP_TO_OVERSOLVE = 20_000  # entries of X
 
 def candidates(problem: Regression, start: Point | None, tol: float, watch: Watch) -> Iterator[Point]:
     """An answer for the tolerance, and then one that is as good as rounding allows."""
-    if start is None:
-        z = _constant_model(problem)
-        point = problem.point(z, np.empty(0))
-    else:
-        point = start
+    point = start or _rough_start(problem, watch)
     goal = min(tol / 4, 1e-12) if problem.rows.stored < _CHEAP_TO_OVERSOLVE else tol / 4
     for careful in (False, True):
         point = _descend(problem, point, _steps(problem, point, careful, watch), 0.0 if careful else goal, tol, watch)
@@ -40,6 +36,16 @@ def _steps(problem: Regression, start: Point, careful: bool, watch: Watch) -> St
 
         return SparseSteps(problem, careful, watch)
     return SmoothSteps(problem, careful)
+
+
+def _rough_start(problem: Regression, watch: Watch) -> Point:
+    """The fit to a sample of the rows, as far as its noise warrants; for few rows, the best constant."""
+    point = problem.point(_constant_model(problem), np.empty(0))
+    size = max(problem.rows.n // 12, 15 * point.w.size, 500)
+    if size > problem.rows.n / 4 or isinstance(problem, LeastSquares) or problem.limits is not None:
+        return point
+    sample = problem.sample(spread_sample(problem.rows.n, size))
+    return _descend(sample, point, _steps(sample, point, False, watch), 0.3 / size**0.5, np.inf, watch)
 
 
 def _constant_model(problem: Regression) -> Array:
@@ -64,8 +70,8 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
         pull[-1] *= problem.intercept
         force = pull - steps.constraint_force()
         force[:-1] -= penalty.nearest_subgradient(z[:-1], force[:-1])
-        error = largest(force / stationarity_scale(problem, z[:-1], theta))
-        size = loss.theta_size(theta) * loss.unit
+        theta_size = loss.theta_size(theta)
+        error, size = largest(force / stationarity_scale(problem, z[:-1], theta_size)), theta_size * loss.unit
         if (
             error <= goal
             and descent <= tol * size
@@ -73,7 +79,7 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
             and _gap_is_small(problem, z, force, scores, tol)
         ):
             break
-        if may_separate and largest(theta / by_row(loss.weight, theta)) < 0.5:
+        if may_separate and theta_size < 0.5 and largest(theta / by_row(loss.weight, theta)) < 0.5:
             break
         if not watch.allows_more(min(error, 1.0) ** 2):
             break
@@ -118,11 +124,14 @@ def _line_search(
     """A step length at which the slope has all but vanished. Slopes stay accurate where values would not."""
     loss, bend = problem.terms, problem.l2 * inner(step[:-1], step[:-1])
     t, low, high, low_slope, high_slope = 1.0, 0.0, np.inf, -descent, np.inf
+    rounding = 1e-15 * loss.unit * largest(theta[:: len(theta) // 1000 + 1])
     for remaining in range(40, -1, -1):
         moved = scores + change if t == 1 else scores + t * change
         alpha = loss.alpha_at(moved)
         new_theta = loss.theta(alpha)
-        if descent <= 1e-15 * loss.unit * largest(theta) or not remaining:  # rounding, or a step to feasibility
+        if (
+            descent <= 1e-15 * loss.unit * largest(theta[:: len(theta) // 1000 + 1]) or not remaining
+        ):  # rounding, or a step to feasibility
             break
         slope = inner(theta - new_theta, change) + t * bend - descent
         if slope <= 0.1 * descent and (slope >= -0.25 * descent or (high == np.inf and (not may_lengthen or t >= 4))):

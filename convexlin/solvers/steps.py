@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.linalg import TINY, Array, by_row, inner
+from convexlin.linalg import TINY, Array, by_row, inner, spread_sample
 from convexlin.linalg.factor import conjugate_gradients
 from convexlin.linalg.hessian import Curvature, NewtonSystem, RowSystem
 from convexlin.problems import Regression
@@ -67,6 +67,10 @@ class SmoothSteps(Steps):
     def __init__(self, problem: Regression, careful: bool) -> None:
         super().__init__(problem)
         self.careful, self.cost = careful, hessian_passes(problem)
+        #: The share of the rows from which the next Hessian is estimated.
+        self.share = max(3 / self.cost, 40 * (problem.rows.d + 1) * math.prod(problem.score_shape) / problem.rows.n)
+        self.share = 1.0 if careful or self.share > 0.5 else self.share
+        self.cost *= self.share
         self.products_left = self.cost if self.cost > _CHEAP_HESSIAN and (not careful or self.cost > 5000) else 0
         self.system: NewtonSystem | RowSystem | None = None
         self.whiten = False
@@ -99,6 +103,14 @@ class SmoothSteps(Steps):
                 self._row_products = problem.rows.products(problem.rows)
             self.system = RowSystem(problem.rows, self._row_products, curvature, problem.intercept, problem.l2)
             return
+        if self.share < 1:
+            chosen = spread_sample(problem.rows.n, int(self.share * problem.rows.n))
+            sampled = curvature.take(chosen, problem.rows.n / len(chosen))
+            self.system = NewtonSystem(problem.rows.take(chosen), sampled, problem.intercept, problem.l2)
+            growth = 1 / self.share if self.system.singular or self.share > 0.35 else 1.5
+            self.share, self.cost = 1.0 if growth > 1.5 else growth * self.share, growth * self.cost
+            if not self.system.singular:
+                return
         if not self.whiten:
             self.system = NewtonSystem(problem.rows, curvature, problem.intercept, problem.l2)
             self.whiten = self.system.singular

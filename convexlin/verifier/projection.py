@@ -35,9 +35,9 @@ class Projection(NamedTuple):
     prices: Array | None = None
 
 
-def stationarity_scale(problem: Regression, w: Array, theta: Array) -> Array:
+def stationarity_scale(problem: Regression, w: Array, theta_size: float) -> Array:
     """The size against which each entry of ``X̃ᵀθ − ∂R(w)`` is judged: the bound on its two terms."""
-    scale = problem.column_sizes * problem.terms.theta_size(theta) + TINY
+    scale = problem.column_sizes * theta_size + TINY
     scale[:-1] += problem.l1 + problem.l2 * norm(w)
     return by_row(scale, w)
 

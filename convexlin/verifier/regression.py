@@ -44,7 +44,7 @@ class RegressionPair(Pair):
             of="sample",
         )
 
-        scale = stationarity_scale(problem, w, self.theta) + self.force_sizes
+        scale = stationarity_scale(problem, w, loss.theta_size(self.theta)) + self.force_sizes
         subgradient = penalty.nearest_subgradient(w, self.v[:-1])
         error = np.abs(self.v[:-1] - subgradient)
         if penalty.l1:  # a coefficient too small to move a score may stand for 0
@@ -65,7 +65,8 @@ class RegressionPair(Pair):
             feasible.append(self.judge(np.abs(penalty.excess(self.v[:-1])) / scale[:-1], complaint, of="column"))
 
         # An exact fit has no relative gap of its own, and is judged against the scale of y.
-        exact_fit = squares and not penalty and self.primal <= max((tol * loss.unit) ** 2, self.score_noise)
+        fits_freely = squares and (not penalty or loss.target.min() == loss.target.max())
+        exact_fit = fits_freely and self.primal <= max((tol * loss.unit) ** 2, self.score_noise)
         size = loss.unit**2 if exact_fit or not self.primal else self.primal
         self.exists, self.convexity = squares or bool(penalty), problem.l2
         bound = Bound(0.0, self.primal, self.score_noise)  # θ = 0 is always feasible
