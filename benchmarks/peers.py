@@ -86,6 +86,7 @@ def _squares(package: str, model: str, X: Any, y: Any, options: Options, tol: fl
         return None
     module, (total, share) = importlib.import_module(f"{package}.linear_model"), _penalties(options)
     if share:
+        module = importlib.import_module("daal4py.sklearn.linear_model") if package == "sklearnex" else module
         tall = isinstance(X, np.ndarray) and X.shape[0] > X.shape[1] and package == "sklearn"
         estimator = module.ElasticNet(alpha=total / 2, l1_ratio=share, tol=tol, max_iter=100_000, precompute=tall)
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import os
 from dataclasses import dataclass
@@ -220,8 +221,7 @@ def _alpha_of_every_row(problem: Problem, point: Point, scorer: Scorer) -> Array
     alpha = problem.scatter(point.alpha)
     if isinstance(problem, Regression) and len(problem.kept) < problem.n_samples:
         absent = np.flatnonzero(problem.sample_weight == 0)
-        y = problem.y[absent]
-        target = y if problem.classes is None else np.where(y == problem.classes[-1], 1.0, -1.0)
-        scores = problem.X[absent] @ scorer.coefficients + scorer.b
-        alpha[absent] = type(problem.terms)(target, np.ones(len(y))).alpha_at(scores)
+        y, loss = problem.y[absent], copy.copy(problem.terms)
+        loss.target = y if problem.classes is None else np.where(y == problem.classes[-1], 1.0, -1.0)
+        alpha[absent] = loss.alpha_at(problem.X[absent] @ scorer.coefficients + scorer.b)
     return alpha

@@ -24,8 +24,9 @@ class Curvature(NamedTuple):
     def times(self, change: Array) -> Array:
         if self.coupling is None:
             return np.multiply(self.diagonal, change)
-        q = self.coupling
-        return np.asarray((self.diagonal + q * q) * change - q * np.einsum("ik,ik->i", q, change)[:, None])
+        from convexlin.linalg.probabilities import coupled_product
+
+        return coupled_product(self.diagonal, self.coupling, change)
 
     def take(self, chosen: Array | slice, factor: float = 1.0) -> Curvature:
         coupling = None if self.coupling is None else self.coupling[chosen] * factor**0.5
@@ -33,7 +34,7 @@ class Curvature(NamedTuple):
 
     @property
     def by_row(self) -> Array:
-        return self.diagonal if self.coupling is None else self.diagonal.sum(axis=1)
+        return self.diagonal if self.coupling is None else self.diagonal @ np.ones(self.classes)
 
     @property
     def classes(self) -> int:
@@ -46,20 +47,21 @@ def hessian(rows: Rows, curvature: Curvature, entries: Array | None = None) -> A
     if coupling is None:
         gram = rows.gram(diagonal)
         return gram if entries is None else gram[np.ix_(entries, entries)]
+    from convexlin.linalg import loops, products
+
     count = curvature.classes
     columns, classes = np.divmod(np.arange((rows.d + 1) * count) if entries is None else entries, count)
 
-    def task(start: int, stop: int) -> Array:
-        part = np.zeros((len(columns), len(columns)))
-        for first, last in rows.blocks(start, stop, min(len(columns), 128)):
-            block = rows.with_ones(first, last).take(columns, axis=1)
-            block *= coupling[first:last].take(classes, axis=1)
-            part -= block.T @ block
-        return part
+    chosen = np.flatnonzero(curvature.by_row)
 
-    matrix, *others = in_parts(task, rows.n, rows.n * len(columns) ** 2 / 12)
+    def task(start: int, stop: int) -> Array:
+        return products.coupled_gram(rows.data, rows.d, chosen[start:stop], coupling, columns, classes)
+
+    matrix, *others = in_parts(task, len(chosen), len(chosen) * len(columns) ** 2 / 10)
     for other in others:
         matrix += other
+    matrix = -matrix
+    loops.mirror(matrix)
     for k in range(count):
         own = np.flatnonzero(classes == k)
         matrix[np.ix_(own, own)] = rows.gram(diagonal[:, k].copy())[np.ix_(columns[own], columns[own])]

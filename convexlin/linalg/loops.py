@@ -33,6 +33,26 @@ def survey(X: Any, start: int, stop: int, low: Array, high: Array, total: Array,
 
 
 @compiled
+def copy_and_survey(
+    source: Array, offset: Array, X: Array, low: Array, high: Array, total: Array, squares: Array
+) -> None:
+    """Set the dense ``X`` to ``source − offset``, and survey it, four rows at a time."""
+    last = len(X) - 1
+    for i in range(0, len(X), 4):
+        for m in range(i, min(i + 4, len(X))):
+            for j in range(len(offset)):
+                X[m, j] = source[m, j] - offset[j]
+        p, q, r = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        has_p, has_q, has_r = 1.0 * (p > i), 1.0 * (q > p), 1.0 * (r > q)
+        for j in range(len(offset)):
+            a, b, c, e = X[i, j], X[p, j], X[q, j], X[r, j]
+            low[j] = min(low[j], min(min(a, b), min(c, e)))
+            high[j] = max(high[j], max(max(a, b), max(c, e)))
+            total[j] += a + has_p * b + has_q * c + has_r * e
+            squares[j] += a * a + has_p * b * b + has_q * c * c + has_r * e * e
+
+
+@compiled
 def row_squares(X: Any, out: Array) -> None:
     for i in range(len(out)):
         total = 0.0
@@ -186,6 +206,8 @@ def pull_matrix(X: Any, start: int, stop: int, theta: Array, out: Array) -> None
             j, x = row_entry(X, i, k)
             for c in range(theta.shape[1]):
                 out[j, c] += x * theta[i, c]
+        for c in range(theta.shape[1]):
+            out[-1, c] += theta[i, c]
 
 
 @compiled

@@ -53,3 +53,53 @@ def both_classes(f: Array) -> Array:
     """The logistic probabilities of the classes −1 and +1, side by side."""
     ones = np.ones(len(f))
     return np.column_stack([wrong_class(f, ones), wrong_class(f, -ones)])
+
+
+@compiled
+def misses(alpha: Array, target: Array, factors: Array) -> Array:
+    """``factors·(indicator − alpha)``, with the own class's entry summed from the others'."""
+    out = np.empty(alpha.shape)
+    for i in range(len(alpha)):
+        wrong = 0.0
+        for k in range(alpha.shape[1]):
+            out[i, k] = -factors[i] * alpha[i, k]
+            wrong += alpha[i, k] if k != target[i] else 0.0
+        out[i, target[i]] = factors[i] * wrong
+    return out
+
+
+@compiled
+def spreads(alpha: Array, target: Array, weight: Array) -> tuple[Array, Array]:
+    """``weight·alpha·(1 − alpha)`` and ``√weight·alpha``."""
+    diagonal, coupling = np.empty(alpha.shape), np.empty(alpha.shape)
+    for i in range(len(alpha)):
+        wrong, root = 0.0, np.sqrt(weight[i])
+        for k in range(alpha.shape[1]):
+            diagonal[i, k], coupling[i, k] = weight[i] * alpha[i, k] * (1 - alpha[i, k]), root * alpha[i, k]
+            wrong += alpha[i, k] if k != target[i] else 0.0
+        diagonal[i, target[i]] = weight[i] * alpha[i, target[i]] * wrong
+    return diagonal, coupling
+
+
+@compiled
+def coupled_product(diagonal: Array, q: Array, change: Array) -> Array:
+    """Each row of ``change`` times the matrix with that ``diagonal`` and ``−qₖqₗ`` off it."""
+    out = np.empty(change.shape)
+    for i in range(len(change)):
+        total = 0.0
+        for k in range(change.shape[1]):
+            total += q[i, k] * change[i, k]
+        for k in range(change.shape[1]):
+            out[i, k] = diagonal[i, k] * change[i, k] - q[i, k] * (total - q[i, k] * change[i, k])
+    return out
+
+
+@compiled
+def row_maxima(values: Array) -> Array:
+    """The largest magnitude in each row, which NumPy finds slowly when rows are short. NaN is kept."""
+    out = np.zeros(len(values))
+    for i in range(len(values)):
+        for k in range(values.shape[1]):
+            size = abs(values[i, k])
+            out[i] = size if size > out[i] or size != size else out[i]
+    return out

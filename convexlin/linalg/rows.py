@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from convexlin.linalg import Array, loops
+from convexlin.linalg import Array, loops, products
+from convexlin.linalg.probabilities import row_maxima
 from convexlin.linalg.threads import in_parts
 
 BLOCK = 40_000  # entries of a block that stays in the processor's cache
+_FEW = 4000  # entries, for which the plainest loop will do and spares compiling others
 
 
 class Columns(NamedTuple):
@@ -58,20 +60,26 @@ class Rows:
             copy.sum_duplicates()
             return cls(copy)
         rows = cls(np.empty(matrix.shape))
-        rows.__dict__["columns"] = rows._survey(matrix)
+        rows.__dict__["columns"] = rows._survey(matrix, np.zeros(rows.d))
         return rows
 
     @cached_property
     def columns(self) -> Columns:
-        return self._survey(None)
+        return self._survey(self.matrix, np.zeros(self.d))
 
-    def _survey(self, source: Array | None) -> Columns:
+    def _survey(self, source: Any, offset: Array) -> Columns:
+        """Set the matrix to ``source − offset``, and summarise its columns."""
+
         def task(start: int, stop: int) -> Columns:
             part = Columns(np.full(self.d, np.inf), np.full(self.d, -np.inf), np.zeros(self.d), np.zeros(self.d))
-            for first, last in self.blocks(start, stop, self.stored // max(self.n, 1)):
-                if source is not None:
-                    self.matrix[first:last] = source[first:last]
-                loops.survey(self.data, first, last, *part)
+            direct = source.dtype == np.float64 and not self.sparse and source.flags.c_contiguous
+            for first, last in [(start, stop)] if direct or self.sparse else self.blocks(start, stop, self.d):
+                if self.sparse:
+                    loops.survey(self.data, first, last, *part)
+                else:
+                    block = np.ascontiguousarray(source[first:last], dtype=np.float64).view()
+                    block.flags.writeable = False  # one compiled form serves every input
+                    loops.copy_and_survey(block, offset, self.matrix[first:last], *part)
             return part
 
         found, *others = in_parts(task, self.n, self.stored)
@@ -88,20 +96,15 @@ class Rows:
         low, high = self.columns.low, self.columns.high
         far = np.flatnonzero((low <= high) & (((low > 0) & (high < 2 * low)) | ((high < 0) & (low > 2 * high))))
         if self.sparse:  # only a column with no absent entry qualifies; the sum rules most out cheaply
-            far = far[self.columns.total[far] / low[far] > self.n / 2]
+            far = far[self.columns.total[far] / np.where(low[far] > 0, low[far], high[far]) >= self.n * (1 - 1e-9)]
             far = far[np.bincount(self.matrix.indices, minlength=self.d)[far] == self.n] if len(far) else far
         offset = np.zeros(self.d)
         if len(far):
             offset[far] = (low[far] + high[far]) / 2
-            self._subtract(offset)
-            del self.columns
+            if self.sparse:
+                self.matrix.data -= offset[self.matrix.indices]
+            self.__dict__["columns"] = self._survey(self.matrix, offset)
         return offset
-
-    def _subtract(self, offset: Array) -> None:
-        if self.sparse:
-            self.matrix.data -= offset[self.matrix.indices]
-        else:
-            self.matrix -= offset
 
     def shifted(self, offset: Array) -> Rows:
         """A copy with ``offset`` subtracted from every row."""
@@ -216,19 +219,13 @@ class Rows:
             return np.column_stack([self.pull(column.copy(), exact=True) for column in theta.T])
         if exact:
             return np.add(*self.exact_pull(theta))
-        if theta.ndim == 1:
-            return self._summed(
-                loops.pull, self.d + 1, theta, cost=np.count_nonzero(theta[::8]) * 8 / self.n if self.d > 200 else 1
-            )
-
-        def dense_loop(X: Array, start: int, stop: int, theta: Array, out: Array) -> None:
-            out[:-1] = X[start:stop].T @ theta[start:stop]
-
-        classes = theta.shape[1]
-        loop = loops.pull_matrix if self.sparse else dense_loop
-        total = self._summed(loop, (self.d + 1, classes), np.ascontiguousarray(theta), cost=classes / 4)
-        total[-1] = np.ones(self.n) @ theta
-        return total
+        shape = (self.d + 1, *theta.shape[1:])
+        if theta.ndim == 2:
+            loop = loops.pull_matrix if self.sparse else _dense_pull
+            return self._summed(loop, shape, np.ascontiguousarray(theta), cost=1 + shape[1] / 4)
+        used = 1.0 if self.stored < _FEW else np.count_nonzero(theta[::16]) * 16 / self.n
+        by_blas = not self.sparse and used > 0.6 and self.stored >= _FEW
+        return self._summed(_dense_pull if by_blas else loops.pull, shape, theta, cost=used)
 
     def exact_pull(self, theta: Array) -> tuple[Array, Array]:
         """``X̃ᵀθ`` as an unevaluated sum of two floats."""
@@ -245,7 +242,7 @@ class Rows:
     def sweep(self, z: Array, theta: Array) -> Sweep:
         """Everything that a certificate needs from ``X``, in one pass."""
         if z.ndim == 2:  # one pass bounds the sizes for all classes
-            sizes = self.sweep(np.abs(z).max(axis=1), np.abs(theta).max(axis=1))
+            sizes = self.sweep(np.abs(z).max(axis=1), row_maxima(theta))
             return Sweep(self.scores(z), sizes.score_sizes, self.pull(theta), sizes.pull_sizes[:, None])
         by_row = np.empty((2, self.n))
         by_column = self._summed(loops.sweep, (2, self.d + 1), z, theta, by_row, cost=2)
@@ -262,17 +259,16 @@ class Rows:
     @cached_property
     def outer_cost(self) -> float:
         """The time to add one row to a Gram matrix, in the multiply-adds of a plain pass."""
-        by_blas = 3 * self.d + self.d**2 / 12
         if not self.sparse:
-            return by_blas
+            return _dense_outer_cost(self.d)
         lengths = np.diff(self.matrix.indptr).astype(np.float64)
-        return min(by_blas, float(lengths @ lengths) / max(self.n, 1) * 0.7)
+        return min(_dense_outer_cost(self.d), float(lengths @ lengths) / max(self.n, 1) * 0.7)
 
     def add_gram(self, out: Array, chosen: Array, weights: Array) -> None:
         """Add ``Σₘ weights[m]·x̃x̃ᵀ`` over the rows ``chosen[m]`` to the lower triangle of ``out``."""
-        scattered = self.sparse and self.outer_cost < 3 * self.d + self.d**2 / 12
+        scattered = self.sparse and self.outer_cost < _dense_outer_cost(self.d)
         work = len(chosen) * self.outer_cost
-        if work < 3000 or len(chosen) < 8 or (scattered and work < 30 * out.size):
+        if len(chosen) < 8 or self.stored < _FEW or work < (30 * out.size if scattered else 2000):
             loops.add_outer_products(self.data, chosen, weights, out)
             return
         if not scattered and weights.min() < 0:
@@ -283,11 +279,13 @@ class Rows:
             return
 
         def task(start: int, stop: int) -> Array:
+            if not scattered and self.d < products.WIDEST:
+                return products.gram(self.data, self.d, chosen[start:stop], weights[start:stop])
             part = np.zeros_like(out)
             if scattered:
                 loops.add_outer_products(self.data, chosen[start:stop], weights[start:stop], part)
                 return part
-            for first, last in self.blocks(start, stop, min(self.d, 64)):
+            for first, last in self.blocks(start, stop, 32):
                 block = self._gather(chosen[first:last], np.sqrt(weights[first:last]))
                 part += block.T @ block
             return part
@@ -298,6 +296,15 @@ class Rows:
     def gram(self, weights: Array) -> Array:
         """``X̃ᵀ diag(weights) X̃``."""
         out = np.zeros((self.d + 1, self.d + 1))
-        self.add_gram(out, np.arange(self.n), weights)
+        chosen = np.arange(self.n) if weights.all() else np.flatnonzero(weights)
+        self.add_gram(out, chosen, weights if len(chosen) == self.n else weights[chosen])
         loops.mirror(out)
         return out
+
+
+def _dense_outer_cost(d: int) -> float:
+    return 2 * d + d**2 / 10
+
+
+def _dense_pull(X: Array, start: int, stop: int, theta: Array, out: Array) -> None:
+    out[:-1], out[-1] = (theta[start:stop].T @ X[start:stop]).T, np.ones(stop - start) @ theta[start:stop]

@@ -15,7 +15,9 @@ from convexlin.kernels import as_kernel
 from convexlin.linalg import Array, largest
 from convexlin.problems.base import LARGEST_FACTORED, Problem
 from convexlin.problems.gram import Gram, precision_of
-from convexlin.problems.losses import CrossEntropy, LogLoss, MarginLoss, SmoothLoss, SquaredError
+from convexlin.problems.likelihoods import CrossEntropy, LogLoss
+from convexlin.problems.losses import SmoothLoss, SquaredError
+from convexlin.problems.margin_loss import MarginLoss
 from convexlin.problems.penalty import Penalty
 from convexlin.validation import as_number, as_vector, refuse
 
@@ -127,7 +129,7 @@ class Softmax(Regression):
 
     @cached_property
     def terms(self) -> CrossEntropy:
-        return CrossEntropy(self.target, self.weight / self.weight.sum())
+        return CrossEntropy(self.target, self.weight / self.weight.sum(), self.score_shape[0])
 
 
 class MarginProblem(Problem):

@@ -14,7 +14,7 @@ import numpy as np
 
 from convexlin.linalg import Array, inner
 from convexlin.linalg.compiled import compiled
-from convexlin.problems.losses import MarginLoss
+from convexlin.problems.margin_loss import MarginLoss
 
 
 @compiled

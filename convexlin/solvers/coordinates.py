@@ -20,6 +20,16 @@ VISIT = 40  # multiply-adds; the cost of reaching a row in random order
 
 
 @compiled
+def shuffle(order: Array) -> None:
+    """Permute in place, seeded by the present order so that a solve can be repeated."""
+    seed = np.uint64(len(order) + order[0])
+    for position in range(len(order)):
+        seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        other = np.int64((seed >> np.uint64(32)) * np.uint64(position + 1) >> np.uint64(32))
+        order[other], order[position] = order[position], order[other]
+
+
+@compiled
 def _sweeps(
     X: Any, squares: Array, box: tuple[Array, ...], stiffness: float,
     theta: Array, z: Array, order: Array, excess: Array, goal: float, budget: float,
@@ -29,14 +39,11 @@ def _sweeps(
     Returns both. ``excess`` gets each row's violation, or minus the force that holds it against its bound.
     """
     target, lower, upper, ridge = box
-    spent, total, seed = 0.0, 0.0, np.uint64(len(order) + order[0])
+    spent, total = 0.0, 0.0
     for i in range(len(theta)):
         total += theta[i]
     while True:
-        for position in range(len(order)):
-            seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            other = np.int64((seed >> np.uint64(32)) * np.uint64(position + 1) >> np.uint64(32))
-            order[other], order[position] = order[position], order[other]
+        shuffle(order)
         worst = 0.0
         for i in order:
             spent += row_length(X, i) + VISIT

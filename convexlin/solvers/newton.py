@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from convexlin.linalg import Array, by_row, inner, largest, spread_sample
-from convexlin.problems import LeastSquares, Point, Regression
-from convexlin.solvers.steps import SmoothSteps, Steps
+from convexlin.problems import LeastSquares, Logistic, Point, Regression
+from convexlin.solvers.steps import SmoothSteps, Steps, hessian_passes
 from convexlin.solvers.watch import Watch
 from convexlin.verifier.projection import stationarity_scale
 
@@ -19,11 +19,25 @@ _CHEAP_TO_OVERSOLVE = 20_000  # entries of X
 
 def candidates(problem: Regression, start: Point | None, tol: float, watch: Watch) -> Iterator[Point]:
     """An answer for the tolerance, and then one that is as good as rounding allows."""
+    if start is None and isinstance(problem, Logistic) and _suits_the_dual(problem):
+        from convexlin.solvers.logistic_dual import ascend
+
+        start, converged = ascend(problem, tol, 100, watch)
+        if converged:
+            yield start
+        start = (
+            start if problem.terms.value(problem.rows.scores(problem.coefficients(start.w, start.b))) < 0.7 else None
+        )
     point = start or _rough_start(problem, watch)
-    goal = min(tol / 4, 1e-12) if problem.rows.stored < _CHEAP_TO_OVERSOLVE else tol / 4
+    goal = min(tol / 2, 1e-12) if problem.rows.stored < _CHEAP_TO_OVERSOLVE else tol / 2
     for careful in (False, True):
         point = _descend(problem, point, _steps(problem, point, careful, watch), 0.0 if careful else goal, tol, watch)
         yield point
+
+
+def _suits_the_dual(problem: Logistic) -> bool:
+    smooth = bool(problem.l2) and not problem.l1 and problem.limits is None
+    return smooth and problem.rows.d > max(problem.rows.n / 4, 500) and hessian_passes(problem) > 30
 
 
 def _steps(problem: Regression, start: Point, careful: bool, watch: Watch) -> Steps:
@@ -61,7 +75,7 @@ def _constant_model(problem: Regression) -> Array:
 def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: float, watch: Watch) -> Point:
     rows, loss, penalty = problem.rows, problem.terms, problem.penalty
     z = problem.coefficients(start.w, start.b)
-    scores = rows.scores(z)
+    scores = rows.scores(z) if z[:-1].any() else np.zeros((rows.n, *z.shape[1:])) + z[-1]
     alpha = loss.alpha_at(scores)
     theta, previous, descent, stalls = loss.theta(alpha), np.inf, np.inf, 0
     may_separate = not penalty and problem.limits is None and not isinstance(problem, LeastSquares)
@@ -74,7 +88,7 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
         error, size = largest(force / stationarity_scale(problem, z[:-1], theta_size)), theta_size * loss.unit
         if (
             error <= goal
-            and descent <= tol * size
+            and (penalty or descent <= tol * size)
             and problem.limits is None
             and _gap_is_small(problem, z, force, scores, tol)
         ):
@@ -85,10 +99,8 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
             break
         step = steps.step(z, pull, alpha, error)
         change = rows.scores(step)
-        previous, descent = (
-            descent,
-            inner(pull, step) - problem.l2 * inner(z[:-1], step[:-1]) - _l1_change(problem, z, step),
-        )
+        previous = descent
+        descent = inner(pull, step) - problem.l2 * inner(z[:-1], step[:-1]) - _l1_change(problem, z, step)
         stalls = stalls + 1 if abs(descent) <= 1e-15 * size and not abs(descent) < abs(previous) / 3 else 0
         if stalls > 1 or abs(descent) <= 1e-32 * size:
             # Scores are rounded, so θ(scores) is noisier than the linear model that this step solves.
@@ -129,9 +141,7 @@ def _line_search(
         moved = scores + change if t == 1 else scores + t * change
         alpha = loss.alpha_at(moved)
         new_theta = loss.theta(alpha)
-        if (
-            descent <= 1e-15 * loss.unit * largest(theta[:: len(theta) // 1000 + 1]) or not remaining
-        ):  # rounding, or a step to feasibility
+        if descent <= rounding or not remaining:  # no descent means rounding, or a step to feasibility
             break
         slope = inner(theta - new_theta, change) + t * bend - descent
         if slope <= 0.1 * descent and (slope >= -0.25 * descent or (high == np.inf and (not may_lengthen or t >= 4))):

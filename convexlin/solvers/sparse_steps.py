@@ -5,6 +5,7 @@ Coordinate descent finds the signs. Where the working set's Hessian is held, sol
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from convexlin.linalg.factor import Cholesky
 from convexlin.linalg.hessian import Curvature, hessian
 from convexlin.linalg.rows import Rows
 from convexlin.problems import LeastSquares, Regression
-from convexlin.solvers.steps import Steps
+from convexlin.solvers.steps import Steps, hessian_passes
 from convexlin.solvers.watch import Watch
 
 _ALL_AT_ONCE = 128  # coefficients
@@ -115,12 +116,15 @@ class SparseSteps(Steps):
     def __init__(self, problem: Regression, careful: bool, watch: Watch) -> None:
         super().__init__(problem)
         self.watch, self.hold = watch, careful
+        # A quadratic's Hessian is formed only once, so it may cost more.
+        reused = isinstance(problem, LeastSquares) and hessian_passes(problem) < 20
+        self.all_at_once = reused or problem.rows.d * math.prod(problem.score_shape) <= _ALL_AT_ONCE
         self._held: tuple[Array, Array] | None = None
 
     def _working_set(self, z: Array, pull: Array) -> Array:
         """The entries of ``z.ravel()`` that are in use, and as many again of those most eager to be."""
         w, count = z[:-1].ravel(), z[:-1].size
-        if count <= _ALL_AT_ONCE:
+        if self.all_at_once:
             return np.arange(count)
         eagerness = np.where(w != 0, np.inf, np.abs(pull[:-1].ravel()))
         chosen = np.flatnonzero(eagerness > 0.9 * self.problem.l1)

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from convexlin.linalg import TINY, Array, by_row, inner, largest, norm
+from convexlin.linalg import TINY, Array, by_row, inner, largest, norm, spread_sample
 from convexlin.problems import LeastSquares, Point, Regression
 from convexlin.verifier.pair import NOISE, Bound, Pair, worst_of
 from convexlin.verifier.projection import project, stationarity_scale
@@ -96,9 +96,14 @@ class RegressionPair(Pair):
             if bound.noise <= self.tol * size / 10 and (bound.gap <= self.tol * size or not stationary):
                 return bound
         goal = np.concatenate([subgradient, self.v[-1:] * 0])
-        projected = project(problem, self.alpha, goal + self.force, self.pull_noise)
+        given = problem, self.alpha, goal + self.force, self.v + self.force, self.pull_noise, self.tol * size / 1e4
+        projected, count = None, max(problem.rows.n // 16, 10 * self.z.size, 1000)
+        if not self.exists and problem.limits is None and stationary and count < problem.rows.n / 3:
+            projected = project(*given, among=spread_sample(problem.rows.n, count))
+            projected = projected if projected and projected.interior and projected.length < given[-1] else None
+        projected = projected or project(*given)
         if not self.exists and problem.limits is not None and (projected is None or not projected.interior):
-            projected = project(problem, self.alpha, self.force, self.pull_noise, self.prices) or projected
+            projected = project(*given, self.prices) or projected
         if projected is None:
             return bound
         self.exists |= projected.interior

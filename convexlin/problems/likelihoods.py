@@ -1,0 +1,134 @@
+"""The logistic and softmax losses, and their conjugates."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from convexlin.linalg import TINY, Array, inner, largest
+from convexlin.linalg.hessian import Curvature
+from convexlin.problems.losses import SmoothLoss
+
+
+def _p_log_p(p: Array) -> Array:
+    return np.multiply(p, np.log(np.maximum(p, TINY)))
+
+
+class LogLoss(SmoothLoss):
+    """``Σ weightᵢ log(1 + exp(−yᵢfᵢ))``; ``alpha`` is the probability given to the wrong class."""
+
+    def value(self, f: Array) -> float:
+        margin = self.target * f
+        return inner(self.weight, np.log1p(np.exp(-np.abs(margin))) - np.minimum(margin, 0))
+
+    def dual_value(self, alpha: Array) -> float:
+        rest = (1 - alpha) * np.log1p(-np.minimum(alpha, 1 - 2**-53))
+        return -inner(self.weight, _p_log_p(alpha) + rest)
+
+    def gap(self, f: Array, alpha: Array) -> float:
+        own = self.alpha_at(f)
+        change = alpha - own
+        tilt = change / np.maximum(own * (1 - own), 1e-200)
+        if (size := largest(tilt)) < 1e-4:  # two close distributions diverge by half their χ², which cannot cancel
+            return inner(self.weight * change, tilt) / 2 * (1 + size)
+        return max(self.value(f) - self.dual_value(alpha) + inner(self.theta(alpha), f), 0.0)
+
+    @cached_property
+    def _signed_weight(self) -> Array:
+        return np.multiply(self.weight, self.target)
+
+    def theta(self, alpha: Array) -> Array:
+        return np.multiply(self._signed_weight, alpha)
+
+    def alpha_of(self, theta: Array) -> Array:
+        return np.divide(theta, self._signed_weight)
+
+    def clip(self, alpha: Array) -> Array:
+        return alpha.clip(0.0, 1.0)
+
+    def alpha_at(self, f: Array) -> Array:
+        from convexlin.linalg.probabilities import wrong_class
+
+        return wrong_class(f, self.target)
+
+    def curvature(self, alpha: Array) -> Curvature:
+        return Curvature(self.weight * alpha * (1 - alpha))
+
+
+class CrossEntropy(SmoothLoss):
+    """``Σ weightᵢ (log Σₖ exp fᵢₖ − fᵢ,yᵢ)`` for class numbers ``y``; ``alpha`` holds the probabilities.
+
+    The true class's share is always taken as one less the others', which stays accurate near certainty.
+    """
+
+    def __init__(self, target: Array, weight: Array, classes: int) -> None:
+        super().__init__(target, weight)
+        self.classes = classes
+
+    @cached_property
+    def _own(self) -> Array:
+        """The flat place of each sample's own class."""
+        return np.asarray(np.arange(len(self.target)) * self.classes + self.target)
+
+    def value(self, f: Array) -> float:
+        from convexlin.linalg.probabilities import row_maxima
+
+        relative = f - f.take(self._own)[:, None]
+        top = row_maxima(np.maximum(relative, 0))
+        relative -= top[:, None]
+        others = np.exp(relative, out=relative)
+        others.put(self._own, np.expm1(-top))
+        return inner(self.weight, top + np.log1p(others @ np.ones(f.shape[1])))
+
+    def dual_value(self, alpha: Array) -> float:
+        others, ones = alpha.copy(), np.ones(alpha.shape[1])
+        others.put(self._own, 0)
+        wrong = others @ ones
+        return -inner(self.weight, _p_log_p(others) @ ones + (1 - wrong) * np.log1p(-np.minimum(wrong, 1 - 2**-53)))
+
+    def gap(self, f: Array, alpha: Array) -> float:
+        return max(self.value(f) - self.dual_value(alpha) + inner(self.theta(alpha), f), 0.0)
+
+    def theta(self, alpha: Array) -> Array:
+        from convexlin.linalg.probabilities import misses
+
+        return misses(alpha, self.target, self.weight)
+
+    def alpha_of(self, theta: Array) -> Array:
+        alpha: Array = theta / -self.weight[:, None]
+        alpha.put(self._own, alpha.take(self._own) + 1)
+        return alpha
+
+    def clip(self, alpha: Array) -> Array:
+        positive = np.maximum(alpha, 0.0)
+        positive.put(self._own, positive.take(self._own) + TINY)
+        return np.asarray(positive / (positive @ np.ones(self.classes))[:, None])
+
+    def balance(self, alpha: Array, total: Any) -> Array:
+        """Tilt the classes' probabilities, as a change of the intercept would, by Newton's method."""
+        for _ in range(30):
+            theta = self.theta(alpha)
+            excess = np.ascontiguousarray(theta.T).sum(axis=1) - total  # pairwise sums
+            if not largest(excess) > 1e-16 * np.abs(theta).sum():
+                break
+            diagonal, coupling = self.curvature(alpha)
+            assert coupling is not None
+            hessian = -coupling.T @ coupling
+            np.fill_diagonal(hessian, np.ones(len(alpha)) @ diagonal)
+            tilt = np.linalg.lstsq(hessian, excess, rcond=1e-13)[0]
+            alpha = self.clip(alpha * np.exp(tilt / max(1.0, largest(tilt))))
+            if largest(tilt) < 1e-8:
+                break
+        return alpha
+
+    def alpha_at(self, f: Array) -> Array:
+        from convexlin.linalg.probabilities import softmax
+
+        return softmax(f)
+
+    def curvature(self, alpha: Array) -> Curvature:
+        from convexlin.linalg.probabilities import spreads
+
+        return Curvature(*spreads(alpha, self.target, self.weight))

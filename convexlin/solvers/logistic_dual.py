@@ -1,0 +1,70 @@
+"""Dual coordinate ascent for L2-penalised logistic regression, which starts wide problems far faster than Newton.
+
+With the other multipliers fixed, sample ``i``'s best ``α = σ(u)`` solves ``u + margin + q·(α − old α) = 0``, where
+``q`` is how far its own ``α`` moves its margin. The intercept is handled as in ``coordinates``.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from convexlin.linalg import Array
+from convexlin.linalg.compiled import compiled, row_add, row_dot
+from convexlin.problems import Logistic, Point
+from convexlin.solvers.coordinates import shuffle
+from convexlin.solvers.watch import Watch
+
+
+@compiled
+def _sweep(
+    X: Any,
+    y: Array,
+    pulls: Array,
+    squares: Array,
+    stiffness: float,
+    order: Array,
+    logits: Array,
+    alpha: Array,
+    z: Array,
+) -> float:
+    """One Newton step on each logit. Returns the largest error of an ``α``, and leaves ``b`` updated."""
+    worst, total = 0.0, 0.0
+    for i in range(len(y)):
+        total += y[i] * pulls[i] * alpha[i]
+    for i in order:
+        error = logits[i] + y[i] * (row_dot(X, i, z) + z[-1] + stiffness * total)
+        q, old, u = pulls[i] * (squares[i] + stiffness), alpha[i], logits[i]
+        new = old
+        for _ in range(8):
+            residual = error + (u - logits[i]) + q * (new - old)
+            u -= min(max(residual / (1 + q * new * (1 - new)), -2.0), 2.0)
+            new = 1 / (1 + math.exp(min(-u, 700.0)))
+            if abs(residual) < 0.3:
+                break
+        worst = max(worst, abs(error) * max(old * (1 - old), new * (1 - new)))
+        row_add(X, i, y[i] * pulls[i] * (new - old), z)
+        total += y[i] * pulls[i] * (new - old)
+        logits[i], alpha[i] = u, new
+    z[-1] += stiffness * total
+    return max(worst, abs(stiffness * total))
+
+
+def ascend(problem: Logistic, tol: float, most_sweeps: float, watch: Watch) -> tuple[Point, bool]:
+    """Sweep while that promises to reach ``tol`` in time, and say whether it did."""
+    rows, y = problem.rows, problem.target
+    pulls, stiffness = problem.terms.weight / problem.l2, 0.1 * float(rows.squares.mean()) * problem.intercept
+    logits, order = -np.log1p(1 + pulls * rows.squares) - 2, np.arange(rows.n)
+    alpha = 1 / (1 + np.exp(-logits))
+    z = rows.pull(y * pulls * alpha)
+    z[-1], errors = 0.0, [1.0]
+    while watch.allows_more(errors[-1] ** 2):
+        shuffle(order)
+        errors.append(_sweep(rows.data, y, pulls, rows.squares, stiffness, order, logits, alpha, z) / alpha.max())
+        if errors[-1] <= tol / 2:
+            return problem.point(z, alpha), True
+        if len(errors) > 6 and not errors[-1] * (errors[-1] / errors[-5]) ** ((most_sweeps - len(errors)) / 4) < tol:
+            break
+    return problem.point(z, alpha), False
