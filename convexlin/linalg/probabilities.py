@@ -38,14 +38,14 @@ def _softmax(f: Array, out: Array, flat: Array) -> None:
 def wrong_class(f: Array, y: Array) -> Array:
     """``1/(1 + exp(y·f))``."""
     out = np.empty(len(f))
-    in_parts(lambda a, b: _wrong_class(f[a:b], y[a:b], out[a:b]), len(f), 4 * len(f))
+    in_parts(lambda a, b: _wrong_class(f[a:b], y[a:b], out[a:b]), len(f), 10 * len(f))
     return out
 
 
 def softmax(f: Array) -> Array:
     """Each row's exponentials, scaled to sum to 1."""
     out = np.empty(f.shape)
-    in_parts(lambda a, b: _softmax(f[a:b], out[a:b], out[a:b].reshape(-1)), len(f), 6 * f.size)
+    in_parts(lambda a, b: _softmax(f[a:b], out[a:b], out[a:b].reshape(-1)), len(f), 20 * f.size)
     return out
 
 

@@ -47,6 +47,8 @@ class Rows:
         self.d: int = matrix.shape[1]
         self.sparse = not isinstance(matrix, np.ndarray)
         self.stored: int = matrix.nnz if self.sparse else matrix.size
+        #: The time of a pass, in multiply-adds on dense rows.
+        self.work = (4 if self.sparse else 1) * self.stored + 8 * self.n
         self.data: Any = matrix
         if self.sparse:  # unsigned indices spare the compiled loops a test for negative ones
             unsigned = (part.astype(np.int32, copy=False).view(np.uint32) for part in (matrix.indices, matrix.indptr))
@@ -82,7 +84,7 @@ class Rows:
                     loops.copy_and_survey(block, offset, self.matrix[first:last], *part)
             return part
 
-        found, *others = in_parts(task, self.n, self.stored)
+        found, *others = in_parts(task, self.n, 3 * self.work)
         for other in others:
             low, high = np.minimum(found.low, other.low), np.maximum(found.high, other.high)
             found = Columns(low, high, found.total + other.total, found.squares + other.squares)
@@ -179,7 +181,7 @@ class Rows:
             loop(self.data, start, stop, *arguments, out)
             return out
 
-        total, *others = in_parts(task, self.n, cost * self.stored)
+        total, *others = in_parts(task, self.n, cost * self.work)
         for other in others:
             total += other
         return total
@@ -189,7 +191,7 @@ class Rows:
         if z.ndim == 2:
             return np.asarray(np.add(product := self.times(z[:-1]), z[-1], out=product))
         out = np.empty(self.n)
-        in_parts(lambda start, stop: loops.scores(self.data, start, stop, z, out), self.n, self.stored)
+        in_parts(lambda start, stop: loops.scores(self.data, start, stop, z, out), self.n, self.work)
         return out
 
     def times(self, W: Array) -> Array:
@@ -202,7 +204,7 @@ class Rows:
             else:
                 np.matmul(self.matrix[start:stop], W, out=out[start:stop])
 
-        in_parts(task, self.n, self.stored * W.shape[1] / 4)
+        in_parts(task, self.n, self.work * (1 + W.shape[1] / 4))
         return out
 
     def products(self, other: Rows) -> Array:
@@ -211,6 +213,11 @@ class Rows:
             product = np.zeros((self.n, other.n))
             loops.times_sparse(self.data, other.transposed.data, product)
             return product
+        if other is self and not self.sparse and self.d > 1000:  # symmetry halves the work
+            parts = in_parts(
+                lambda a, b: self.matrix[:, a:b] @ self.matrix[:, a:b].T, self.d, self.n * self.stored / 10
+            )
+            return np.asarray(sum(parts[1:], parts[0]))
         return self.times(other.dense_transposed if self.sparse or other.sparse else other.matrix.T)
 
     def pull(self, theta: Array, *, exact: bool = False) -> Array:
@@ -262,13 +269,13 @@ class Rows:
         if not self.sparse:
             return _dense_outer_cost(self.d)
         lengths = np.diff(self.matrix.indptr).astype(np.float64)
-        return min(_dense_outer_cost(self.d), float(lengths @ lengths) / max(self.n, 1) * 0.7)
+        return min(_dense_outer_cost(self.d), float(lengths @ lengths) / max(self.n, 1) * 3)
 
     def add_gram(self, out: Array, chosen: Array, weights: Array) -> None:
         """Add ``Σₘ weights[m]·x̃x̃ᵀ`` over the rows ``chosen[m]`` to the lower triangle of ``out``."""
         scattered = self.sparse and self.outer_cost < _dense_outer_cost(self.d)
         work = len(chosen) * self.outer_cost
-        if len(chosen) < 8 or self.stored < _FEW or work < (30 * out.size if scattered else 2000):
+        if len(chosen) < 8 or self.stored < _FEW or work < (100 * out.size if scattered else 2000):
             loops.add_outer_products(self.data, chosen, weights, out)
             return
         if not scattered and weights.min() < 0:
@@ -307,4 +314,6 @@ def _dense_outer_cost(d: int) -> float:
 
 
 def _dense_pull(X: Array, start: int, stop: int, theta: Array, out: Array) -> None:
-    out[:-1], out[-1] = (theta[start:stop].T @ X[start:stop]).T, np.ones(stop - start) @ theta[start:stop]
+    # Unlike the @ operator, np.dot lets other threads run however small its result.
+    part = theta[start:stop]
+    out[:-1], out[-1] = np.dot(part.T, X[start:stop]).T, part.sum() if part.ndim == 1 else np.ones(len(part)) @ part

@@ -12,7 +12,7 @@ from convexlin.linalg import EPS, Array, norm
 from convexlin.linalg.factor import Cholesky
 from convexlin.linalg.rows import Rows
 
-_RESOLVED = 1e-8  # eigenvalues of the Gram matrix below this share of the largest are measured from the rows
+_RESOLVED = 1e-8  # directions in which the equilibrated Gram matrix is weaker are measured from the rows
 
 
 class Span:
@@ -55,9 +55,11 @@ class Span:
         return out
 
     def _resolve(self, matrix: Array) -> tuple[Array, Array]:
-        values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
-        is_strong = values > _RESOLVED * max(values[-1], 1.0)
-        strong, weak = vectors[:, is_strong] / np.sqrt(values[is_strong]), vectors[:, ~is_strong]
+        upper, order, count, _ = scipy.linalg.lapack.dpstrf(matrix, tol=10 * _RESOLVED)
+        strong, weak = np.zeros((len(matrix), count)), np.zeros((len(matrix), len(matrix) - count))
+        inverse = np.triu(scipy.linalg.lapack.dtrtri(upper[:count, :count])[0]) if count else np.zeros((0, 0))
+        strong[order[:count] - 1] = inverse
+        weak[order - 1] = np.vstack([-inverse @ upper[:count, count:], np.eye(weak.shape[1])])
         if not weak.size:
             return strong, weak
         rows, directions = self._rows, self._unscaled(weak)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
-WORTH_A_THREAD = 300_000  # multiply-adds; handing work over costs about as much as a third of them
+WORTH_A_THREAD = 1_200_000  # multiply-adds; handing work over costs about as much as half of them
 
 _local = threading.local()
 

@@ -33,7 +33,9 @@ class Penalty:
         """The element of ``∂R(w)`` nearest to ``v``."""
         if not self.l1:
             return self.l2 * w
-        return np.where(w == 0, v.clip(-self.l1, self.l1), self.l2 * w + self.l1 * np.sign(w))
+        nearest, used = v.clip(-self.l1, self.l1), np.flatnonzero(w != 0)
+        nearest.put(used, self.l2 * w.take(used) + self.l1 * np.sign(w.take(used)))
+        return nearest
 
     def gap(self, w: Array, v: Array) -> float:
         """``R(w) + R*(v) − wᵀv`` for ``v`` in the domain, as a sum of non-negative terms."""

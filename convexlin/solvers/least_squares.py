@@ -23,7 +23,10 @@ def candidates(problem: LeastSquares, start: Point | None) -> Iterator[Point]:
     z = span.solve(rows.pull(weight * y)) if start is None else problem.coefficients(start.w, start.b)
     z = span.least_norm(z)
     residual = y - rows.scores(z)
-    if start is None and rows.stored > _CHEAP_TO_REFINE and span.condition < 30 * (rows.d + 1) ** 0.5:
+    if start is None and rows.stored > _CHEAP_TO_REFINE and span.condition < 1e4:
+        if span.condition > 30 * (rows.d + 1) ** 0.5:  # one plain refinement is as accurate as a QR factorisation
+            z = span.least_norm(z + span.solve(rows.pull(weight * residual) - ridge * np.append(z[:-1], 0)))
+            residual = y - rows.scores(z)
         yield problem.point(z, residual)
     yield problem.point(*_refined(problem, span, ridge, z, residual))
 

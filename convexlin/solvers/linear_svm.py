@@ -121,7 +121,7 @@ class _Machine:
 
     def suits_ascent(self) -> bool:
         plain = self.problem.limits is None and not isinstance(self.problem, Perceptron) and self.unit > 1e-3
-        return plain and self.rows.d > _NARROW and self._newton_cost() > 40 * (self.rows.stored + 40 * self.rows.n)
+        return plain and self.rows.d > _NARROW and self._newton_cost() > 40 * (self.rows.work + 100 * self.rows.n)
 
     def ascend(self, tol: float) -> bool:
         """Try coordinate ascent for about as long as Newton's method would take, and say if it converged."""

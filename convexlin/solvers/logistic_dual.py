@@ -29,9 +29,10 @@ def _sweep(
     logits: Array,
     alpha: Array,
     z: Array,
+    errors: Array,
 ) -> float:
-    """One Newton step on each logit. Returns the largest error of an ``α``, and leaves ``b`` updated."""
-    worst, total = 0.0, 0.0
+    """One Newton step on each logit. Records the error of each ``α``, and returns ``Σθ``."""
+    total = 0.0
     for i in range(len(y)):
         total += y[i] * pulls[i] * alpha[i]
     for i in order:
@@ -44,12 +45,11 @@ def _sweep(
             new = 1 / (1 + math.exp(min(-u, 700.0)))
             if abs(residual) < 0.3:
                 break
-        worst = max(worst, abs(error) * max(old * (1 - old), new * (1 - new)))
+        errors[i] = abs(error) * max(old * (1 - old), new * (1 - new))
         row_add(X, i, y[i] * pulls[i] * (new - old), z)
         total += y[i] * pulls[i] * (new - old)
         logits[i], alpha[i] = u, new
-    z[-1] += stiffness * total
-    return max(worst, abs(stiffness * total))
+    return total
 
 
 def ascend(problem: Logistic, tol: float, most_sweeps: float, watch: Watch) -> tuple[Point, bool]:
@@ -59,12 +59,18 @@ def ascend(problem: Logistic, tol: float, most_sweeps: float, watch: Watch) -> t
     logits, order = -np.log1p(1 + pulls * rows.squares) - 2, np.arange(rows.n)
     alpha = 1 / (1 + np.exp(-logits))
     z = rows.pull(y * pulls * alpha)
-    z[-1], errors = 0.0, [1.0]
+    z[-1], errors, each = 0.0, [1.0], np.empty(rows.n)
+    fixed = rows.data, y, pulls, rows.squares, stiffness
     while watch.allows_more(errors[-1] ** 2):
         shuffle(order)
-        errors.append(_sweep(rows.data, y, pulls, rows.squares, stiffness, order, logits, alpha, z) / alpha.max())
+        imbalance = stiffness * _sweep(*fixed, order, logits, alpha, z, each)
+        z[-1] += imbalance
+        errors.append(max(each.max(), abs(imbalance)) / alpha.max())
         if errors[-1] <= tol / 2:
             return problem.point(z, alpha), True
         if len(errors) > 6 and not errors[-1] * (errors[-1] / errors[-5]) ** ((most_sweeps - len(errors)) / 4) < tol:
             break
+        slowest = np.flatnonzero(each > each.max() / 6)
+        for _ in range(min(rows.n // (3 * len(slowest) + 1), 12) * (rows.work > 1e6)):
+            _sweep(*fixed, slowest, logits, alpha, z, each)
     return problem.point(z, alpha), False

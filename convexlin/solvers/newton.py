@@ -116,7 +116,8 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
 def _l1_change(problem: Regression, z: Array, step: Array) -> float:
     if not problem.l1:
         return 0.0
-    w, move = z[:-1], step[:-1]
+    moving = np.flatnonzero(step[:-1] != 0)
+    w, move = z.take(moving), step.take(moving)
     return problem.l1 * float(np.where(w * (w + move) > 0, np.sign(w) * move, np.abs(w + move) - np.abs(w)).sum())
 
 

@@ -6,12 +6,14 @@ Coordinate descent finds the signs. Where the working set's Hessian is held, sol
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from convexlin.linalg import Array, largest
 from convexlin.linalg.compiled import compiled, row_entry, row_length
+from convexlin.linalg.distances import gather_symmetric
 from convexlin.linalg.factor import Cholesky
 from convexlin.linalg.hessian import Curvature, hessian
 from convexlin.linalg.rows import Rows
@@ -80,13 +82,19 @@ def _solve_on_support(H: Array, force: Array, w: Array, l1: float) -> bool:
     support = w.nonzero()[0]
     if not len(support):
         return True
-    block, old = H.take(support, axis=0), w[support]
-    move = Cholesky(block.take(support, axis=1), 1e-14).solve(force[support] - l1 * np.sign(old))
+    block, old = gather_symmetric(H, support, support, H), w[support]
+    push = force[support] - l1 * np.sign(old)
+    move = Cholesky(block, 1e-14).solve(push)
     crossings = np.divide(-old, move, out=np.full(len(old), np.inf), where=move * np.sign(old) < -np.abs(old) / 2)
-    t = min(1.0, float(crossings.min()))
-    w[support] = new = np.where(crossings <= t, 0.0, old + t * move)
-    force -= (new - old) @ block
-    return t == 1
+    first = min(1.0, float(crossings.min()))
+    for t in (1.0, 0.3, first):  # zeroing several coefficients at once often gains more than stopping at the first
+        new = np.where(crossings <= t, 0.0, old + t * move)
+        if t <= first or (new - old) @ (push - block @ (new - old) / 2) > first * (1 - first / 2) * (move @ push):
+            break
+    change = np.zeros(len(w))
+    change[support], w[support] = new - old, new
+    force -= H @ change
+    return first == 1
 
 
 def solve_lasso(H: Array, force: Array, start: Array, l1: float, accuracy: float, watch: Watch) -> Array:
@@ -119,24 +127,25 @@ class SparseSteps(Steps):
         # A quadratic's Hessian is formed only once, so it may cost more.
         reused = isinstance(problem, LeastSquares) and hessian_passes(problem) < 20
         self.all_at_once = reused or problem.rows.d * math.prod(problem.score_shape) <= _ALL_AT_ONCE
+        self._columns: tuple[Array, Rows] | None = None
         self._held: tuple[Array, Array] | None = None
 
     def _working_set(self, z: Array, pull: Array) -> Array:
         """The entries of ``z.ravel()`` that are in use, and as many again of those most eager to be."""
-        w, count = z[:-1].ravel(), z[:-1].size
+        w = z[:-1].ravel()
         if self.all_at_once:
-            return np.arange(count)
-        eagerness = np.where(w != 0, np.inf, np.abs(pull[:-1].ravel()))
+            return np.arange(len(w))
+        eagerness = np.abs(pull[:-1].ravel())
+        eagerness[w != 0] = np.inf
         chosen = np.flatnonzero(eagerness > 0.9 * self.problem.l1)
-        size = max(2 * int(np.count_nonzero(w)), _ALL_AT_ONCE)
+        size = max(2 * int(np.count_nonzero(w != 0)), _ALL_AT_ONCE)
         return chosen if len(chosen) <= size else np.sort(chosen[np.argpartition(eagerness[chosen], -size)[-size:]])
 
     def step(self, z: Array, pull: Array, alpha: Array, error: float) -> Array:
         problem, count = self.problem, z[-1].size
         chosen = self._working_set(z, pull)
-        columns, places = np.unique(chosen // count, return_inverse=True)
+        columns = np.unique(chosen // count)
         intercepts = np.arange(count * problem.intercept)
-        entries = np.append(places * count + chosen % count, len(columns) * count + intercepts)
         chosen_all = np.append(chosen, z[:-1].size + intercepts)
         start = z.ravel()[chosen_all]
         force = pull.ravel()[chosen_all]
@@ -145,17 +154,41 @@ class SparseSteps(Steps):
 
         if self._held is not None and np.array_equal(self._held[0], chosen):
             move = self._on_hessian(self._held[1].copy(), force, start, len(chosen), accuracy)
+        elif self._prefers_columns(columns, len(chosen)):
+            move = self._on_columns(curvature, chosen_all, force, start, len(chosen), accuracy)
         else:
-            rows = problem.rows.take_columns(columns)
-            if len(chosen) > _LARGEST_HELD or (not self.hold and len(chosen) ** 2 > 20 * rows.stored and rows.sparse):
-                move = self._on_columns(rows, curvature, entries, force, start, len(chosen), accuracy)
-            else:
-                H = hessian(rows, curvature, entries)
-                self._held = (chosen, H.copy()) if isinstance(problem, LeastSquares) else None
-                move = self._on_hessian(H, force, start, len(chosen), accuracy)
+            if self._columns is None or not self._covers(columns):
+                self._columns = columns, problem.rows.take_columns(columns)
+            kept, rows = self._columns
+            places = np.searchsorted(kept, chosen // count) * count + chosen % count
+            H = hessian(rows, curvature, np.append(places, len(kept) * count + intercepts))
+            self._held = (chosen, H.copy()) if isinstance(problem, LeastSquares) else None
+            move = self._on_hessian(H, force, start, len(chosen), accuracy)
         step = np.zeros(z.size)
         step[chosen_all] = move
         return step.reshape(z.shape)
+
+    def _covers(self, columns: Array) -> bool:
+        """Whether the columns taken for an earlier step hold these, and not many more."""
+        assert self._columns is not None
+        kept = self._columns[0]
+        return len(kept) < 1.5 * len(columns) and bool(np.isin(columns, kept, kind="table").all())
+
+    def _prefers_columns(self, columns: Array, size: int) -> bool:
+        """Whether some forty sweeps over the columns cost less than the Hessian's factorisations."""
+        if size > _LARGEST_HELD or self.hold or size < 200:
+            return size > _LARGEST_HELD
+        rows = self.problem.rows
+        work = 4 * float(self._column_counts[columns].sum()) if rows.sparse else rows.n * len(columns)
+        return 80 * work * (size / len(columns)) < size**3 / 3 + 100 * size**2
+
+    @cached_property
+    def _column_counts(self) -> Array:
+        return np.diff(self._transposed.matrix.indptr)
+
+    @cached_property
+    def _transposed(self) -> Rows:
+        return self.problem.rows.columns_with_ones()
 
     def _on_hessian(self, H: Array, force: Array, start: Array, size: int, accuracy: float) -> Array:
         """The intercepts are eliminated first, which centres the columns."""
@@ -178,18 +211,18 @@ class SparseSteps(Steps):
         return np.append(move, free_move - response @ move)
 
     def _on_columns(
-        self, rows: Rows, curvature: Curvature, entries: Array, force: Array, start: Array, size: int, accuracy: float
+        self, curvature: Curvature, entries: Array, force: Array, start: Array, size: int, accuracy: float
     ) -> Array:
-        problem, new = self.problem, start.copy()
+        problem, rows, new = self.problem, self.problem.rows, start.copy()
         penalised = np.arange(len(start)) < size
         l1, l2 = problem.l1 * penalised, problem.l2 * penalised
         coupling = np.zeros((rows.n, 1)) if curvature.coupling is None else curvature.coupling
         weights = curvature.diagonal.reshape(rows.n, -1) + coupling**2
         goal = accuracy * largest(np.where(start == 0, force - force.clip(-l1, l1), force - l1 * np.sign(start)))
-        sweeps = int(min(max(size**3 / 20 / (rows.stored + 1), 30), 300, 30 + 3e8 / (rows.stored + 1)))
+        sweeps = int(min(300, 40 + 1e9 / rows.work))
         columns, classes = np.divmod(entries, curvature.classes)
         self.hold = not _descend_on_columns(
-            rows.columns_with_ones().data,
+            self._transposed.data,
             columns,
             classes,
             weights.T.copy(),

@@ -1,7 +1,7 @@
 """Newton steps for a smooth objective, by whichever of three methods is cheapest.
 
 A Hessian that costs only a few passes is factored, and reused with BFGS corrections while they converge fast.
-One that costs more is left to conjugate gradients, until they have spent as much as it would cost.
+One that costs more is left to conjugate gradients, unless they turn out to need more than it would cost.
 """
 
 from __future__ import annotations
@@ -50,10 +50,10 @@ def hessian_passes(problem: Regression) -> float:
     """The cost of forming and factoring the Hessian, in passes over ``X``; infinite if it is too large."""
     rows, classes = problem.rows, math.prod(problem.score_shape)
     size = (rows.d + 1) * classes
-    cost = rows.n * rows.outer_cost * classes + size**3 / 20 + (rows.n * size**2 / 12 if classes > 1 else 0)
+    cost = rows.n * rows.outer_cost * classes + size**3 / 12 + (rows.n * size**2 / 10 if classes > 1 else 0)
     if _by_rows(problem):
-        size, cost = rows.n, rows.n * rows.stored / (1 if rows.sparse else 6) + rows.n**3 / 20
-    one_pass = (2 * rows.stored + 10 * rows.n + 6 * rows.d) * (1 + classes / 4 if classes > 1 else 1) + 100_000
+        size, cost = rows.n, rows.n * rows.stored / (2 if rows.sparse else 7) + rows.n**3 / 12
+    one_pass = (2 * rows.work + 10 * rows.n + 20 * rows.d) * (1.5 + classes / 4 if classes > 1 else 1) + 200_000
     return cost / one_pass if size <= LARGEST_FACTORED else math.inf
 
 
@@ -68,12 +68,19 @@ class SmoothSteps(Steps):
         super().__init__(problem)
         self.careful, self.cost = careful, hessian_passes(problem)
         #: The share of the rows from which the next Hessian is estimated.
-        self.share = max(3 / self.cost, 40 * (problem.rows.d + 1) * math.prod(problem.score_shape) / problem.rows.n)
+        self.share = max(
+            3 / self.cost,
+            (12 if problem.score_shape else 40)
+            * (problem.rows.d + 1)
+            * math.prod(problem.score_shape)
+            / problem.rows.n,
+        )
         self.share = 1.0 if careful or self.share > 0.5 else self.share
         self.cost *= self.share
-        self.products_left = self.cost if self.cost > _CHEAP_HESSIAN and (not careful or self.cost > 5000) else 0
+        self.products_left = 3 * self.cost if self.cost > _CHEAP_HESSIAN and (not careful or self.cost > 5000) else 0
         self.system: NewtonSystem | RowSystem | None = None
         self.whiten = False
+        self._inverse: Array | None = None
         self._history: list[tuple[Array, Array]] = []
         self._last: tuple[Array, Array, float] | None = None
         self._row_products: Array | None = None
@@ -135,21 +142,22 @@ class SmoothSteps(Steps):
         problem, rows = self.problem, self.problem.rows
         ridge = by_row(np.append(np.full(rows.d, problem.l2), 0.0), force)
         weights = curvature.by_row / curvature.classes
-        diagonal = by_row(rows.column_squares(weights), force)
-        # Scaling by the whole diagonal would scatter the eigenvalues that the penalty gathers at l2.
-        inverse = 1 / (diagonal * np.where(ridge > 0, 0.01, 1.0) + ridge + TINY**0.5)
-        inverse[-1] *= problem.intercept
+        if self._inverse is None or error > 1e-2:
+            diagonal = by_row(rows.column_squares(weights), force)
+            # Scaling by the whole diagonal would scatter the eigenvalues that the penalty gathers at l2.
+            self._inverse = 1 / (diagonal * np.where(ridge > 0, 0.01, 1.0) + ridge + TINY**0.5)
+            self._inverse[-1] *= problem.intercept
+        inverse = self._inverse
 
         def times(p: Array) -> Array:
             product = rows.curve(weights, p) if p.ndim == 1 else rows.pull(curvature.times(rows.scores(p)))
             product += ridge * p
             return product
 
-        accuracy = min(0.2, max(error**0.5, 1e-3))
-        step, products = conjugate_gradients(
-            times, force, inverse.__mul__, accuracy, int(min(self.products_left + 5, 2000))
-        )
-        self.products_left -= products
+        accuracy = min(0.2, max(error**0.5, 1e-3, 1e-9 / (error + TINY)))
+        step, products = conjugate_gradients(times, force, inverse.__mul__, accuracy, int(min(self.cost, 2000)))
+        to_come = products * (math.log(1e-8 / (error * accuracy + TINY)) / math.log(accuracy))
+        self.products_left = self.products_left - products if to_come < 1.2 * self.cost else 0
         return step
 
     def tidy(self, z: Array) -> Array:
