@@ -97,6 +97,7 @@ class Gram:
         """The Gram matrix of some of the rows."""
         other = copy.copy(self)
         other.diagonal, other._places = self.diagonal[chosen], self._places[chosen]
+        other._lengths = self._lengths[chosen]
         other._known = np.zeros(len(chosen)), np.zeros(len(chosen)), 0.0
         if self.held is None:
             other.rows = self.rows.take(chosen)
@@ -116,6 +117,10 @@ class Gram:
         """The time to get one entry, in the multiply-adds of a plain pass."""
         return 2.0 if self.held is not None else 4.0 if self._cache is not None else entry_cost(self.rows)
 
+    @cached_property
+    def _lengths(self) -> Array:
+        return np.asarray(np.sqrt(np.abs(self.diagonal)))
+
     @property
     def typical_value(self) -> float:
         return float(np.abs(self.diagonal).mean())
@@ -128,9 +133,9 @@ class Gram:
         if at is not None:
             return self.product(theta, at)
         known, product, travelled = self._known
-        change, lengths = theta - known, np.sqrt(np.abs(self.diagonal))
+        change, lengths = theta - known, self._lengths
         size, travelled = inner(lengths, np.abs(theta)), travelled + inner(lengths, np.abs(change))
-        if np.count_nonzero(change) < np.count_nonzero(theta) and travelled <= 4 * size:
+        if np.count_nonzero(change != 0) < np.count_nonzero(theta != 0) and travelled <= 4 * size:
             product = product + self.product(change)
         else:
             product, travelled = self.product(theta), size
@@ -141,7 +146,7 @@ class Gram:
         """``Kθ`` from scratch."""
         from convexlin.linalg.rows import Rows
 
-        every, support = slice(None) if at is None else at, np.flatnonzero(theta)
+        every, support = slice(None) if at is None else at, np.flatnonzero(theta != 0)
         if self.held is not None:
             return Rows(self.held).pull(theta)[:-1][every]
         total: Array | float = 0.0
@@ -159,7 +164,7 @@ class Gram:
             support = np.flatnonzero(theta)
             sizes: Array = np.abs(theta[support]) @ np.abs(self.held[support])
             return sizes
-        lengths = np.sqrt(np.abs(self.diagonal)) if self.kernel.known_psd else self._indefinite_lengths
+        lengths = self._lengths if self.kernel.known_psd else self._indefinite_lengths
         return np.asarray(lengths * (lengths @ np.abs(theta)))
 
     @cached_property

@@ -24,8 +24,9 @@ from convexlin.solvers.overlap import refute_separability
 from convexlin.solvers.spaces import Expansion
 from convexlin.solvers.watch import Watch
 
-_WORKING_SET = 384
+_WORKING_SET = 448
 _ALWAYS_HELD = 800  # rows
+_SOLVED_WHOLE = 1300  # rows
 _COPIES = 4  # of a held block, at the height of a Newton step
 
 
@@ -66,6 +67,19 @@ def _balanced(box: Box, theta: Array) -> Array:
     return theta
 
 
+def _working_set(wants_up: Array, wants_down: Array, still_free: Array, violation: float) -> Array:
+    """The worst violators on each side, and the last round's rows that are ``still_free``, which damps zigzagging."""
+    chosen = [still_free[-_WORKING_SET // 2 :]]
+    count = (_WORKING_SET - len(chosen[0])) // 2
+    for wants in (wants_up, wants_down):
+        wants[np.concatenate(chosen)] = -np.inf
+        eager = np.flatnonzero(wants > violation / 4)
+        eager = eager if len(eager) >= count else np.flatnonzero(wants > -violation)
+        eager = eager[np.argpartition(wants[eager], -count)[-count:]] if len(eager) > count else eager
+        chosen.append(eager)
+    return np.concatenate(chosen)
+
+
 @dataclass
 class _Decomposition:
     """``largest_held`` is the side of the largest block that may be kept; ``eager`` goes straight to Newton."""
@@ -78,11 +92,10 @@ class _Decomposition:
 
     def descend(self, gram: Gram, box: Box, theta: Array, residual: Array, goal: float) -> None:
         """Optimise ``theta`` in place on the rows of ``gram``, keeping ``residual = target − Kθ`` up to date."""
-        size, spent, working, patience = len(theta), 0.0, np.empty(0, np.intp), 0
-        newton_tries = 0
+        size, spent, working, newton_tries = len(theta), 0.0, np.empty(0, np.intp), 0
         while True:
             push = residual - box.ridge * theta
-            rising, falling = np.where(theta < box.upper, push, -np.inf), np.where(theta > box.lower, push, np.inf)
+            rising, falling = smo.pushes(push, theta, box.lower, box.upper)
             top, bottom = float(rising.max()), float(falling.min())
             level = (top + bottom) / 2 if self.intercept else 0.0
             violation = max(top - level, level - bottom) if np.isfinite(level) else 0.0
@@ -92,14 +105,13 @@ class _Decomposition:
             if not self.watch.allows_more(lambda: box.relative_gap(residual - level, theta)):  # noqa: B023
                 return
 
-            free = np.count_nonzero(box.is_free(theta))
-            patience -= 1
-            if size > _ALWAYS_HELD and patience < 0 and theta.any():
-                near = np.flatnonzero((rising >= level - 2 * violation) | (falling <= level + 2 * violation))
-                near = near[np.abs(push[near] - level) <= 2 * violation]
+            is_free = box.is_free(theta)
+            free = np.count_nonzero(is_free)
+            if size > _ALWAYS_HELD and theta.any():
+                near = np.flatnonzero(np.abs(push - level) <= 2 * violation)
                 if len(near) < 0.6 * size:
                     self._descend_on(near, gram, box, theta, residual, goal)
-                    working, patience = working[:0], 0
+                    working = working[:0]
                     newton_tries += violation < 100 * noise
                     continue
             if (
@@ -119,9 +131,12 @@ class _Decomposition:
                 self._newton(gram.held, box, theta, residual, level, violation)
                 spent, newton_tries = 0.0, newton_tries + 1
                 continue
-            working = self._working_set(rising - level, level - falling, working, box.is_free(theta), size)
+            if gram.held is not None and size <= _SOLVED_WHOLE:
+                working = np.arange(size)
+            else:
+                working = _working_set(rising - level, level - falling, working[is_free[working]], violation)
             limit = int(newton_cost / (6 * len(working))) + 1 if len(working) == size else 20 * len(working)
-            local_goal = goal if len(working) == size else max(goal, violation / 10)
+            local_goal = goal if size <= _ALWAYS_HELD else max(goal, violation / 10)
             spent += self._round(gram, box, theta, residual, push, working, local_goal, limit)
 
     def _descend_on(self, near: Array, gram: Gram, box: Box, theta: Array, residual: Array, goal: float) -> None:
@@ -138,21 +153,6 @@ class _Decomposition:
         else:
             residual -= gram.product(change)
         return int(np.count_nonzero(change))
-
-    def _working_set(self, wants_up: Array, wants_down: Array, previous: Array, free: Array, size: int) -> Array:
-        """The worst violators on each side, and the free rows among the last round's, which damps zigzagging."""
-        if size <= _ALWAYS_HELD:
-            return np.arange(size)
-        kept = previous[free[previous]][-_WORKING_SET // 2 :]
-        wants_up[kept] = wants_down[kept] = -np.inf
-        count = _WORKING_SET - len(kept)
-        if not self.intercept:
-            return np.append(kept, np.argpartition(np.maximum(wants_up, wants_down), -count)[-count:])
-        up = np.argpartition(wants_up, -count // 2)[-count // 2 :]
-        wants_down[up] = -np.inf
-        down = np.argpartition(wants_down, -count // 2)[-count // 2 :]
-        fresh = np.union1d(up, down)
-        return np.append(kept, fresh[~np.isin(fresh, kept)])
 
     def _round(
         self, gram: Gram, box: Box, theta: Array, residual: Array, push: Array, working: Array, goal: float, limit: int

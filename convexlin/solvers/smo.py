@@ -23,6 +23,16 @@ def _best(values: Array, bits: Array) -> int:
 
 
 @compiled
+def pushes(push: Array, theta: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
+    """``push`` where ``theta`` can rise, and where it can fall; elsewhere, the least eager value."""
+    rising, falling = np.empty(len(push)), np.empty(len(push))
+    for i in range(len(push)):
+        rising[i] = push[i] if theta[i] < upper[i] else -np.inf
+        falling[i] = push[i] if theta[i] > lower[i] else np.inf
+    return rising, falling
+
+
+@compiled
 def optimise_pairs(
     K: Array, lower: Array, upper: Array, ridge: Array, theta: Array, push: Array, goal: float, limit: int
 ) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.linalg import Array, largest
+from convexlin.linalg import TINY, Array, largest
 from convexlin.linalg.compiled import compiled, row_entry, row_length
 from convexlin.linalg.distances import gather_symmetric
 from convexlin.linalg.factor import Cholesky
@@ -123,7 +123,7 @@ def solve_lasso(H: Array, force: Array, start: Array, l1: float, accuracy: float
 class SparseSteps(Steps):
     def __init__(self, problem: Regression, careful: bool, watch: Watch) -> None:
         super().__init__(problem)
-        self.watch, self.hold = watch, careful
+        self.watch, self.careful, self.hold = watch, careful, careful
         # A quadratic's Hessian is formed only once, so it may cost more.
         reused = isinstance(problem, LeastSquares) and hessian_passes(problem) < 20
         self.all_at_once = reused or problem.rows.d * math.prod(problem.score_shape) <= _ALL_AT_ONCE
@@ -150,7 +150,10 @@ class SparseSteps(Steps):
         start = z.ravel()[chosen_all]
         force = pull.ravel()[chosen_all]
         force[: len(chosen)] -= problem.l2 * start[: len(chosen)]
-        curvature, accuracy = problem.terms.curvature(alpha), min(0.1, error**0.5)
+        curvature, accuracy = (
+            problem.terms.curvature(alpha),
+            min(0.1, max(error**0.5, 0.0 if self.careful else 1e-9 / (error + TINY))),
+        )
 
         if self._held is not None and np.array_equal(self._held[0], chosen):
             move = self._on_hessian(self._held[1].copy(), force, start, len(chosen), accuracy)

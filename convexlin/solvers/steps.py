@@ -69,7 +69,7 @@ class SmoothSteps(Steps):
         self.careful, self.cost = careful, hessian_passes(problem)
         #: The share of the rows from which the next Hessian is estimated.
         self.share = max(
-            3 / self.cost,
+            1.5 / self.cost,
             (12 if problem.score_shape else 40)
             * (problem.rows.d + 1)
             * math.prod(problem.score_shape)
