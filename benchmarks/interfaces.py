@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -138,8 +139,9 @@ def several() -> Iterator[Job]:
 
 def drop_ins() -> Iterator[Job]:
     for name, data, target in (
-        ("LinearRegression", "diamonds", "real"), ("Lasso", "ames std", "real"), ("LogisticRegression", "bank std", "binary"),
-        ("LogisticRegression", "pendigits std", "classes"), ("SVC", "spambase std", "binary"), ("SVC", "letter", "classes"),
+        ("LinearRegression", "diamonds", "real"), ("Lasso", "ames std", "real"),
+        ("LogisticRegression", "bank std", "binary"), ("LogisticRegression", "pendigits std", "classes"),
+        ("SVC", "spambase std", "binary"), ("SVC", "letter", "classes"),
     ):  # fmt: skip
         X, y = load(data, target)
         ours, theirs = getattr(estimators, name)(), getattr(svm if name == "SVC" else linear_model, name)()
@@ -166,6 +168,7 @@ def checks() -> Iterator[Job]:
 
 
 def pictures() -> Iterator[Job]:
+    from matplotlib.backend_bases import MouseEvent
     from matplotlib.figure import Figure
 
     def draw(fit: cl.Solution) -> None:
@@ -173,6 +176,16 @@ def pictures() -> Iterator[Job]:
         teaching.plots.boundary(fit, ax=page.subplots())
         page.savefig(io.BytesIO())
 
+    playground = teaching.Playground(*load("100x2", "binary"), kernel="RBF")
+    canvas, spots = playground.figure.canvas, playground.scene.ax.transData.transform(playground.board.X[:8])
+    canvas.draw()
+    places = itertools.cycle(spots)
+
+    def send(event: str) -> None:
+        canvas.callbacks.process(event, MouseEvent(event, canvas, *next(places), button=1))
+
+    send("button_press_event")
+    yield "playground, one drag of 100 points, RBF, off screen", partial(send, "motion_notify_event"), "", None
     for count in (200, 100_000):
         fit = cl.solve(cl.SoftMarginSVM(*load(f"{count}x2", "binary")))
         yield f"plots.boundary to PNG, {count:,} rows", partial(draw, fit), "", None
@@ -185,7 +198,8 @@ def commands() -> Iterator[Job]:
 
     base = "import numpy, scipy.linalg, scipy.sparse"
     yield "a process that imports convexlin", run("-c", f"{base}, convexlin"), "NumPy and SciPy", run("-c", base)
-    script = "import sys, pandas, sklearn.linear_model as m; t = pandas.read_csv(sys.argv[1]); y = t.pop('y'); m.LogisticRegression().fit(t, y)"
+    script = "import sys, pandas, sklearn.linear_model as m; t = pandas.read_csv(sys.argv[1]); y = t.pop('y')"
+    script += "; m.LogisticRegression().fit(t, y)"
     with tempfile.TemporaryDirectory() as folder:
         for count in (200, 1_000_000):
             (X, y), file = load(f"{count}x10", "binary"), str(Path(folder, "data.csv"))

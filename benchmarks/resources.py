@@ -21,7 +21,8 @@ cl.solve(cl.{model}(X[::40], y[::40], {options}))
 Path("/proc/self/clear_refs").write_text("5")
 before, started = megabytes("VmRSS"), time.perf_counter()
 cl.solve(cl.{model}(X, y, {options}))
-print(time.perf_counter() - started, (X.nbytes if hasattr(X, "nbytes") else 12 * X.nnz) / 2**20, megabytes("VmHWM") - before)
+size = X.nbytes if hasattr(X, "nbytes") else 12 * X.nnz
+print(time.perf_counter() - started, size / 2**20, megabytes("VmHWM") - before)
 """
 _FIRST = """
 import time; started = time.perf_counter()

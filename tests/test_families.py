@@ -44,7 +44,7 @@ def test_multilabel():
     assert (fit.predict(X, threshold=0.3) == (alone >= 0.3)).all()
     with pytest.raises(cl.InvalidProblemError, match="same value in every row for label 1"):
         cl.multilabel(X, Y * [1, 0, 1], l2=0.1)
-    with pytest.raises(cl.InvalidProblemError, match="must hold 0 or 1 .* at row 100, column 0"):
+    with pytest.raises(cl.InvalidProblemError, match=r"must hold 0 or 1 .* at row 100, column 0"):
         cl.multilabel(X, y[:, None])
 
 

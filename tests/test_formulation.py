@@ -29,7 +29,7 @@ def test_refusals():
         logistic.solve("OSQP")
     with pytest.raises(cl.InvalidProblemError, match="'NOPE' is not installed"):
         logistic.solve("NOPE")
-    with pytest.raises(cl.InvalidProblemError, match="past the limit of 5,000 .* convexlin.solve takes more"):
+    with pytest.raises(cl.InvalidProblemError, match=r"past the limit of 5,000 .* convexlin.solve takes more"):
         cl.dual.formulate(build("soft-rbf", *data_for("soft-rbf", n=5001)))
 
 

@@ -149,7 +149,7 @@ def test_certificate_says_what_failed_and_where():
     assert certificate.checks["primal_feasibility"].worst == (2,)
     assert "a margin y·f is below 1, at sample 2" in str(certificate)
     assert "NOT certified" in certificate._repr_html_()
-    with pytest.raises(AssertionError, match="b is -1.5, but for this w it must be -2"):
+    with pytest.raises(AssertionError, match=r"b is -1\.5, but for this w it must be -2"):
         certificate.require()
     restored = cl.Certificate.from_dict(json.loads(json.dumps(certificate.to_dict(), allow_nan=False)))
     assert str(restored) == str(certificate)

@@ -27,11 +27,18 @@ class Span:
     """
 
     def __init__(
-        self, rows: Rows, weights: Array, intercept: bool, *, ridge: float = 0.0, offset: Array | None = None
+        self,
+        rows: Rows,
+        weights: Array,
+        intercept: bool,
+        *,
+        ridge: float = 0.0,
+        offset: Array | None = None,
+        gram: Array | None = None,
     ) -> None:
         self._rows, self._weights, self._ridge = rows, weights, ridge
         size = rows.d + intercept
-        self.gram = rows.gram(weights)
+        self.gram = rows.gram(weights) if gram is None else gram
         matrix = self.gram[:size, :size] + np.diag(np.append(np.full(rows.d, ridge), 0.0)[:size])
         lengths = np.sqrt(matrix.diagonal())
         self._scale = 1 / np.where(lengths > 0, lengths, 1.0)

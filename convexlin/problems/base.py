@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import scipy.sparse
@@ -72,6 +72,8 @@ class Problem(ABC):
     offset: Array
     target: Array
     weight: Array
+    #: What solvers have computed from the rows and weights alone, common to all variants of this problem.
+    shared: dict[str, Any]
     _y: Array
     _weights: Array
     _all_rows: Rows | None
@@ -85,6 +87,7 @@ class Problem(ABC):
         kept = np.arange(rows.n) if sample_weight is None else np.flatnonzero(weights)
         self._set(intercept=intercept, n_samples=rows.n, n_features=rows.d, feature_names=names)
         self._set(kept=kept, weight=weights if len(kept) == rows.n else weights[kept], _weights=weights)
+        self._set(shared={})
         self._read_targets(y)
 
         precomputed = isinstance(self.kernel, Precomputed)
@@ -158,6 +161,8 @@ class Problem(ABC):
 
     def constrained(self, constraints: SideConstraints) -> Self:
         """The same problem under further side constraints."""
+        if constraints.G.shape[1] > LARGEST_FACTORED + math.prod(self.score_shape):
+            raise refuse("X", f"gives over {LARGEST_FACTORED:,} coefficients, past the limit for side constraints")
         twin = self._variant()
         twin._set(constraints=self.constraints.joined(constraints) if self.constraints else constraints)
         return twin
@@ -204,13 +209,22 @@ class Problem(ABC):
         sizes: Array = np.sqrt(self.rows.column_squares(self.weight) / self.weight.sum())
         return sizes
 
-    @cached_property
+    @property
+    def moments(self) -> Array:
+        """``X̃ᵀ diag(weight) X̃``."""
+        if "moments" not in self.shared:
+            self.shared["moments"] = self.rows.gram(self.weight)
+        return np.asarray(self.shared["moments"])
+
+    @property
     def span(self) -> Span:
         """The span of the weighted columns, which decides the rank."""
         from convexlin.linalg.span import Span
 
         self.require_narrow()
-        return Span(self.rows, self.weight, self.intercept, offset=self.offset)
+        if "span" not in self.shared:
+            self.shared["span"] = Span(self.rows, self.weight, self.intercept, offset=self.offset, gram=self.moments)
+        return cast(Span, self.shared["span"])
 
     def require_narrow(self) -> None:
         """Refuse a problem whose Hessian must be factored and is too large for that."""

@@ -55,8 +55,7 @@ class Regression(Problem):
     def sample(self, chosen: Array) -> Self:
         """The same problem on some of its ``rows``, for a solver to start from."""
         twin = self._variant()
-        twin.__dict__.pop("span", None)
-        twin._set(column_sizes=self.column_sizes, rows=self.rows.take(chosen))
+        twin._set(shared={}, column_sizes=self.column_sizes, rows=self.rows.take(chosen))
         twin._set(target=self.target[chosen], weight=self.weight[chosen])
         return twin
 

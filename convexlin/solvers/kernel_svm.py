@@ -47,7 +47,7 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
     for attempt, goal in enumerate((tol / 10, tol / 1e3, tol / 1e5, 1e-15)):
         if isinstance(problem, Perceptron) and attempt == 0:
             goal = 0.5
-        solver.eager = start is not None or attempt > 0
+        solver.eager = attempt > 0 or (start is not None and box.violation(residual - start.b, theta) < 0.01)
         solver.descend(gram, box, theta, residual, goal * unit)
         alpha = snapped(problem, np.abs(theta), abs(inner(theta, box.target - residual)) ** 0.5)
         theta = _balanced(box, loss.theta(alpha)) if problem.intercept else loss.theta(alpha)
@@ -82,7 +82,7 @@ def _working_set(wants_up: Array, wants_down: Array, still_free: Array, violatio
 
 @dataclass
 class _Decomposition:
-    """``largest_held`` is the side of the largest block that may be kept; ``eager`` goes straight to Newton."""
+    """``largest_held`` is the side of the largest block that may be kept; ``eager`` goes to Newton once near."""
 
     everything: Gram
     intercept: bool
@@ -105,6 +105,7 @@ class _Decomposition:
             if not self.watch.allows_more(lambda: box.relative_gap(residual - level, theta)):  # noqa: B023
                 return
 
+            eager = self.eager and (violation < 0.01 or size <= 200)
             is_free = box.is_free(theta)
             free = np.count_nonzero(is_free)
             if size > _ALWAYS_HELD and theta.any():
@@ -117,7 +118,7 @@ class _Decomposition:
             if (
                 gram.held is None
                 and size <= self.largest_held
-                and (size <= _ALWAYS_HELD or self.eager or spent > size**2 * gram.cost / 2)
+                and (size <= _ALWAYS_HELD or eager or spent > size**2 * gram.cost / 2)
             ):
                 gram.hold()
                 spent = 0.0
@@ -126,7 +127,7 @@ class _Decomposition:
             if (
                 gram.held is not None
                 and size <= self.largest_held
-                and (spent > newton_cost or (self.eager and not newton_tries))
+                and (spent > newton_cost or (eager and not newton_tries))
             ):
                 self._newton(gram.held, box, theta, residual, level, violation)
                 spent, newton_tries = 0.0, newton_tries + 1

@@ -19,11 +19,16 @@ def candidates(problem: LeastSquares, start: Point | None) -> Iterator[Point]:
         return
     rows, weight, y = problem.rows, problem.weight, problem.target
     ridge = problem.l2 * float(weight.sum()) / 2
-    span = Span(rows, weight, problem.intercept, ridge=ridge, offset=problem.offset) if ridge else problem.span
-    z = span.solve(rows.pull(weight * y)) if start is None else problem.coefficients(start.w, start.b)
+    span = (
+        problem.span
+        if not ridge
+        else Span(rows, weight, problem.intercept, ridge=ridge, offset=problem.offset, gram=problem.moments)
+    )
+    z = np.zeros(rows.d + 1) if start is None else problem.coefficients(start.w, start.b)
+    z += span.solve(rows.pull(weight * (y if start is None else y - rows.scores(z))) - ridge * np.append(z[:-1], 0))
     z = span.least_norm(z)
     residual = y - rows.scores(z)
-    if start is None and rows.stored > _CHEAP_TO_REFINE and span.condition < 1e4:
+    if rows.stored > _CHEAP_TO_REFINE and span.condition < 1e4:
         if span.condition > 30 * (rows.d + 1) ** 0.5:  # one plain refinement is as accurate as a QR factorisation
             z = span.least_norm(z + span.solve(rows.pull(weight * residual) - ridge * np.append(z[:-1], 0)))
             residual = y - rows.scores(z)

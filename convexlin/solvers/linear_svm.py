@@ -22,7 +22,7 @@ _FACTORED = 2500  # columns; beyond, the Hessian is not formed
 def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: Watch) -> Iterator[Point]:
     """Ever more careful answers, each continuing from the one before."""
     machine = _Machine(problem, start, watch)
-    if start is None and machine.suits_ascent():
+    if machine.suits_ascent():
         if machine.ascend(tol):
             yield machine.point()
     elif start is None:
@@ -127,6 +127,7 @@ class _Machine:
         """Try coordinate ascent for about as long as Newton's method would take, and say if it converged."""
         from convexlin.solvers.coordinates import ascend
 
+        self.z[:-1] = self.rows.pull(self.theta)[:-1]
         goal, budget = tol * self.unit / 10, min(self._newton_cost() / 2, 2000.0 * self.rows.stored)
         violation = ascend(self.rows, self.box, self.theta, self.z, self.intercept, goal, budget, self.watch)
         free = np.abs(self.theta[self.box.is_free(self.theta)])

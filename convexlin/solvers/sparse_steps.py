@@ -155,7 +155,10 @@ class SparseSteps(Steps):
             min(0.1, max(error**0.5, 0.0 if self.careful else 1e-9 / (error + TINY))),
         )
 
-        if self._held is not None and np.array_equal(self._held[0], chosen):
+        if self.all_at_once and isinstance(problem, LeastSquares):
+            H = problem.moments[: len(start), : len(start)] * (2 / problem.weight.sum())
+            move = self._on_hessian(H, force, start, len(chosen), accuracy)
+        elif self._held is not None and np.array_equal(self._held[0], chosen):
             move = self._on_hessian(self._held[1].copy(), force, start, len(chosen), accuracy)
         elif self._prefers_columns(columns, len(chosen)):
             move = self._on_columns(curvature, chosen_all, force, start, len(chosen), accuracy)

@@ -72,7 +72,7 @@ class RegressionPair(Pair):
         bound = Bound(0.0, self.primal, self.score_noise)  # θ = 0 is always feasible
         if math.isfinite(self.primal + largest(self.v)) and not exact_fit:
             bound = self._best_bound(subgradient, scale, size, gradient.ok) or bound
-        if not penalty and "span" in vars(problem) and problem.span.null.size:
+        if not penalty and "span" in problem.shared and problem.span.null.size:
             self.remark = f", columns of rank {problem.span.rank - problem.intercept} to rounding"
         self.conclude(
             self.primal,
