@@ -47,7 +47,7 @@ class OneVsRest(BinaryFits):
 
     def predict(self, X: Any) -> Array:
         """The class with the highest score."""
-        return self.classes.take(self.scorer(X).argmax(axis=1))
+        return np.asarray(self.classes.take(self.scorer(X).argmax(axis=1)))
 
 
 class LogisticOneVsRest(OneVsRest):

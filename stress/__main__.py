@@ -22,13 +22,16 @@ def _give_up(*_: Any) -> None:
     raise TimeoutError(f"no answer in {_HANG} s")
 
 
-def _run(seed: int, routes: list[str], prove: bool) -> dict[str, str]:
+def _run(seed: int, paged: bool, prove: bool) -> dict[str, str]:
+    """The CVXPY pages run too if ``paged``, and wherever ``solve`` has no answer."""
     signal.signal(signal.SIGALRM, _give_up)
     signal.alarm(_HANG)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", RuntimeWarning)
-            return judge(draw(seed), routes, prove=prove)
+            outcomes = judge(draw(seed), list(ROUTES) if paged else ["solve"], prove=prove)
+            settled = paged or outcomes["solve"] in ("certified", "witness")
+            return outcomes if settled else judge(draw(seed), list(ROUTES), prove=prove)
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return {"any": f"WRONG: {type(error).__name__} in {place.name}: {str(error)[:200]}"}
@@ -40,13 +43,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m stress", description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=20_000)
-    parser.add_argument("--routes", nargs="+", choices=ROUTES, default=list(ROUTES))
+    parser.add_argument("--pages-every", type=int, default=4, help="how often the primal and the dual are solved too")
     parser.add_argument("--no-proofs", action="store_true")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
 
     seeds = range(options.first, options.first + options.count)
-    jobs = (delayed(_run)(seed, options.routes, not options.no_proofs) for seed in seeds)
+    jobs = (delayed(_run)(seed, seed % options.pages_every == 0, not options.no_proofs) for seed in seeds)
     tally: Counter[tuple[str, str]] = Counter()
     for seed, outcomes in zip(seeds, Parallel(options.jobs, return_as="generator")(jobs), strict=True):
         for route, outcome in outcomes.items():

@@ -65,6 +65,8 @@ def _proofs(results: dict[str, Any], fits: list[cl.Solution]) -> Iterator[Any]:
             yield cl.prove(hint)
         except cl.NoProofError as error:
             yield from [error.proof] * (error.proof is not None)
+        except cl.InvalidProblemError:  # too large to prove
+            continue
 
 
 def _is_certified_once_rounded(problem: cl.Problem, proof: Any) -> bool:

@@ -80,7 +80,7 @@ def row_dot(X: Any, i: int, w: Array) -> float:
 
 
 @inlined
-def row_add(X: Any, i: int, factor: float, out: Array) -> None:
+def row_add(X: Any, i: Any, factor: float, out: Array) -> None:
     for k in range(row_length(X, i)):
         j, x = row_entry(X, i, k)
         out[j] += factor * x

@@ -13,20 +13,12 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import Array, loops, products
+from convexlin.linalg.columns import Columns, exact_offsets, survey
 from convexlin.linalg.probabilities import row_maxima
 from convexlin.linalg.threads import in_parts
 
 BLOCK = 40_000  # entries of a block that stays in the processor's cache
 _FEW = 4000  # entries, for which the plainest loop will do and spares compiling others
-
-
-class Columns(NamedTuple):
-    """The least and greatest stored entry, the sum and the sum of squares of each column."""
-
-    low: Array
-    high: Array
-    total: Array
-    squares: Array
 
 
 class Sweep(NamedTuple):
@@ -62,50 +54,21 @@ class Rows:
             copy.sum_duplicates()
             return cls(copy)
         rows = cls(np.empty(matrix.shape))
-        rows.__dict__["columns"] = rows._survey(matrix, np.zeros(rows.d))
+        rows.columns = survey(rows, matrix, np.zeros(rows.d))
         return rows
 
     @cached_property
     def columns(self) -> Columns:
-        return self._survey(self.matrix, np.zeros(self.d))
-
-    def _survey(self, source: Any, offset: Array) -> Columns:
-        """Set the matrix to ``source − offset``, and summarise its columns."""
-
-        def task(start: int, stop: int) -> Columns:
-            part = Columns(np.full(self.d, np.inf), np.full(self.d, -np.inf), np.zeros(self.d), np.zeros(self.d))
-            direct = source.dtype == np.float64 and not self.sparse and source.flags.c_contiguous
-            for first, last in [(start, stop)] if direct or self.sparse else self.blocks(start, stop, self.d):
-                if self.sparse:
-                    loops.survey(self.data, first, last, *part)
-                else:
-                    block = np.ascontiguousarray(source[first:last], dtype=np.float64).view()
-                    block.flags.writeable = False  # one compiled form serves every input
-                    loops.copy_and_survey(block, offset, self.matrix[first:last], *part)
-            return part
-
-        found, *others = in_parts(task, self.n, 3 * self.work)
-        for other in others:
-            low, high = np.minimum(found.low, other.low), np.maximum(found.high, other.high)
-            found = Columns(low, high, found.total + other.total, found.squares + other.squares)
-        return found
+        return survey(self)
 
     def centre_exactly(self) -> Array:
-        """Subtract an offset from each column that lies far from 0, and return the offsets.
-
-        Within a factor of two of the offset the subtraction is exact (Sterbenz), so the data lose nothing.
-        """
-        low, high = self.columns.low, self.columns.high
-        far = np.flatnonzero((low <= high) & (((low > 0) & (high < 2 * low)) | ((high < 0) & (low > 2 * high))))
-        if self.sparse:  # only a column with no absent entry qualifies; the sum rules most out cheaply
-            far = far[self.columns.total[far] / np.where(low[far] > 0, low[far], high[far]) >= self.n * (1 - 1e-9)]
-            far = far[np.bincount(self.matrix.indices, minlength=self.d)[far] == self.n] if len(far) else far
-        offset = np.zeros(self.d)
-        if len(far):
-            offset[far] = (low[far] + high[far]) / 2
-            if self.sparse:
-                self.matrix.data -= offset[self.matrix.indices]
-            self.__dict__["columns"] = self._survey(self.matrix, offset)
+        """Subtract an offset from each column that lies far from 0, and return the offsets."""
+        offset = exact_offsets(self)
+        if offset.any() and self.sparse:
+            self.matrix.data -= offset[self.matrix.indices]
+            del self.columns
+        elif offset.any():
+            self.columns = survey(self, self.matrix, offset)
         return offset
 
     def shifted(self, offset: Array) -> Rows:
@@ -138,10 +101,9 @@ class Rows:
         matrix: Array = self.matrix.toarray() if self.sparse else self.matrix
         return matrix
 
-    def with_ones(self, start: int = 0, stop: int | None = None) -> Array:
-        """Rows of ``X̃``, dense."""
-        chosen = np.arange(start, self.n if stop is None else stop)
-        return self._gather(chosen, np.ones(len(chosen)))
+    def with_ones(self) -> Array:
+        """``X̃``, dense."""
+        return self._gather(np.arange(self.n), np.ones(self.n))
 
     def _gather(self, chosen: Array, factors: Array) -> Array:
         block = (np.zeros if self.sparse else np.empty)((len(chosen), self.d + 1))

@@ -190,7 +190,7 @@ class SparseSteps(Steps):
 
     @cached_property
     def _column_counts(self) -> Array:
-        return np.diff(self._transposed.matrix.indptr)
+        return np.asarray(np.diff(self._transposed.matrix.indptr))
 
     @cached_property
     def _transposed(self) -> Rows:

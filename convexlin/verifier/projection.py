@@ -63,7 +63,8 @@ def project(
     """
     if problem.penalty and goal.size > LARGEST_PENALISED:
         return None
-    loss, rows, moving, counted = problem.terms, problem.rows, problem.rows, np.empty(0)
+    loss, rows, moving = problem.terms, problem.rows, problem.rows
+    places: Array | slice = slice(None)
     theta, curvature = loss.theta(alpha), loss.curvature(alpha)
     normals, stiffness, lengths = _binding(problem, None if isinstance(problem, LeastSquares) else prices)
     if isinstance(problem, LeastSquares):
@@ -78,7 +79,7 @@ def project(
         if not len(counted):
             return None
         if len(counted) < rows.n:
-            moving, curvature = rows.take(counted), curvature.take(counted)
+            places, moving, curvature = counted, rows.take(counted), curvature.take(counted)
         root, spans = _inverse_root(problem, moving, curvature, np.sqrt(stiffness)[:, None] * normals, among is None)
     if not spans:
         return None
@@ -98,7 +99,7 @@ def project(
             further = curvature.times(moving.scores((root @ (remainder.ravel() @ root)).reshape(goal.shape)))
             change, remainder = change + further, remainder - moving.pull(further)
         remainder[-1] *= problem.intercept
-    theta[slice(None) if moving is rows else counted] -= change
+    theta[places] -= change
     projected = loss.alpha_of(theta)
     if isinstance(problem, LeastSquares):
         convexity = 1 / norm(root[:-1]) ** 2 if root.shape[1] == rows.d + problem.intercept else 0.0
