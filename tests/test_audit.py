@@ -10,13 +10,14 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.special import logsumexp
 from sklearn import linear_model
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_diabetes, make_blobs, make_regression
 from sklearn.decomposition import PCA
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -366,6 +367,29 @@ def test_a_model_whose_decisions_cannot_be_reproduced_is_refused():
     svc.dual_coef_ = 1.001 * svc.dual_coef_
     with pytest.raises(cl.InvalidProblemError, match="do not reproduce"):
         cl.audit(svc, X, y)
+
+
+@pytest.mark.skipif("alpha" not in LogisticRegression().get_params(), reason="new in scikit-learn 1.10")
+@pytest.mark.parametrize("options", [{"alpha": 5}, {"alpha": 0}, {"alpha": 5, "solver": "liblinear"}], ids=str)
+def test_alpha_is_read_as_the_reciprocal_of_C(options):
+    assert_converged(audited(logistic(**options, **TIGHT), *blobs(2), WEIGHTS))
+
+
+def test_the_columns_of_a_data_frame_are_named():
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    assert "worst area" in cl.audit(LogisticRegression(max_iter=5).fit(X, y), X, y).cause
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_target_encoder_is_refused_rather_than_blamed_on_the_solver(nested):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(30, size=(120, 2)), rng.integers(2, size=120)
+    encoder = make_column_transformer((make_pipeline(TargetEncoder()), [0, 1])) if nested else TargetEncoder()
+    pipeline = make_pipeline(encoder, LogisticRegression(tol=1e-10)).fit(X, y)
+    with pytest.raises(cl.InvalidProblemError, match="TargetEncoder"):
+        cl.audit(pipeline, X, y)
+    Z = pipeline[:-1].fit_transform(X, y)
+    assert cl.audit(pipeline[-1].fit(Z, y), Z, y).verdict != "wrong"
 
 
 def test_pipelines_and_searches_are_opened():

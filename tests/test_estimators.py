@@ -63,8 +63,8 @@ def test_every_parameter_of_scikit_learn_is_taken_with_its_default(name):
     theirs = getattr(svm if name == "SVC" else linear_model, name)().get_params()
     ours = getattr(estimators, name)().get_params()
     assert theirs.keys() <= ours.keys()
-    respelled = {"penalty", "l1_ratio", "multi_class"} if name == "LogisticRegression" else {"probability"}
-    assert all(ours[key] == theirs[key] for key in theirs.keys() - respelled)
+    respelled = {"penalty", "l1_ratio", "multi_class", "solver"} if name == "LogisticRegression" else {"probability"}
+    assert all(ours[key] == theirs[key] for key in theirs.keys() - respelled if theirs[key] != "deprecated")
 
 
 @pytest.mark.parametrize("shape", ["flat", "column", "several"])
@@ -131,6 +131,9 @@ def test_logistic_regression_matches(options, classes):
     X, y = blobs(classes)
     X, y = X[:110], y[:110]
     weights = None if options.get("class_weight") == "balanced" else WEIGHTS[:110]
+    if "penalty" in options and "penalty" not in linear_model.LogisticRegression().get_params():  # gone in 1.10
+        options = dict(options)
+        options |= {"alpha": 0} if options.pop("penalty") is None else {}
     ours, theirs = (h.LogisticRegression(tol=1e-10, **options).fit(X, y, weights) for h in (estimators, linear_model))
     assert_same_attributes(ours, theirs, 1e-5)
     np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
@@ -145,6 +148,8 @@ def test_logistic_regression_matches(options, classes):
         ({"penalty": "l2", "l1_ratio": 0.7}, {}),
         ({"penalty": "elasticnet", "l1_ratio": 0.3}, {"l1_ratio": 0.3}),
         ({"penalty": None, "C": 0.01}, {"C": np.inf}),
+        ({"C": 0.25}, {"alpha": 4}),
+        ({"C": np.inf}, {"alpha": 0, "C": "deprecated"}),
     ],
 )
 def test_both_ways_of_stating_the_penalty_agree(old, new):
@@ -334,6 +339,7 @@ def test_inert_parameters_change_nothing(estimator):
         (SVC(break_ties=True, decision_function_shape="ovo"), "break_ties"),
         (SVC(probability="yes"), "probability"),
         (LogisticRegression(penalty="l0"), "penalty"),
+        (LogisticRegression(C=2, alpha=3), "alpha"),
         (LogisticRegression(penalty="elasticnet", l1_ratio=None), "l1_ratio"),
         (LogisticRegression(multi_class="multinomial"), "multi_class"),
         (LogisticRegression(fit_intercept="no"), "fit_intercept"),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -85,6 +85,16 @@ class Fit:
     decide: Callable[[Array], Array] | None = None
     departures: tuple[str, ...] = ()
     circumstances: Circumstances = field(default_factory=Circumstances)
+
+    def named(self, names: Sequence[str]) -> Fit:
+        """The fit with names for the columns of ``X``, in each problem that has just those columns."""
+
+        def renamed(claim: Claim) -> Claim:
+            if claim.task.problem.n_features != len(names):
+                return claim
+            return replace(claim, task=replace(claim.task, problem=claim.task.problem.named(names)))
+
+        return replace(self, claims=tuple(map(renamed, self.claims)))
 
     def reproduced(self, precision: float, hint: str = "") -> Fit:
         """The fit itself, once the claims are seen to give the tool's own decision values."""

@@ -97,8 +97,9 @@ def _regressor(case: _Case) -> Fit:
 
 def _logistic(case: _Case) -> Fit:
     estimator = case.estimator
-    if estimator.solver == "liblinear" and not case.own:
-        return _liblinear(case, "l1_logistic" if parameters.logistic_penalty(estimator)[1] else "logistic")
+    C, l1_ratio = parameters.logistic_penalty(estimator)
+    if getattr(estimator, "solver_", estimator.solver) == "liblinear" and not case.own:
+        return _liblinear(case, "l1_logistic" if l1_ratio else "logistic", C)
     X, (labels, weights), classes, (w, b) = case.matrix(), case.labelled(), estimator.classes_, case.coefficients()
     counts = weights if case.own or _BALANCES_WEIGHTS else None
     _require_weight(class_factors(estimator.class_weight, classes, labels, counts))
@@ -114,9 +115,7 @@ def _logistic(case: _Case) -> Fit:
             w, b, scores = np.vstack([-w, w]), np.append(-b, b), np.hstack([-scores, scores])
         claims = (Claim.linear(tasks[0], w.T, b),)
     if tasks[0].problem.penalty:
-        departures.append(
-            f"The likelihood is penalised (C={estimator.C:g}), so this is no maximum-likelihood estimate."
-        )
+        departures.append(f"The likelihood is penalised (C={C:g}), so this is no maximum-likelihood estimate.")
     return Fit(case.tool, claims, X, scores, highest_score, tuple(departures))
 
 
@@ -125,16 +124,17 @@ def _linear_svc(case: _Case) -> Fit:
     if estimator.multi_class != "ovr" or estimator.penalty != "l2":
         option = "penalty='l1'" if estimator.multi_class == "ovr" else "multi_class='crammer_singer'"
         raise refuse("fitted", f"is a LinearSVC with {option}, a problem that convexlin does not have")
-    return _liblinear(case, estimator.loss)
+    return _liblinear(case, estimator.loss, parameters.read_C(estimator.C))
 
 
-def _liblinear(case: _Case, loss: Loss) -> Fit:
+def _liblinear(case: _Case, loss: Loss, C: float) -> Fit:
     estimator, (labels, weights), (w, b) = case.estimator, case.labelled(), case.coefficients()
     classes = estimator.classes_[::-1] if len(w) == 1 else estimator.classes_
-    bias = float(estimator.intercept_scaling) if estimator.fit_intercept else -1.0
+    scaling = 1 if parameters.is_unset(estimator.intercept_scaling) else estimator.intercept_scaling
+    bias = float(scaling) if estimator.fit_intercept else -1.0
     factors = class_factors(estimator.class_weight, classes, labels, weights if _BALANCES_WEIGHTS else None)
     w = np.vstack([w.T, b / bias]) if estimator.fit_intercept else w.T
-    model = LiblinearModel(classes, loss, w, bias, parameters.read_C(estimator.C), _require_weight(factors))
+    model = LiblinearModel(classes, loss, w, bias, C, _require_weight(factors))
     fit = model.fit(case.tool, case.matrix(), labels, weights)
     return dataclasses.replace(fit, scores=case.scores(estimator.decision_function))
 
@@ -194,6 +194,7 @@ def read_estimator(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Fit:
         raise refuse("fitted", f"is an unfitted {type(estimator).__name__}; call fit first")
     weights = parameters.read_weights(sample_weight, parameters.count_rows(X))
     fit = reader(_Case(estimator, mirrored is not None, X, y, weights))
+    fit = fit.named(getattr(estimator, "feature_names_in_", ()))
     single = any(getattr(part, "dtype", None) == np.float32 for part in (fit.X, vars(estimator).get("coef_")))
     if mirrored is None:
         fit = dataclasses.replace(fit, circumstances=_circumstances(estimator, scipy.sparse.issparse(X)))

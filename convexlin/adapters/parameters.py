@@ -87,8 +87,22 @@ def logistic_penalty(estimator: Any) -> tuple[float, float]:
     if as_choice(penalty, "penalty", "l1", "l2", "elasticnet", None, "deprecated") is None:
         return math.inf, 0.0
     if penalty in ("l1", "l2") or (penalty == "deprecated" and estimator.l1_ratio is None):
-        return read_C(estimator.C), float(penalty == "l1")
-    return read_C(estimator.C), _read_ratio(estimator.l1_ratio)
+        return _logistic_C(estimator), float(penalty == "l1")
+    return _logistic_C(estimator), _read_ratio(estimator.l1_ratio)
+
+
+def _logistic_C(estimator: Any) -> float:
+    """From version 1.10, scikit-learn says ``alpha = 1/C``."""
+    C = 1.0 if is_unset(estimator.C) else read_C(estimator.C)
+    alpha = as_number(getattr(estimator, "alpha", 1.0), "alpha", at_least=0)
+    if alpha != 1 and C != 1:
+        raise refuse("alpha", "is another way to say 1/C, so give only one of them")
+    return C / alpha if alpha else math.inf
+
+
+def is_unset(value: Any) -> bool:
+    """Whether this is the default that scikit-learn gives to a parameter on its way out."""
+    return isinstance(value, str) and value == "deprecated"
 
 
 def logistic_problem(

@@ -19,6 +19,7 @@ class LogisticRegression(Classifier):
 
     ``C=np.inf`` gives the maximum-likelihood estimate, or ``SeparationError`` where none exists. ``penalty``, if
     given, overrides ``l1_ratio`` as in scikit-learn. ``multi_class="ovr"`` fits each class against the rest.
+    ``alpha`` is ``1/C``, and may be given in its place.
     ``dual``, ``tol``, ``intercept_scaling``, ``random_state``, ``solver``, ``max_iter``, ``verbose``,
     ``warm_start`` and ``n_jobs`` are inert.
     """
@@ -30,6 +31,7 @@ class LogisticRegression(Classifier):
         penalty: str | None = "deprecated",
         *,
         C: float = 1.0,
+        alpha: float = 1.0,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
         tol: float = 1e-4,
@@ -45,7 +47,7 @@ class LogisticRegression(Classifier):
         n_jobs: int | None = None,
     ) -> None:
         self.penalty, self.C, self.l1_ratio, self.fit_intercept = penalty, C, l1_ratio, fit_intercept
-        self.class_weight, self.multi_class = class_weight, multi_class
+        self.alpha, self.class_weight, self.multi_class = alpha, class_weight, multi_class
         self.dual, self.tol, self.intercept_scaling, self.random_state = dual, tol, intercept_scaling, random_state
         self.solver, self.max_iter, self.verbose = solver, max_iter, verbose
         self.warm_start, self.n_jobs = warm_start, n_jobs
@@ -61,7 +63,7 @@ class LogisticRegression(Classifier):
         fits = [fit for _, fit in solved(logistic_tasks(self, X, labels, classes, weights, weights))]
         self.coef_ = np.vstack([np.asarray(fit.w).T for fit in fits])
         self.intercept_ = np.hstack([fit.b for fit in fits])
-        self.classes_, self.n_iter_ = classes, np.ones(len(fits), np.int32)
+        self.classes_, self.n_iter_, self.solver_ = classes, np.ones(len(fits), np.int32), fits[0].solver
         self.certificates_ = tuple(fit.certificate for fit in fits)
         return self
 
