@@ -16,7 +16,7 @@ from sklearn.datasets import dump_svmlight_file
 from typer.testing import CliRunner
 
 import convexlin as cl
-from convexlin import kernels
+from convexlin import datafiles, kernels
 from convexlin.cli import app
 
 rng = np.random.default_rng(0)
@@ -372,3 +372,20 @@ def test_the_playground_is_opened(monkeypatch):
     monkeypatch.setattr(cl.teaching.Playground, "show", lambda self: opened.append(self))
     run("playground")
     assert len(opened) == 1
+
+
+def test_a_model_constrained_in_python_predicts_from_the_file_it_was_fitted_on(tmp_path):
+    file, saved = str(tmp_path / "flats.csv"), str(tmp_path / "rent.cvl")
+    Path(file).write_text("id,floor,side,rent\n7,1,north,9\n3,4,south,7\n5,2,north,8\n9,5,north,4\n2,1,south,11\n")
+    roles = datafiles.Roles(drop="id", standardize=True)
+    data = datafiles.training_set(datafiles.read(file), roles, labels=False, penalised=False)
+    primal = cl.primal.formulate(cl.LeastSquares(data.X, data.y))
+    fit = primal.subject_to(primal.variables["w"] >= 0).solve()
+    data.with_encoding(fit).save(saved)
+
+    means_by_side = [7, 9, 7, 7, 9]  # the floor's coefficient is held at 0
+    printed = json.loads(CliRunner().invoke(app, ["predict", saved, file, "--json"]).stdout)
+    assert printed["predictions"] == pytest.approx(means_by_side)
+    assert cl.load(saved).predict(pd.read_csv(file)) == pytest.approx(means_by_side)
+    with pytest.raises(cl.InvalidProblemError, match="not fitted on these 2"):
+        data.with_encoding(cl.solve(cl.LeastSquares(data.X[:, :1], data.y)))

@@ -64,6 +64,7 @@ SAME = {
     "all quoted": ('"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1], {}),
     "no header": (BODY, {}),
     "row names": ("".join(f"{row or ''},{line}\n" for row, line in enumerate(CLEAN.splitlines())), {}),
+    "R's row.names": ("".join(f"{row or 'row.names'},{line}\n" for row, line in enumerate(CLEAN.splitlines())), {}),
     "pandas' default names": ("0,1,2,kind\n" + BODY, {}),
     "numbers as names": ("2019,colour,2020,kind\n" + BODY, {"header": True}),
     "title": ("Report\n\n" + CLEAN, {"skip_rows": 1}),

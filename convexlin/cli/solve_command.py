@@ -19,7 +19,6 @@ from convexlin.cli.scoring import score, score_line
 from convexlin.cli.terminal import harmless, show, show_json
 from convexlin.datafiles import Dataset
 from convexlin.saving.atomic import replacing
-from convexlin.saving.encoding import EncodedScorer
 from convexlin.validation import as_number, as_tolerance
 
 _solving = functools.partial(option, "Solving")
@@ -99,7 +98,7 @@ def solve(
         held_out = datafiles.new_rows(reading.read(test), data.encoding, roles, labels=labels, scored=True)
     fit = route.solve(problem)
     if save is not None:
-        dataclasses.replace(fit, scorer=EncodedScorer.around(fit.scorer, data.encoding)).save(save)
+        data.with_encoding(fit).save(save)
 
     fields = {"status": "certified", "model": statement.model, **interruptibly(lambda: summary.fit_fields(fit, data))}
     fields["training"] = _scored(fit, data)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from convexlin.linalg import Array
-from convexlin.saving.encoding import Encoding
+from convexlin.saving.encoding import EncodedScorer, Encoding
+from convexlin.solution import Solution
+from convexlin.validation import refuse
+
+AnySolution = TypeVar("AnySolution", bound=Solution)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,3 +27,9 @@ class Dataset:
     dropped: int = 0
     weights: Array | None = None
     notes: tuple[str, ...] = ()
+
+    def with_encoding(self, fit: AnySolution) -> AnySolution:
+        """A model that was fitted on ``X``, made to take the columns as they are in the file, also once saved."""
+        if fit.scorer.n_features != (width := self.X.shape[1]):
+            raise refuse("fit", f"has {fit.scorer.n_features} features, so it was not fitted on these {width}")
+        return replace(fit, scorer=EncodedScorer.around(fit.scorer, self.encoding))

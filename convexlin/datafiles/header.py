@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from convexlin.datafiles.table import Column, Dialect, Table, file_error, quoted
 
-_ROW_NAMES = re.compile(r"Unnamed: 0|__index_level_\d+__")  # what pandas calls its index
+_ROW_NAMES = re.compile(r"row\.?names|Unnamed: 0|__index_level_\d+__")  # what R and pandas call them
 
 
 def starts_with_header(path: str, columns: Sequence[Column], dialect: Dialect) -> bool:

@@ -31,8 +31,9 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 _LIBSVM_LINE = re.compile(r"^[ \t]*[-+\w.]+(,\d+)*[ \t]+(qid:\d+[ \t]+)?\d+:[^\s,;:]+([ \t]+\d+:|[ \t]*(#|$))", re.M)
 
 
-def read(path: Path, dialect: Dialect = Dialect()) -> Table | SparseTable:  # noqa: B008
+def read(path: str | Path, dialect: Dialect = Dialect()) -> Table | SparseTable:  # noqa: B008
     """The cells of a CSV, TSV, Parquet or LIBSVM file, which may be compressed."""
+    path = Path(path)
     if path.suffix.lower() in _WORKBOOKS:
         raise file_error(path, "this is a workbook. Save the sheet as CSV, and give that file")
     # The libraries get a private copy under a plain name, so they never take a path for a pattern or an address.

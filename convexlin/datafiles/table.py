@@ -149,6 +149,7 @@ class Table:
 
     def choose_all(self, entries: Sequence[str], option: str) -> list[str]:
         """The names of the columns in some comma-separated lists."""
+        entries = [entries] if isinstance(entries, str) else entries
         parts = (part for entry in entries for part in ([entry] if self.find(entry) else entry.split(",")))
         return list(dict.fromkeys(self.choose(part, option).name for part in parts))
 
