@@ -233,3 +233,15 @@ def test_a_huge_intercept_is_judged_in_units_of_the_margin():
     assert grade(problem, w=0.5, b=-500_000_001)
     assert not grade(problem, w=0.5, b=-500_000_000.9)
     assert not grade(problem, w=0.5, b=-500_000_000, digits=2)
+
+
+def test_fractions_may_be_typed_as_a_derivation_prints_them():
+    svm = cl.HardMarginSVM([[1, 2], [2, 3], [3, 3], [2, 0], [4, 1]], [1, 1, 1, -1, -1])
+    assert grade(svm, w=["−2/5", "4 / 5"], b="-1/5", alpha=["1/5", 0, "0.2", "1/5", 0.2]).ok
+    assert grade(svm, w=["-2/5", "3/5"], b="1/0").wrong == ("w", "b")
+
+
+def test_the_right_boundary_at_too_large_a_scale_is_explained():
+    svm = cl.HardMarginSVM([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    assert "scaled down" in grade(svm, w=[3, 3], b=-12).feedback
+    assert "scaled down" not in grade(svm, w=[1, 0], b=-2).feedback

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from convexlin.teaching.marking.mistakes import ADVICE, broken_constraints, diag
 from convexlin.validation import as_flag, as_numbers, as_tolerance, refuse, require_finite
 
 _NOT_ASKED: Any = type("NotAsked", (), {"__repr__": lambda self: "<not asked>"})()
+_FRACTION = re.compile(r"\s*([-+]?\d{1,17})\s*/\s*([1-9]\d{0,16})\s*")
 
 
 @dataclass(frozen=True, repr=False)
@@ -133,12 +135,22 @@ def _listed(names: Any) -> str:
     return f"{', '.join(others)} and {last}" if others else str(last)
 
 
+def _evaluated(value: Any) -> Any:
+    """Text such as ``"−2/5"``, which is how a derivation writes its answer, as a number."""
+    if isinstance(value, list | tuple):
+        return [_evaluated(entry) for entry in value]
+    if not isinstance(value, str):
+        return value
+    text = value.replace("−", "-")
+    return int(found[1]) / int(found[2]) if (found := _FRACTION.fullmatch(text)) else text
+
+
 def _read(problem: Problem, name: str, value: Any) -> Array:
     if value is None or value is ...:
         raise refuse(name, "is blank")
     shape = {"w": (problem.n_features,), "b": (), "alpha": (problem.n_samples,)}[name] + problem.score_shape
     try:
-        array = np.array(as_numbers(value, name), dtype=np.float64)
+        array = np.array(as_numbers(_evaluated(value), name), dtype=np.float64)
     except InvalidProblemError:
         raise
     except Exception as error:  # a student's object may fail to convert in any way at all

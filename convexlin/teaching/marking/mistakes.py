@@ -219,7 +219,10 @@ def broken_constraints(problem: Problem, answer: Answer) -> dict[str, str]:
     if problem.terms.hard and "w" in answer and ("b" in answer or not problem.intercept):
         w, b = answer["w"], answer.get("b") or Part(np.zeros(()), np.zeros(()))
         margin = y * (problem.X @ w.value + b.value)
-        if (margin + abs(problem.X) @ w.leeway + b.leeway).min() < 1 - 1e-6:
+        leeway = abs(problem.X) @ w.leeway + b.leeway
+        if (margin + leeway).min() < 1 - 1e-6:
             found["margin"] = f"Row {margin.argmin()} has y·f = {margin.min():.4g}, and every row needs at least 1."
             found["margin"] += " The classes are separated, so w and b need scaling up." * bool(margin.min() > 0)
+        elif isinstance(problem, HardMarginSVM) and problem.constraints is None and (margin - leeway).min() > 1.01:
+            found["loose"] = "Every row has y·f > 1, so w and b can be scaled down. The nearest rows must have y·f = 1."
     return found
