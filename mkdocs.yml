@@ -4,7 +4,10 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 hooks: [docs/hooks.py, docs/mathml.py]
-exclude_docs: "*.py"
+extra_css: [manual.css]
+exclude_docs: |
+  *.py
+  __pycache__/
 plugins:
   - search
   - mkdocstrings:
@@ -14,7 +17,12 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            show_bases: false
             heading_level: 3
+            merge_init_into_class: true
+            separate_signature: true
+            inherited_members: [__init__]
+            extensions: [docs/docstrings.py]
 markdown_extensions:
   - tables
   - pymdownx.superfences
