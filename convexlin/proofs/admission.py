@@ -44,7 +44,10 @@ def prove(solution: Solution, *, time_limit: float = 60.0) -> Proof:
     if obstacle := _obstacle(problem):
         raise NoProofError(f"No proof: {obstacle}.")
     if importlib.util.find_spec("flint") is None:
-        raise _MissingExtraError('Proofs need python-flint. Install it with: pip install "convexlin[proof]"')
+        raise _MissingExtraError(
+            "Proofs need python-flint, which comes with the extra convexlin[proof]: in the project's folder, run "
+            'pip install ".[proof]".'
+        )
     from convexlin.proofs.assembly import proof_from
 
     given = Given(problem)
