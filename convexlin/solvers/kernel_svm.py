@@ -178,7 +178,9 @@ class _Decomposition:
         scale = float(inside.mean()) if len(inside) else largest(theta) or 1 / (largest(space.K.diagonal()) or 1.0)
         sigma = scale / (max(violation, 1e-4) if not self.eager else 0.1)
         sigma = max(sigma, 1 / (float(np.abs(space.K.diagonal()).sum()) or np.inf))
-        new, _, _ = maximise(space, box, theta.copy(), residual - level, sigma, Settings(1e-15, self.watch))
+        new, _, converged = maximise(space, box, theta.copy(), residual - level, sigma, Settings(1e-15, self.watch))
+        if converged:  # θ carries σ times the rounding of the residuals, and the expansion does not
+            new = box.clip(np.where(box.is_free(new), space.beta, new))
         if self.intercept:  # an unfinished solve may leave the sum changed
             excess = float(new.sum() - theta.sum())
             room = np.minimum(new - box.lower if excess > 0 else box.upper - new, np.abs(new) + np.abs(theta))
