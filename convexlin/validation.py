@@ -23,7 +23,8 @@ def refuse(argument: str, complaint: str, place: tuple[Any, ...] = ()) -> Invali
     """An error that reads "<argument> <complaint> at row r, column c"."""
     located = dict(zip(("row", "column"), map(int, place), strict=False))
     where = ", ".join(f"{axis} {index}" for axis, index in located.items())
-    return InvalidProblemError(f"{argument} {complaint}{' at ' * bool(where)}{where}.", argument=argument, **located)
+    message = f"{argument} {complaint} at {where}." if where else f"{argument} {complaint.rstrip(',')}."
+    return InvalidProblemError(message, argument=argument, **located)
 
 
 def as_number(value: Any, argument: str, *, above: float = -math.inf, at_least: float = -math.inf) -> float:
@@ -68,7 +69,8 @@ def as_numbers(values: Any, argument: str) -> Array:
             try:
                 float(value)
             except (TypeError, ValueError, OverflowError):
-                raise refuse(argument, f"has {value!r}, which is not a number,", place) from error
+                named = hasattr(values, "columns") and f" (encode its column {values.columns[place[1]]!r} as numbers)"
+                raise refuse(argument, f"has {value!r}, which is not a number{named or ''},", place) from error
         raise refuse(argument, "must hold real numbers") from error
 
 
@@ -97,7 +99,7 @@ def as_matrix(values: Any, argument: str, width: int | None = None) -> Any:
     if 0 in matrix.shape:
         raise refuse(argument, f"is empty: its shape is {matrix.shape}")
     if matrix.ndim != 2:
-        hint = "; for a single feature, pass a column such as x.reshape(-1, 1)" * (matrix.ndim == 1)
+        hint = "; pass one feature as x.reshape(-1, 1), and one row as x.reshape(1, -1)" * (matrix.ndim == 1)
         raise refuse(argument, f"must have two dimensions (rows, columns), but its shape is {matrix.shape}{hint}")
     if width is not None and matrix.shape[1] != width:
         raise refuse(argument, f"has {matrix.shape[1]} columns where {width} are expected")

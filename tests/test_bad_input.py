@@ -85,3 +85,8 @@ def test_columns_of_a_frame_are_matched_by_name():
     assert (fit.predict(frame[["b", "a"]]) == fit.predict(frame)).all()
     with pytest.raises(cl.InvalidProblemError, match="lacks the column 'b'"):
         fit.predict(frame.rename(columns={"b": "c"}))
+
+
+def test_infinity_in_single_precision():
+    with pytest.raises(cl.InvalidProblemError, match="X has infinity at row 0, column 1"):
+        cl.solve(cl.LeastSquares(X, y)).predict(np.float32([[1, np.inf]]))

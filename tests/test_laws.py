@@ -124,3 +124,30 @@ def test_three_ways_to_give_a_kernel():
 def test_awkward_problems(first):
     for seed in range(first, first + 100):
         assert "missed" not in judge(draw(seed), list(ROUTES) if seed % 10 == 0 else ["solve"]).values(), seed
+
+
+#: Seeds of the stress campaign that once went wrong, one for each kind of failure.
+MENDED = {
+    "a free shift of softmax's classes under l1": 9,
+    "the lasso's step below the rounding of w": 21,
+    "Newton's method on a singular Gram matrix": 2390,
+    "multipliers of 1e8 with an intercept": 549,
+    "rounding in the sum of huge multipliers": 3406,
+    "a separator lost in rounding": 447,
+    "a price on a column of zeros": 1106,
+    "collinear columns under side constraints": 5901,
+    "a tiny coefficient near a bound that does not hold it": 11256,
+    "columns that differ only by their rounding": 2929,
+    "a lasso with more coefficients in play than rows": 13916,
+}
+
+
+@pytest.mark.parametrize("kind", MENDED)
+def test_mended_kind(kind):
+    assert judge(draw(MENDED[kind]), ["solve"], prove=True)["solve"] in ("certified", "witness")
+
+
+@pytest.mark.parametrize("name", [name for name in LINEAR if "LeastSquares" in name])
+def test_constant_target(name):
+    fit = cl.solve(build(name, y=np.full(60, 0.1)))
+    assert_allclose([*fit.w, fit.b], [0, 0, 0, 0.1], atol=1e-14)

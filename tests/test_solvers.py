@@ -132,3 +132,10 @@ def test_after_a_fork():
     expected = objective_of("soft")
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(objective_of, ["soft"]).get(120) == pytest.approx(expected, rel=1e-9)
+
+
+def test_lasso_that_all_but_interpolates():
+    rng = np.random.default_rng(0)
+    fit = cl.solve(cl.LeastSquares(rng.standard_normal((120, 600)), rng.standard_normal(120), l1=1e-5))
+    assert fit.certificate.ok
+    assert np.count_nonzero(fit.w) == 119

@@ -141,7 +141,8 @@ class Problem(ABC):
     def __repr__(self) -> str:
         shown = {**self.options, "kernel": self.kernel, "intercept": None if self.intercept else False}
         options = "".join(f", {name}={value!r}" for name, value in shown.items() if value is not None)
-        return f"{type(self).__name__}({self.n_samples}×{self.n_features}{options})"
+        sides = f" under {len(self.constraints.h)} side constraints" if self.constraints else ""
+        return f"{type(self).__name__}({self.n_samples}×{self.n_features}{options}){sides}"
 
     def _variant(self) -> Self:
         twin = copy.copy(self)

@@ -78,11 +78,13 @@ class ConstrainedSteps(Steps):
         return step.reshape(z.shape)
 
     def tidy(self, z: Array) -> Array:
-        """A coefficient within rounding of a bound of its own is put exactly on it."""
+        """A coefficient within rounding of a bound of its own that holds it is put exactly on it."""
         flat, sizes = z.ravel().copy(), (by_row(self.problem.column_sizes, z) * np.ones_like(z)).ravel()
         sizes[sizes == 0] = 1
         closeness = 1e-12 * max(largest(flat * sizes), 1e-3 * self.problem.terms.unit)
-        for row in np.flatnonzero(np.count_nonzero(self.normals, axis=1) == 1):
+        holding = (self.lower < self.multipliers) & (self.multipliers < self.upper)
+        holding[: len(self.prices)] |= self.limits.slack(z) < 0
+        for row in np.flatnonzero(holding & (np.count_nonzero(self.normals, axis=1) == 1)):
             j = int(np.abs(self.normals[row]).argmax())
             bound = self.levels[row] / self.normals[row, j] + 0.0
             if abs(flat[j] - bound) * sizes[j] <= closeness:

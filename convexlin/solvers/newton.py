@@ -80,8 +80,7 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
     theta, previous, descent, stalls = loss.theta(alpha), np.inf, np.inf, 0
     may_separate = not penalty and problem.limits is None and not isinstance(problem, LeastSquares)
     for _ in range(_MOST_STEPS):
-        pull = rows.pull(theta, exact=not goal)
-        pull[-1] *= problem.intercept
+        pull = _pull(problem, theta, exact=not goal)
         force = pull - steps.constraint_force()
         force[:-1] -= penalty.nearest_subgradient(z[:-1], force[:-1])
         theta_size = loss.theta_size(theta)
@@ -101,16 +100,28 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
         change = rows.scores(step)
         previous = descent
         descent = inner(pull, step) - problem.l2 * inner(z[:-1], step[:-1]) - _l1_change(problem, z, step)
+        if not np.isfinite(descent):
+            break
         stalls = stalls + 1 if abs(descent) <= 1e-15 * size and not abs(descent) < abs(previous) / 3 else 0
         if stalls > 1 or abs(descent) <= 1e-32 * size:
             # Scores are rounded, so θ(scores) is noisier than the linear model that this step solves.
-            theta = theta - loss.curvature(alpha).times(change)
-            z, alpha = z + step, loss.clip(loss.alpha_of(theta))
+            curvature = loss.curvature(alpha)
+            theta, z = theta - curvature.times(change), z + step
+            for _ in range(0 if goal else 2):
+                step = steps.step(z, _pull(problem, theta, exact=True), alpha, error)
+                theta, z = theta - curvature.times(rows.scores(step)), z + step
+            alpha = loss.clip(loss.alpha_of(theta))
             break
         t, scores, alpha, theta = _line_search(problem, scores, theta, change, step, descent, steps.may_lengthen)
         z = z + t * step
     point = problem.point(steps.tidy(z), alpha, steps.prices)
     return replace(point, b=point.b - point.b.mean()) if z.ndim == 2 and problem.limits is None else point
+
+
+def _pull(problem: Regression, theta: Array, exact: bool) -> Array:
+    pull = problem.rows.pull(theta, exact=exact)
+    pull[-1] *= problem.intercept
+    return pull
 
 
 def _l1_change(problem: Regression, z: Array, step: Array) -> float:

@@ -1,123 +1,23 @@
-"""Proximal Newton steps under an L1 penalty, on a working set of coefficients.
-
-Coordinate descent finds the signs. Where the working set's Hessian is held, solves on the support finish.
-"""
+"""Proximal Newton steps under an L1 penalty, on a working set of coefficients."""
 
 from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from convexlin.linalg import TINY, Array, largest
-from convexlin.linalg.compiled import compiled, row_entry, row_length
-from convexlin.linalg.distances import gather_symmetric
 from convexlin.linalg.factor import Cholesky
 from convexlin.linalg.hessian import Curvature, hessian
 from convexlin.linalg.rows import Rows
 from convexlin.problems import LeastSquares, Regression
+from convexlin.solvers.lasso import descend_on_columns, solve_lasso
 from convexlin.solvers.steps import Steps, hessian_passes
 from convexlin.solvers.watch import Watch
 
 _ALL_AT_ONCE = 128  # coefficients
 _LARGEST_HELD = 5000
-
-
-@compiled
-def _descend_on_hessian(H: Array, force: Array, w: Array, l1: float, sweeps: int) -> None:
-    for _ in range(sweeps):
-        for j in range(len(w)):
-            if H[j, j] > 0:
-                goal = H[j, j] * w[j] + force[j]
-                new = (goal - min(max(goal, -l1), l1)) / H[j, j]
-                if new != w[j]:
-                    move, w[j] = new - w[j], new
-                    for m in range(len(w)):
-                        force[m] -= move * H[j, m]
-
-
-@compiled
-def _descend_on_columns(
-    XT: Any, columns: Array, classes: Array, weights: Array, coupling: Array, force: Array,
-    w: Array, l1: Array, l2: Array, goal: float, sweeps: int,
-) -> bool:  # fmt: skip
-    """Minimise the quadratic model without forming it; ``XT`` holds the columns of ``X̃``."""
-    change, mean = np.zeros(weights.shape), np.zeros(weights.shape[1])
-    start, diagonal, coupled = w.copy(), l2.copy(), len(weights) > 1
-    for e in range(len(w)):
-        for m in range(row_length(XT, columns[e])):
-            i, x = row_entry(XT, columns[e], m)
-            diagonal[e] += x * x * (weights[classes[e], i] - (coupling[classes[e], i] ** 2 if coupled else 0.0))
-    everything = True
-    for _ in range(sweeps):
-        worst = 0.0
-        for e in range(len(w)):
-            if diagonal[e] <= 0 or (w[e] == 0 and not everything):
-                continue
-            j, k = columns[e], classes[e]
-            push = force[e] - l2[e] * (w[e] - start[e])
-            for m in range(row_length(XT, j)):
-                i, x = row_entry(XT, j, m)
-                push -= x * (change[k, i] - coupling[k, i] * mean[i] if coupled else change[k, i])
-            aim = diagonal[e] * w[e] + push
-            new = (aim - min(max(aim, -l1[e]), l1[e])) / diagonal[e]
-            if new != w[e]:
-                move, w[e] = new - w[e], new
-                worst = max(worst, abs(move) * diagonal[e])
-                for m in range(row_length(XT, j)):
-                    i, x = row_entry(XT, j, m)
-                    change[k, i] += move * x * weights[k, i]
-                    if coupled:
-                        mean[i] += move * x * coupling[k, i]
-        if worst <= goal and everything:
-            return True
-        everything = worst <= goal
-    return False
-
-
-def _solve_on_support(H: Array, force: Array, w: Array, l1: float) -> bool:
-    """Move towards the minimum for the present signs, stopping where one would change; say if it was reached."""
-    support = w.nonzero()[0]
-    if not len(support):
-        return True
-    block, old = gather_symmetric(H, support, support, H), w[support]
-    push = force[support] - l1 * np.sign(old)
-    move = Cholesky(block, 1e-14).solve(push)
-    crossings = np.divide(-old, move, out=np.full(len(old), np.inf), where=move * np.sign(old) < -np.abs(old) / 2)
-    first = min(1.0, float(crossings.min()))
-    for t in (1.0, 0.3, first):  # zeroing several coefficients at once often gains more than stopping at the first
-        new = np.where(crossings <= t, 0.0, old + t * move)
-        if t <= first or (new - old) @ (push - block @ (new - old) / 2) > first * (1 - first / 2) * (move @ push):
-            break
-    change = np.zeros(len(w))
-    change[support], w[support] = new - old, new
-    force -= H @ change
-    return first == 1
-
-
-def solve_lasso(H: Array, force: Array, start: Array, l1: float, accuracy: float, watch: Watch) -> Array:
-    """The ``Δ`` that minimises ``½ΔᵀHΔ − forceᵀΔ + l1·‖start + Δ‖₁``."""
-    w, force = start.copy(), force.copy()
-
-    def violation() -> float:
-        return largest(np.where(w == 0, force - force.clip(-l1, l1), force - l1 * np.sign(w)))
-
-    goal = accuracy * violation()
-    for _ in range(50):
-        _descend_on_hessian(H, force, w, l1, 4 + int(np.count_nonzero(w)) // 30)
-        if violation() <= goal or watch.expired:
-            break
-        # Each pass either reaches the minimum for these signs or drops a coefficient.
-        reached = any(_solve_on_support(H, force, w, l1) for _ in range(8))
-        if reached and largest(force[w == 0]) <= l1 * (1 + 1e-14) + goal:
-            break
-    step, support = w - start, w.nonzero()[0]
-    if len(support) and largest(step) < 1e-8 * largest(w):  # it needs digits that adding it to w has cost
-        rest = Cholesky(H[np.ix_(support, support)], 1e-14).solve(force[support] - l1 * np.sign(w[support]))
-        step[support] += rest * (np.abs(rest) < 1e-8 * np.abs(w[support])).all()
-    return step
 
 
 class SparseSteps(Steps):
@@ -168,6 +68,9 @@ class SparseSteps(Steps):
             kept, rows = self._columns
             places = np.searchsorted(kept, chosen // count) * count + chosen % count
             H = hessian(rows, curvature, np.append(places, len(kept) * count + intercepts))
+            if count > 1 and error < 1e-10:  # keep rounding from shifting all classes at once, where that is free
+                same = np.equal.outer(chosen // count, chosen // count)
+                H[: len(chosen), : len(chosen)] += 1e-7 * same * (same @ H.diagonal()[: len(chosen)])
             self._held = (chosen, H.copy()) if isinstance(problem, LeastSquares) else None
             move = self._on_hessian(H, force, start, len(chosen), accuracy)
         step = np.zeros(z.size)
@@ -227,7 +130,7 @@ class SparseSteps(Steps):
         goal = accuracy * largest(np.where(start == 0, force - force.clip(-l1, l1), force - l1 * np.sign(start)))
         sweeps = int(min(300, 40 + 1e9 / rows.work))
         columns, classes = np.divmod(entries, curvature.classes)
-        self.hold = not _descend_on_columns(
+        self.hold = not descend_on_columns(
             self._transposed.data,
             columns,
             classes,
