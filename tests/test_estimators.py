@@ -347,7 +347,7 @@ def test_inert_parameters_change_nothing(estimator):
         (Ridge(alpha=[1, 2]), "alpha"),
         (ElasticNet(l1_ratio=2), "l1_ratio"),
     ],
-    ids=str,
+    ids=lambda value: str(value).partition(" at 0x")[0],
 )
 def test_a_bad_parameter_is_refused_by_name(estimator, argument):
     X, y = blobs(2)

@@ -134,5 +134,6 @@ def solve_lasso(H: Array, force: Array, start: Array, l1: float, accuracy: float
     step, support = w - start, w.nonzero()[0]
     if len(support) and largest(step) < 1e-8 * largest(w):  # it needs digits that adding it to w has cost
         rest = Cholesky(H[np.ix_(support, support)], 1e-14).solve(force[support] - l1 * np.sign(w[support]))
-        step[support] += rest * (np.abs(rest) < 1e-8 * np.abs(w[support])).all()
+        sizes = np.sqrt(np.abs(H.diagonal()[support]))
+        step[support] += rest * (largest(rest * sizes) < 1e-8 * largest(w[support] * sizes))
     return step
