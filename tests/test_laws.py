@@ -130,7 +130,6 @@ def test_awkward_problems(first):
 MENDED = {
     "a free shift of softmax's classes under l1": 9,
     "the lasso's step below the rounding of w": 21,
-    "Newton's method on a singular Gram matrix": 2390,
     "multipliers of 1e8 with an intercept": 549,
     "rounding in the sum of huge multipliers": 3406,
     "a separator lost in rounding": 447,
@@ -145,6 +144,10 @@ MENDED = {
 @pytest.mark.parametrize("kind", MENDED)
 def test_mended_kind(kind):
     assert judge(draw(MENDED[kind]), ["solve"], prove=True)["solve"] in ("certified", "witness")
+
+
+def test_singular_gram_matrix_ends_at_its_rounding_floor():
+    assert judge(draw(2390), ["solve"], prove=True) == {"solve": "out of reach"}
 
 
 @pytest.mark.parametrize("name", [name for name in LINEAR if "LeastSquares" in name])

@@ -113,7 +113,8 @@ class Formulation:
         attempts = [(self, name, name) for name in names]
         for formulation, name, label in attempts:
             try:
-                point = formulation._run(name, options, label, reports)
+                settings = options if solver else backends.UNNAMED_OPTIONS.get(name, {}) | options
+                point = formulation._run(name, settings, label, reports)
             except backends.LacksCone:
                 if solver is not None:
                     raise

@@ -13,6 +13,8 @@ from convexlin.validation import refuse
 
 #: With no solver named, those of these that are installed run in this order until one's answer is certified.
 DEFAULT_ORDER = ("CLARABEL", "ECOS", "OSQP", "SCS")
+#: As a last resort SCS need only come near, for the polish; its own cap would let it run for minutes.
+UNNAMED_OPTIONS = {"SCS": {"max_iters": 2500}}
 
 
 class LacksCone(InvalidProblemError):
