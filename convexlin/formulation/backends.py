@@ -58,7 +58,7 @@ def run(problem: cp.Problem, solver: str, options: dict[str, Any]) -> str | None
         except cp.SolverError:
             return "solver failure"
         except (TypeError, ValueError, AttributeError) as error:
-            if options:
+            if options and options != UNNAMED_OPTIONS.get(solver):
                 raise refuse("options", f"were rejected by {solver}: {error}") from error
             return str(error)
     return None if problem.status in cp.settings.SOLUTION_PRESENT else str(problem.status)

@@ -75,7 +75,14 @@ class SparseSteps(Steps):
             move = self._on_hessian(H, force, start, len(chosen), accuracy)
         step = np.zeros(z.size)
         step[chosen_all] = move
-        return step.reshape(z.shape)
+        step = step.reshape(z.shape)
+        if count > 1 and not problem.l2:  # shifting all classes changes no probability, and a median of 0 costs least
+            new = np.sort(z[columns] + step[columns], axis=1)
+            shift = np.clip(0.0, new[:, (count - 1) // 2], new[:, count // 2])[:, None]
+            step[columns] = np.where(
+                (z[columns] + step[columns] == shift) & (shift != 0), -z[columns], step[columns] - shift
+            )
+        return step
 
     def _covers(self, columns: Array) -> bool:
         """Whether the columns taken for an earlier step hold these, and not many more."""

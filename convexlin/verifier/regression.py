@@ -111,7 +111,9 @@ class RegressionPair(Pair):
             v = goal + projected.remainder
             better = self._bound(projected.alpha, v, NOISE * np.abs(v) + NOISE * np.abs(self.v - v))
             better = better._replace(noise=better.noise + projected.noise)
-            return better if bound is None or better.gap + better.noise < bound.gap + bound.noise else bound
+            # Both bounds are valid. One that is explained by its own rounding comes first, and then the tighter.
+            options = [better] if bound is None else [better, bound]
+            return min(options, key=lambda one: (one.gap > max(self.tol * size, one.noise), one.gap + one.noise))
         if not largest(projected.remainder / scale) <= 1e-11:  # the prices push where no column can answer
             return None
         self.convexity = projected.convexity
