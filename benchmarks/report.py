@@ -118,7 +118,7 @@ def fill(name: str, text: str) -> None:
     """Replace what lies between the page's markers ``<!-- name -->`` and ``<!-- end -->``."""
     page = DOCS / "performance.md"
     pattern = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page.write_text(pattern.sub(lambda _: f"\n{text}\n\n", page.read_text(encoding="utf-8")), encoding="utf-8")
+    page.write_text(pattern.sub(lambda _: f"\n{text}\n\n", page.read_text(encoding="utf-8"), count=1), encoding="utf-8")
 
 
 def write_docs(results: list[Result]) -> None:

@@ -90,3 +90,10 @@ def test_columns_of_a_frame_are_matched_by_name():
 def test_infinity_in_single_precision():
     with pytest.raises(cl.InvalidProblemError, match="X has infinity at row 0, column 1"):
         cl.solve(cl.LeastSquares(X, y)).predict(np.float32([[1, np.inf]]))
+
+
+@pytest.mark.parametrize("route", [cl.solve, cl.primal.formulate])
+@pytest.mark.parametrize("model", [cl.LeastSquares, cl.Logistic])
+def test_too_many_coefficients_without_a_penalty(model, route):
+    with pytest.raises(cl.InvalidProblemError, match="past the limit of 10,000 without a penalty; set l2 > 0"):
+        route(model(scipy.sparse.eye_array(10_001), np.arange(10_001) % 2))

@@ -39,6 +39,7 @@ class Formulation:
 
     def __init__(self, problem: Problem, side: Literal["primal", "dual"], *, _relaxed: bool = False) -> None:
         _require_within_limits(require_problem(problem), side)
+        problem.require_certifiable()
         require_convex(problem)
         self.problem, self.side = problem, side
         self._scaled = scaled = Scaled(problem, _relaxed)

@@ -197,6 +197,11 @@ class Problem(ABC):
         """The shape of one sample's score, and so of ``b``."""
         return ()
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether the certificate factors ``X`` from the side of its rows."""
+        return False
+
     @cached_property
     def limits(self) -> SideConstraints | None:
         """The side constraints on ``z``."""
@@ -226,6 +231,11 @@ class Problem(ABC):
         if "span" not in self.shared:
             self.shared["span"] = Span(self.rows, self.weight, self.intercept, offset=self.offset, gram=self.moments)
         return cast(Span, self.shared["span"])
+
+    def require_certifiable(self) -> None:
+        """Refuse, before any work, a problem whose certificate would be past a limit."""
+        if self.kernel is None and not self.penalty and self.page != "perceptron" and not self.is_wide:
+            self.require_narrow()
 
     def require_narrow(self) -> None:
         """Refuse a problem whose Hessian must be factored and is too large for that."""

@@ -55,6 +55,7 @@ def certified(
     memory: float = DEFAULT_MEMORY,
 ) -> Solution:
     """A certified solution, refined from ``start`` if there is one; or the error that says why there is none."""
+    problem.require_certifiable()
     require_convex(problem)
     best: Pair | None = None
     with own_threads(), np.errstate(all="ignore"):  # a diverging attempt is the verifier's to reject

@@ -121,14 +121,16 @@ def solve_lasso(H: Array, force: Array, start: Array, l1: float, accuracy: float
         return largest(np.where(w == 0, force - force.clip(-l1, l1), force - l1 * np.sign(w)))
 
     goal = accuracy * violation()
-    for attempt in range(50):
+    stuck = 0
+    for _ in range(50):
         _descend_on_hessian(H, force, w, l1, 4 + int(np.count_nonzero(w)) // 30)
         if violation() <= goal or watch.expired:
             break
-        # Each pass either reaches the minimum for these signs or drops a coefficient.
-        if attempt > 0 and len(w) > _DROPPED_SINGLY:
+        if stuck > 1 and len(w) > _DROPPED_SINGLY:
             _solve_in_orthant(H, force, w, l1, goal, watch)
-        reached = any(_solve_on_support(H, force, w, l1) for _ in range(len(w) + 1 if len(w) <= _DROPPED_SINGLY else 3))
+        # Each pass either reaches the minimum for these signs or drops a coefficient.
+        reached = any(_solve_on_support(H, force, w, l1) for _ in range(len(w) + 1 if len(w) <= _DROPPED_SINGLY else 8))
+        stuck += not reached
         if reached and largest(force[w == 0]) <= l1 * (1 + 1e-14) + goal:
             break
     step, support = w - start, w.nonzero()[0]

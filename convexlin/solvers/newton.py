@@ -25,9 +25,8 @@ def candidates(problem: Regression, start: Point | None, tol: float, watch: Watc
         start, converged = ascend(problem, tol, 100, watch)
         if converged:
             yield start
-        start = (
-            start if problem.terms.value(problem.rows.scores(problem.coefficients(start.w, start.b))) < 0.7 else None
-        )
+        if not problem.terms.value(problem.rows.scores(problem.coefficients(start.w, start.b))) < np.log(2):
+            start = None  # it is worse than w = 0
     point = start or _rough_start(problem, watch)
     goal = min(tol / 2, 1e-12) if problem.rows.stored < _CHEAP_TO_OVERSOLVE else tol / 2
     for careful in (False, True):
