@@ -101,7 +101,10 @@ def test_time_limit_returns_the_best_so_far():
     assert not caught.value.solution.certificate.ok
 
 
-def test_progress_is_reported_and_ctrl_c_stops_the_solve():
+def test_progress_is_reported_and_ctrl_c_stops_the_solve(monkeypatch, request):
+    monkeypatch.setattr("convexlin.solvers.watch._REPORT_EVERY", 0)
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     gaps = []
 
     def interrupt(seconds, gap):
