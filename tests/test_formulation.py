@@ -4,6 +4,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 import scipy.optimize
+import scipy.sparse
 from models import LINEAR, MODELS, build, data_for, failed
 from numpy.testing import assert_allclose
 
@@ -123,3 +124,9 @@ def test_pages_are_convex_and_named(name, side):
     assert formulation.cvxpy.is_dcp()
     assert ("b" if side == "primal" else "alpha") in formulation.variables
     assert len(formulation.constraints) == len(formulation.cvxpy.constraints)
+
+
+def test_too_many_coefficients_to_constrain():
+    formulation = cl.primal.formulate(cl.Logistic(scipy.sparse.eye_array(60_000), np.arange(60_000) % 2, l2=1))
+    with pytest.raises(cl.InvalidProblemError, match="past the limit of 10,000 under side constraints"):
+        formulation.subject_to(formulation.variables["w"] >= 0)

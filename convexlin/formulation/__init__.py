@@ -91,6 +91,7 @@ class Formulation:
         listed = [one for entry in constraints for one in (entry if isinstance(entry, list | tuple) else [entry])]
         if not listed:
             return self
+        self.problem.require_narrow("under side constraints")
         other = copy.copy(self)
         other.__dict__.pop("cvxpy", None)
         other.problem = self.problem.constrained(

@@ -162,8 +162,7 @@ class Problem(ABC):
 
     def constrained(self, constraints: SideConstraints) -> Self:
         """The same problem under further side constraints."""
-        if constraints.G.shape[1] > LARGEST_FACTORED + math.prod(self.score_shape):
-            raise refuse("X", f"gives over {LARGEST_FACTORED:,} coefficients, past the limit for side constraints")
+        self.require_narrow("under side constraints")
         twin = self._variant()
         twin._set(constraints=self.constraints.joined(constraints) if self.constraints else constraints)
         return twin
@@ -237,13 +236,13 @@ class Problem(ABC):
         if self.kernel is None and not self.penalty and self.page != "perceptron" and not self.is_wide:
             self.require_narrow()
 
-    def require_narrow(self) -> None:
+    def require_narrow(self, case: str = "without a penalty; set l2 > 0") -> None:
         """Refuse a problem whose Hessian must be factored and is too large for that."""
         count = self.rows.d * math.prod(self.score_shape)
         if count > LARGEST_FACTORED:
             raise refuse(
                 "X",
-                f"gives {count:,} coefficients, past the limit of {LARGEST_FACTORED:,} without a penalty; set l2 > 0",
+                f"gives {count:,} coefficients, past the limit of {LARGEST_FACTORED:,} {case}",
             )
 
     def _shift(self, w: Array) -> Any:
