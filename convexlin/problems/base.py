@@ -17,6 +17,7 @@ from convexlin import validation
 from convexlin.kernels import Kernel, Precomputed
 from convexlin.linalg import Array
 from convexlin.problems.constraints import SideConstraints
+from convexlin.problems.labels import numbered
 from convexlin.problems.losses import Loss
 from convexlin.problems.penalty import Penalty
 from convexlin.validation import refuse
@@ -196,11 +197,6 @@ class Problem(ABC):
         """The shape of one sample's score, and so of ``b``."""
         return ()
 
-    @property
-    def is_wide(self) -> bool:
-        """Whether the certificate factors ``X`` from the side of its rows."""
-        return False
-
     @cached_property
     def limits(self) -> SideConstraints | None:
         """The side constraints on ``z``."""
@@ -213,6 +209,11 @@ class Problem(ABC):
             return np.asarray(np.sqrt(np.append(self.rows.columns.squares / self.rows.n, 1.0)))
         sizes: Array = np.sqrt(self.rows.column_squares(self.weight) / self.weight.sum())
         return sizes
+
+    @property
+    def column_units(self) -> Array:
+        """``column_sizes`` to divide by: 1 for a column of zeros."""
+        return np.where(self.column_sizes > 0, self.column_sizes, 1.0)
 
     @property
     def moments(self) -> Array:
@@ -231,10 +232,8 @@ class Problem(ABC):
             self.shared["span"] = Span(self.rows, self.weight, self.intercept, offset=self.offset, gram=self.moments)
         return cast(Span, self.shared["span"])
 
-    def require_certifiable(self) -> None:
+    def require_certifiable(self) -> None:  # noqa: B027  (most models have no such limit)
         """Refuse, before any work, a problem whose certificate would be past a limit."""
-        if self.kernel is None and not self.penalty and self.page != "perceptron" and not self.is_wide:
-            self.require_narrow()
 
     def require_narrow(self, case: str = "without a penalty; set l2 > 0") -> None:
         """Refuse a problem whose Hessian must be factored and is too large for that."""
@@ -274,28 +273,9 @@ class Problem(ABC):
     def _read_classes(self, y: Any, most: float = math.inf) -> Array:
         """Set ``_y`` and ``classes``, and return the class number of each kept row."""
         labels = validation.as_labels(y, self.n_samples)
-        present = labels if len(self.kept) == len(labels) else labels[self.kept]
-        differs = present != present[0]
-        other = int(differs.argmax())
-        if not differs[other]:
-            among = " among the rows of positive weight" * (len(present) < len(labels))
-            raise refuse("y", f"has only one class, {present[:1].tolist()[0]!r}{among}; at least two are needed")
-        third = differs & (present != present[other])
-        if not third.any():  # two classes need no sorting of the samples
-            classes = np.sort(present[[0, other]])
-            numbers = (differs if classes[0] == present[0] else ~differs).astype(np.intp)
-        else:
-            classes, numbers = np.unique(present, return_inverse=True)
-        if len(classes) > most:
-            row = int(third.argmax())
-            raise refuse(
-                "y",
-                f"has {len(classes)} classes, but {type(self).__name__} takes two (Softmax and one_vs_rest take more): "
-                f"a third, {present[[row]].tolist()[0]!r}, appears",
-                (self.kept[row],),
-            )
+        classes, numbers = numbered(labels, self.kept, most, type(self).__name__)
         self._set(_y=labels, classes=read_only(classes))
-        return np.asarray(numbers)
+        return numbers
 
 
 def require_problem(problem: Any) -> Problem:

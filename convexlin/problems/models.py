@@ -52,6 +52,15 @@ class Regression(Problem):
     @abstractmethod
     def terms(self) -> SmoothLoss: ...
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether the certificate factors ``X`` from the side of its rows."""
+        return False
+
+    def require_certifiable(self) -> None:
+        if not self.penalty and not self.is_wide:
+            self.require_narrow()
+
     def sample(self, chosen: Array) -> Self:
         """The same problem on some of its ``rows``, for a solver to start from."""
         twin = self._variant()

@@ -79,8 +79,7 @@ class ConstrainedSteps(Steps):
 
     def tidy(self, z: Array) -> Array:
         """A coefficient within rounding of a bound of its own that holds it is put exactly on it."""
-        flat, sizes = z.ravel().copy(), (by_row(self.problem.column_sizes, z) * np.ones_like(z)).ravel()
-        sizes[sizes == 0] = 1
+        flat, sizes = z.ravel().copy(), (by_row(self.problem.column_units, z) * np.ones_like(z)).ravel()
         closeness = 1e-12 * max(largest(flat * sizes), 1e-3 * self.problem.terms.unit)
         holding = (self.lower < self.multipliers) & (self.multipliers < self.upper)
         holding[: len(self.prices)] |= self.limits.slack(z) < 0

@@ -21,7 +21,7 @@ from convexlin.verifier.witnesses import LARGEST_LIFT, leads, raise_if_separatin
 
 def refute_existence(problem: Regression, z: Array, watch: Watch) -> None:
     """Raise ``SeparationError`` if a direction is found. ``z`` is where a solver had got to."""
-    sizes = by_row(np.where(problem.column_sizes > 0, problem.column_sizes, 1.0), z) * np.ones_like(z)
+    sizes = by_row(problem.column_units, z) * np.ones_like(z)
     for direction in (z * (np.abs(z * sizes) > 1e-4 * largest(z * sizes)), z):  # the plainer, if it will do
         if np.greater(*leads(problem, direction)).all():
             raise_if_separating(problem, direction)

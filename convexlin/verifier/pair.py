@@ -104,7 +104,7 @@ class Pair:
         """The scale of each side constraint: what its two sides come to, for coefficients of natural size."""
         problem, magnitude = self.problem, np.abs(self.z)
         assert problem.limits is not None
-        columns = by_row(np.where(problem.column_sizes > 0, problem.column_sizes, 1.0), self.z)
+        columns = by_row(problem.column_units, self.z)
         natural = np.maximum(magnitude, max(largest(magnitude * columns), 1e-6 * score_unit) / columns)
         sizes: Array = np.abs(problem.limits.G) @ natural.ravel() + np.abs(problem.limits.h) + TINY
         return sizes

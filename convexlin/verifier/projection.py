@@ -119,7 +119,7 @@ def _binding(problem: Regression, prices: Array | None) -> tuple[Array, Array, A
     """The normals of the priced constraints, scaled like rows of ``X̃``; their prices in that scale; and the scale."""
     if prices is None or problem.limits is None:
         return np.zeros((0, (problem.rows.d + 1) * math.prod(problem.score_shape))), np.zeros(0), np.zeros(0)
-    sizes = np.repeat(np.where(problem.column_sizes > 0, problem.column_sizes, 1.0), math.prod(problem.score_shape))
+    sizes = np.repeat(problem.column_units, math.prod(problem.score_shape))
     lengths = np.linalg.norm(problem.limits.G / sizes, axis=1) + TINY
     return problem.limits.G * ((prices != 0) / lengths)[:, None], np.abs(prices) * lengths, lengths
 

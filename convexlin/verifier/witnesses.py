@@ -98,7 +98,7 @@ def raise_if_overlapping(problem: MarginProblem, weights: Array, prices: Array |
 
 def leads(problem: Problem, z: Array) -> tuple[Array, Array]:
     """How far each sample's own class leads each other class along ``z``, and the rounding of that."""
-    columns = by_row(np.where(problem.column_sizes > 0, problem.column_sizes, 1.0), z)
+    columns = by_row(problem.column_units, z)
     envelope = (z != 0) * largest(z * columns) / columns
     scores = problem.rows.scores(z)
     noise = 32 * EPS * problem.rows.sweep(envelope, np.zeros_like(scores)).score_sizes
