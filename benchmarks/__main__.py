@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from benchmarks.drawn import drawn
 from benchmarks.peers import PEERS
 from benchmarks.timing import ACCURATE, Peers, time_ours
 from benchmarks.workloads import LINEAR, SQUARES, WORKLOADS, Workload
@@ -31,24 +32,28 @@ def measure(workload: Workload, peers: Peers, with_cvxpy: bool) -> dict[str, Any
 
 
 def main() -> None:
-    from benchmarks.report import line, write_docs
+    from benchmarks.report import fill, line, summary, write_docs
 
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the workloads whose family or name has one of these")
     parser.add_argument("--out", type=Path, default=Path("build/benchmark.jsonl"))
     parser.add_argument("--no-cvxpy", action="store_true")
     parser.add_argument("--docs", action="store_true", help="also rewrite the tables and plot of docs/performance.md")
+    parser.add_argument("--draw", type=int, metavar="SEED", help="run workloads drawn at random instead")
     options = parser.parse_args()
     options.out.parent.mkdir(exist_ok=True)
     peers, results = Peers(), []
     with options.out.open("w") as out:
-        for workload in WORKLOADS:
+        for workload in WORKLOADS if options.draw is None else drawn(options.draw):
             if not options.words or any(word in f"{workload.family}: {workload}" for word in options.words):
                 results.append(measure(workload, peers, not options.no_cvxpy))
                 print(json.dumps(results[-1]), file=out, flush=True)
                 print(line(results[-1]), flush=True)
-    if options.docs:
+    print(summary(results))
+    if options.docs and options.draw is None:
         write_docs(results)
+    elif options.docs:
+        fill("drawn", summary(results))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ import pandas as pd
 import scipy.sparse
 from sklearn.datasets import load_svmlight_file
 
+from benchmarks.generated import generated
+
 FOLDER = Path(os.environ.get("CONVEXLIN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 #: name -> file, target column, options for read_csv
@@ -28,21 +30,15 @@ _TABLES: dict[str, tuple[str, Any, dict[str, Any]]] = {
 }
 
 
-def _generated(shape: str) -> tuple[Any, Any]:
-    """Correlated columns, of which at most 50 matter, and a noisy real response."""
-    (n, d), rng = map(int, shape.split("x")), np.random.default_rng(0)
-    X = rng.standard_normal((n, d))
-    X += rng.standard_normal((n, 5)) @ rng.standard_normal((5, d)) / 3
-    scores = X[:, :50] @ rng.standard_normal(min(d, 50))
-    return X, scores / scores.std() + 0.2 + 0.5 * rng.standard_normal(n)
-
-
 @functools.lru_cache(maxsize=2)
 def load(name: str, target: str) -> tuple[Any, Any]:
-    """``name`` may end in `` std`` (standardised) or `` dense``. ``target`` is ``binary``, ``classes`` or ``real``."""
+    """``name`` may end in `` std`` (standardised) or `` dense``, or be a shape and a style.
+
+    ``target`` is ``binary``, ``classes`` or ``real``.
+    """
     source, _, form = name.partition(" ")
     if source[0].isdigit():
-        X, y = _generated(source)
+        X, y = generated(source, form)
         y = {"binary": y > 0, "classes": np.digitize(y, [-0.8, 0, 0.5, 1.2]), "real": y}[target]
     elif source in _TABLES:
         file, column, options = _TABLES[source]

@@ -63,7 +63,7 @@ def line(result: Result) -> str:
     return _row(result["family"], *_cells(result))
 
 
-def _summary(results: list[Result]) -> str:
+def summary(results: list[Result]) -> str:
     rows: list[tuple[object, ...]] = [("Family", "Against", "Geometric mean", "Worst", "Best")]
     for family in FAMILIES:
         own = [result for result in results if result["family"] == family]
@@ -122,6 +122,6 @@ def fill(name: str, text: str) -> None:
 
 
 def write_docs(results: list[Result]) -> None:
-    fill("summary", _summary(results))
+    fill("summary", summary(results))
     fill("workloads", _details(results))
     _plot(results)
