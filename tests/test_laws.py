@@ -138,6 +138,11 @@ MENDED = {
     "a tiny coefficient near a bound that does not hold it": 11256,
     "columns that differ only by their rounding": 2929,
     "a lasso with more coefficients in play than rows": 13916,
+    "a first step that saturates a softmax": 17803,
+    "a penalty far below the scale of y": 16590,
+    "a step pushed off its constraints by large prices": 11221,
+    "saturated samples inside a box": 2318,
+    "huge multipliers that cancel, on repeated rows": 11485,
 }
 
 

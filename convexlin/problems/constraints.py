@@ -36,6 +36,12 @@ class SideConstraints:
         G[:, :-1] -= offset[:, None] * G[:, -1:]
         return SideConstraints(G.reshape(self.G.shape), self.h, self.equal, self.shapes)
 
+    def confine(self, count: int) -> bool:
+        """Whether each of the first ``count`` coefficients has bounds of its own on both sides."""
+        alone = np.count_nonzero(self.G, axis=1) == 1
+        G, fixes = self.G[alone, :count], self.equal[alone, None]
+        return all(((side > 0) | (fixes & (side < 0))).any(axis=0).all() for side in (G, -G))
+
     def slack(self, z: Array) -> Array:
         slack: Array = self.h - self.G @ z.ravel()
         return slack

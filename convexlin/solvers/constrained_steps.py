@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from convexlin.linalg import Array, by_row, largest
+from convexlin.linalg import TINY, Array, largest
 from convexlin.linalg.factor import Cholesky
 from convexlin.linalg.hessian import hessian
 from convexlin.linalg.rows import Rows
@@ -31,6 +31,7 @@ class ConstrainedSteps(Steps):
         self.shape = (problem.rows.d + 1, *problem.score_shape)
         classes = int(np.prod(problem.score_shape))
         self.used, self.penalised = (problem.rows.d + problem.intercept) * classes, problem.rows.d * classes
+        self.sizes = np.repeat(problem.column_units, classes)
         count = self.penalised if problem.l1 else 0
         self.normals = np.vstack([self.limits.G[:, : self.used], np.eye(count, self.used)])
         self.levels = np.append(self.limits.h, np.zeros(count))
@@ -75,11 +76,21 @@ class ConstrainedSteps(Steps):
         self.prices[np.abs(self.prices) * lengths[: len(self.prices)] < negligible] = 0
         step = np.zeros(z.size)
         step[:used] = root @ space.z[:-1] * scale
-        return step.reshape(z.shape)
+        return self._onto_binding(z.ravel(), step).reshape(z.shape)
+
+    def _onto_binding(self, z: Array, step: Array) -> Array:
+        """Flat directions magnify the rounding of large prices, which takes a step off the constraints that bind."""
+        binding = (self.lower < self.multipliers) & (self.multipliers < self.upper)
+        normals, sizes = self.normals[binding], self.sizes[: self.used]
+        missed = (self.levels[binding] - normals @ z[: self.used]) - normals @ step[: self.used]
+        lengths = np.linalg.norm(normals / sizes, axis=1) + TINY
+        if 1e-12 < largest(missed / lengths) / (largest(z * self.sizes) + TINY) < 1e-5:
+            step[: self.used] += np.linalg.lstsq(normals / sizes / lengths[:, None], missed / lengths)[0] / sizes
+        return step
 
     def tidy(self, z: Array) -> Array:
         """A coefficient within rounding of a bound of its own that holds it is put exactly on it."""
-        flat, sizes = z.ravel().copy(), (by_row(self.problem.column_units, z) * np.ones_like(z)).ravel()
+        flat, sizes = z.ravel().copy(), self.sizes
         closeness = 1e-12 * max(largest(flat * sizes), 1e-3 * self.problem.terms.unit)
         holding = (self.lower < self.multipliers) & (self.multipliers < self.upper)
         holding[: len(self.prices)] |= self.limits.slack(z) < 0

@@ -33,6 +33,9 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
         machine.sigma *= softening
         machine.run(1e-15 if problem.rows.d <= _FACTORED else tol * softening / 1e4, exact=True)
         yield machine.point()
+    machine.rebuild_w()
+    machine.run(1e-15, exact=True)
+    yield machine.point()
 
 
 class _Machine:
@@ -134,6 +137,11 @@ class _Machine:
         if len(free) and violation < 0.1:
             self.sigma = max(self.sigma, float(free.mean()) / max(violation, 1e-2) / 10)
         return violation <= goal
+
+    def rebuild_w(self) -> None:
+        """Drop what rounding has left in ``w`` where huge multipliers cancel, which damped steps remove too slowly."""
+        held = self.penalty > 0
+        self.z[held] = self.rows.pull(self.theta, exact=True)[held] / self.penalty[held]
 
     def run(self, goal: float, *, exact: bool = False) -> None:
         kind = Coefficients if self.rows.d <= _FACTORED else WideCoefficients

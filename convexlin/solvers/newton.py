@@ -101,7 +101,9 @@ def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: 
         descent = inner(pull, step) - problem.l2 * inner(z[:-1], step[:-1]) - _l1_change(problem, z, step)
         if not np.isfinite(descent):
             break
-        stalls = stalls + 1 if abs(descent) <= 1e-15 * size and not abs(descent) < abs(previous) / 3 else 0
+        # A saturated sample's loss falls by a factor of e per step, and a nearly exact fit costs little but its penalty.
+        faint = 1e-15 * size if goal or not penalty else min(1e-15 * size, 1e-10 * penalty.value(z[:-1]))
+        stalls = stalls + 1 if abs(descent) <= faint and not abs(descent) < abs(previous) / (3 if goal else 2) else 0
         if stalls > 1 or abs(descent) <= 1e-32 * size:
             # Scores are rounded, so θ(scores) is noisier than the linear model that this step solves.
             curvature = loss.curvature(alpha)
@@ -155,7 +157,9 @@ def _line_search(
         if descent <= rounding or not remaining:  # no descent means rounding, or a step to feasibility
             break
         slope = inner(theta - new_theta, change) + t * bend - descent
-        if slope <= 0.1 * descent and (slope >= -0.25 * descent or (high == np.inf and (not may_lengthen or t >= 4))):
+        enough = slope >= -0.25 * descent or (high == np.inf and (not may_lengthen or t >= 4))
+        # Far into saturation a small slope upwards says nothing of how high the loss has climbed.
+        if enough and (slope <= 1e-6 * descent or (slope <= 0.1 * descent and t * largest(change) < 20 * loss.unit)):
             break
         if slope > 0:
             high, high_slope = t, slope

@@ -68,7 +68,8 @@ class RegressionPair(Pair):
         fits_freely = squares and (not penalty or loss.target.min() == loss.target.max())
         exact_fit = fits_freely and self.primal <= max((tol * loss.unit) ** 2, self.score_noise)
         size = loss.unit**2 if exact_fit or not self.primal else self.primal
-        self.exists, self.convexity = squares or bool(penalty), problem.l2
+        confined = problem.constraints is not None and problem.constraints.confine(w.size)
+        self.exists, self.convexity = squares or bool(penalty) or confined, problem.l2
         bound = Bound(0.0, self.primal, self.score_noise)  # θ = 0 is always feasible
         if math.isfinite(self.primal + largest(self.v)) and not exact_fit:
             bound = self._best_bound(subgradient, scale, size, gradient.ok) or bound
