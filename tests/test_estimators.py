@@ -276,6 +276,16 @@ def test_probabilities_are_near_those_of_scikit_learn(classes, multi_class):
     assert not hasattr(SVC(), "predict_proba")
 
 
+@pytest.mark.skipif("probability" not in svm.SVC().get_params(), reason="dropped in scikit-learn 1.11")
+@pytest.mark.parametrize("make", [SVC, svm.SVC])
+def test_a_binary_sigmoid_is_stored_as_scikit_learn_stores_it(make):
+    X, _ = blobs(2)
+    fit = make(C=0.1, probability=True, random_state=0).fit(X, X[:, 0] > np.quantile(X[:, 0], 0.8))
+    assert abs(fit.probB_[0]) > 0.1
+    second = 1 / (1 + np.exp(fit.probA_ * fit.decision_function(X) - fit.probB_))
+    np.testing.assert_allclose(fit.predict_proba(X)[:, 1], second, atol=5e-3)
+
+
 def test_coupling_recovers_consistent_probabilities():
     p = np.random.default_rng(0).dirichlet(np.ones(5), 20)
     first, second = np.triu_indices(5, 1)

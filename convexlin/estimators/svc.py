@@ -84,6 +84,8 @@ class SVC(Classifier):
         if calibrated:
             machines, sigmoids = zip(*map(self._calibrated, tasks), strict=True)
             self.probA_, self.probB_ = np.transpose(sigmoids)
+            if len(classes) == 2:  # scikit-learn turns the score round to the second class, but not the sigmoid
+                self.probB_ = -self.probB_
         else:
             machines = tuple(Machine.of(task, solution) for task, solution in solved(tasks))
             self.probA_, self.probB_ = np.empty((2, 0))
@@ -182,9 +184,10 @@ class SVC(Classifier):
         scores = self._scores(X)
         if not len(self.probA_):
             raise NotFittedError("predict_proba is not available when fitted with probability=False.")
-        logits = -(self.probA_ * scores + self.probB_)
         if len(self.classes_) == 2:
-            return np.asarray(expit(np.hstack([-logits, logits])))
+            first = self.probA_ * scores - self.probB_
+            return np.asarray(expit(np.hstack([first, -first])))
+        logits = -(self.probA_ * scores + self.probB_)
         if self._expansion.pairwise:
             return coupled(expit(logits), len(self.classes_))
         return np.asarray(softmax(log_expit(logits), axis=1))
