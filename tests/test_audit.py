@@ -380,11 +380,18 @@ def test_the_columns_of_a_data_frame_are_named():
     assert "worst area" in cl.audit(LogisticRegression(max_iter=5).fit(X, y), X, y).cause
 
 
-@pytest.mark.parametrize("nested", [False, True])
-def test_a_target_encoder_is_refused_rather_than_blamed_on_the_solver(nested):
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        TargetEncoder(),
+        make_column_transformer((make_pipeline(TargetEncoder()), [0, 1])),
+        make_column_transformer((StandardScaler(), [0]), remainder=TargetEncoder()),
+    ],
+    ids=["alone", "nested", "remainder"],
+)
+def test_a_target_encoder_is_refused_rather_than_blamed_on_the_solver(encoder):
     rng = np.random.default_rng(0)
     X, y = rng.integers(30, size=(120, 2)), rng.integers(2, size=120)
-    encoder = make_column_transformer((make_pipeline(TargetEncoder()), [0, 1])) if nested else TargetEncoder()
     pipeline = make_pipeline(encoder, LogisticRegression(tol=1e-10)).fit(X, y)
     with pytest.raises(cl.InvalidProblemError, match="TargetEncoder"):
         cl.audit(pipeline, X, y)
@@ -444,6 +451,7 @@ def test_other_data_are_refused_where_that_shows_and_suspected_where_not():
         (lambda X, y: sm.OLS(y, X), "unfitted OLS"),
         (lambda X, y: sm.Probit(y, X).fit(disp=0), "Probit, which cannot be audited"),
         (lambda X, y: sm.OLS(y, X).fit_regularized(alpha=0.1), "regularised"),
+        (lambda X, y: sm.OLS(y, X).fit_regularized(alpha=0.1, refit=True), "regularised"),
         (lambda X, y: sm.Logit(y, X).fit_regularized(alpha=1, disp=0), "regularised"),
         (lambda X, y: sm.Logit(y, X).fit_constrained("x1 = 0"), "constrained"),
         (lambda X, y: sm.Logit(y, X, offset=X[:, 0]).fit(disp=0), "offset"),
@@ -470,6 +478,12 @@ def test_statsmodels_with_its_constant_given_or_not(model):
     assert report.objective == pytest.approx(-results.llf / 110 if model is sm.Logit else results.ssr / 110)
 
 
+@pytest.mark.filterwarnings("ignore:full_output")
+def test_a_logit_that_kept_no_record_of_its_run():
+    X, y = blobs(2)
+    assert cl.audit(sm.Logit(y == "pear", X).fit(full_output=False, disp=0)).verdict == "optimal"
+
+
 def test_statsmodels_formulas_weights_and_no_constant():
     X, y = regression()
     frame = pd.DataFrame({"x": X[:, 0], "kind": NAMES[np.arange(110) % 3], "y": y})
@@ -490,6 +504,35 @@ def test_statsmodels_faults_are_caught():
     assert (report.verdict, "maxiter" in report.cause) == ("wrong", True)
     with pytest.raises(cl.SeparationError):
         cl.audit(sm.Logit(X[:, 0] > 0, X).fit(method="bfgs", disp=0))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_statsmodels_causes_name_the_column_and_blame_maxiter_only_when_it_was_reached():
+    X, y = regression()
+    frame = sm.add_constant(pd.DataFrame(X[:, :3] * [1e9, 1, 1e-6], columns=["huge", "plain", "tiny"]))
+    results = sm.Logit(y > 0, frame).fit(method="bfgs", maxiter=10_000, disp=0)
+    report = cl.audit(results)
+    assert (report.verdict, results.mle_retvals["converged"]) == ("wrong", False)
+    assert "huge" in report.cause
+    assert "maxiter" not in report.cause
+    assert "maxiter" in cl.audit(sm.Logit(y > 0, X).fit(method="nm", maxiter=5, disp=0)).cause
+
+
+def test_statsmodels_qr_is_not_said_to_drop_singular_values():
+    X, y = regression()
+    nanoseconds = 1.7e18 + np.random.default_rng(0).uniform(0, 3e16, 110)
+    results = sm.OLS(y, sm.add_constant(np.column_stack([X, nanoseconds]))).fit(method="qr")
+    assert cl.audit(results).verdict == "optimal"
+    results = results.model.fit(method="qr")
+    results.params[1:7] *= 2
+    report = cl.audit(results)
+    assert (report.verdict, "rank" in report.cause) == ("wrong", False)
+
+
+def test_the_unstated_limit_of_a_stochastic_ridge_is_named():
+    X, y = regression()
+    report = audited(Ridge(solver="sag", tol=1e-12, random_state=0), X * [1, 1, 1, 1, 1, 1e3], y)
+    assert "max_iter=1000" in report.cause
 
 
 def test_the_report_reads_as_text_html_and_json():

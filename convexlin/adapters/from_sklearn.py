@@ -34,6 +34,7 @@ from convexlin.validation import as_labels, as_matrix, refuse, require_finite
 
 #: Before version 1.7, ``class_weight="balanced"`` counted rows whatever their sample weights.
 _BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).parameters
+_RIDGE_SAG_LIMIT = 1000  # what max_iter=None means to Ridge's solvers "sag" and "saga"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -195,7 +196,7 @@ def read_estimator(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Fit:
     weights = parameters.read_weights(sample_weight, parameters.count_rows(X))
     fit = reader(_Case(estimator, mirrored is not None, X, y, weights))
     fit = fit.named(getattr(estimator, "feature_names_in_", ()))
-    single = any(getattr(part, "dtype", None) == np.float32 for part in (fit.X, vars(estimator).get("coef_")))
+    single = _is_single(fit.X) or _is_single(_stored_coefficients(estimator))
     if mirrored is None:
         fit = dataclasses.replace(fit, circumstances=_circumstances(estimator, scipy.sparse.issparse(X)))
     return fit.reproduced(SINGLE if single else DOUBLE)
@@ -210,12 +211,24 @@ def _reader_for(estimator: Any, mirrored: str | None) -> Callable[[_Case], Fit]:
 
 
 def _circumstances(estimator: Any, sparse: bool) -> Circumstances:
-    limit, steps = getattr(estimator, "max_iter", None) or -1, getattr(estimator, "n_iter_", None)
-    direct = getattr(estimator, "solver_", "") in ("cholesky", "svd")
-    direct |= isinstance(estimator, linear_model.LinearRegression) and not sparse
+    solver = getattr(estimator, "solver_", "")
+    direct = solver in ("cholesky", "svd") or (isinstance(estimator, linear_model.LinearRegression) and not sparse)
+    limit, steps = getattr(estimator, "max_iter", None), getattr(estimator, "n_iter_", None)
+    if limit is None and solver in ("sag", "saga"):
+        limit = _RIDGE_SAG_LIMIT
+    reached = limit is not None and steps is not None and 0 <= limit <= np.max(steps)
     return Circumstances(
         tolerance="" if direct else "tol",
-        limit=f"max_iter={limit}" if limit > 0 and steps is not None and np.max(steps) >= limit else "",
+        limit=f"max_iter={limit}" if reached else "",
         rank=getattr(estimator, "rank_", None),
-        single_precision=getattr(vars(estimator).get("coef_"), "dtype", None) == np.float32,
+        single_precision=_is_single(_stored_coefficients(estimator)),
     )
+
+
+def _stored_coefficients(estimator: Any) -> Any:
+    """``coef_``, unless it is a property that would be computed."""
+    return vars(estimator).get("coef_")
+
+
+def _is_single(matrix: Any) -> bool:
+    return bool(getattr(matrix, "dtype", None) == np.float32)

@@ -23,7 +23,8 @@ def read_results(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Fit:
     design, target = as_matrix(model.exog, "exog"), np.asarray(model.endog, dtype=np.float64)
     weights = np.broadcast_to(getattr(model, "weights", 1.0), len(target))
     # A constant column stands for the intercept, unless it is the only one.
-    constant = np.flatnonzero((design == design[0]).all(axis=0) & (design[0] != 0))[: design.shape[1] > 1]
+    constants = np.flatnonzero((design == design[0]).all(axis=0) & (design[0] != 0))
+    constant = constants[:1] if design.shape[1] > 1 else constants[:0]
     columns = np.delete(design, constant, axis=1)
     if X is not None and not _same_design(fitted, X, design, columns):
         raise refuse("X", f"is not the data that the model was fitted on. {_OWN_DATA}")
@@ -34,15 +35,15 @@ def read_results(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Fit:
     params, logit = np.asarray(fitted.params, dtype=np.float64), name == "Logit"
     if logit and not np.isin(target, (0, 1)).all():
         raise refuse("fitted", "is a Logit on fractions; only outcomes of 0 and 1 can be audited")
-    problem = (Logistic if logit else LeastSquares)(
-        columns, target, sample_weight=weights, intercept=bool(len(constant))
-    )
+    kind = Logistic if logit else LeastSquares
+    problem = kind(columns, target, sample_weight=weights, intercept=bool(len(constant)))
+    if hasattr(model.data.orig_exog, "columns"):
+        problem = problem.named([name for at, name in enumerate(model.exog_names) if at not in constant])
     claim = Claim.linear(Task.on_all_rows(problem), np.delete(params, constant), params[constant] @ design[0, constant])
-    circumstances = Circumstances(
-        tolerance="tol" if logit else "",
-        limit="maxiter" if logit and not getattr(fitted, "mle_retvals", {}).get("converged", True) else "",
-        rank=None if logit else _rank_used(model) - len(constant),
-    )
+    if logit:
+        circumstances = Circumstances(tolerance="tol", limit="maxiter" if _ran_out_of_iterations(fitted) else "")
+    else:
+        circumstances = Circumstances(rank=_rank_used(model) - len(constant))
     scores = np.reshape(fitted.fittedvalues, (-1, 1))
     fit = Fit(f"statsmodels' {name}", (claim,), columns, scores, highest_score if logit else None, (), circumstances)
     return fit.reproduced(DOUBLE)
@@ -55,7 +56,9 @@ def _model_of(fitted: Any) -> tuple[Any, str]:
     name = type(model).__name__
     if name not in _RESULTS:
         raise unsupported(model)
-    if type(getattr(fitted, "_results", fitted)).__name__ != _RESULTS[name] or hasattr(fitted, "constraints"):
+    # fit_regularized(refit=True) and fit_constrained return the class that fit does, with a mark on it.
+    marked = hasattr(fitted, "regularized") or hasattr(fitted, "constraints")
+    if marked or type(getattr(fitted, "_results", fitted)).__name__ != _RESULTS[name]:
         raise refuse("fitted", "is a regularised or constrained fit; only the results of fit() can be audited")
     if model.exog is None:
         raise refuse("fitted", "has had its data removed, and cannot be audited without them")
@@ -74,7 +77,14 @@ def _same_design(fitted: Any, X: Any, design: Array, columns: Array) -> bool:
     return np.array_equal(X, design) or np.array_equal(X, columns)
 
 
+def _ran_out_of_iterations(fitted: Any) -> bool:
+    """By SciPy's flag. A fit also ends unconverged when its line search fails, which more iterations do not mend."""
+    flag = 2 if fitted.mle_settings["optimizer"] in ("nm", "powell") else 1
+    outcome = getattr(fitted, "mle_retvals", None) or {}  # full_output=False may keep none
+    return bool(outcome.get("warnflag") == flag)
+
+
 def _rank_used(model: Any) -> int:
     """The pseudo-inverse drops singular values below 1e-15 of the largest; the method "qr" drops none."""
-    values = model.wexog_singular_values
-    return int(np.count_nonzero(values > 1e-15 * values.max())) if hasattr(model, "pinv_wexog") else len(values)
+    values, by_qr = model.wexog_singular_values, hasattr(model, "effects")
+    return len(values) if by_qr else int(np.count_nonzero(values > 1e-15 * values.max()))

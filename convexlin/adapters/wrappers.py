@@ -45,7 +45,7 @@ def unwrapped(fitted: Any, X: Any) -> tuple[Any, Any]:
 def _cross_fits(step: Any) -> bool:
     """Whether ``transform`` would give other numbers than those on which the next step was fitted."""
     if isinstance(step, ColumnTransformer):
-        return any(_cross_fits(part) for _, part, _ in step.transformers)
+        return _cross_fits(step.remainder) or any(_cross_fits(part) for _, part, _ in step.transformers)
     if isinstance(step, Pipeline | FeatureUnion):
         parts = step.steps if isinstance(step, Pipeline) else step.transformer_list
         return any(_cross_fits(part) for _, part in parts)
