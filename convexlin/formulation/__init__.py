@@ -6,6 +6,7 @@ import copy
 import importlib
 import inspect
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal
 
@@ -109,36 +110,30 @@ class Formulation:
         named solver.
         """
         tol, polish, watch = as_tolerance(tol), as_flag(polish, "polish"), Watch()
-        names, problem = backends.solvers_to_try(solver, options), self.problem
+        solvers, problem = backends.solvers_to_try(self._solved, solver, options), self.problem
         reports: dict[str, str] = {}
         found: list[Solution] = []
-        attempts = [(self, name, name) for name in names]
-        for formulation, name, label in attempts:
+        for formulation, name, label in self._attempts(solvers, polish):
             try:
-                settings = options if solver else backends.UNNAMED_OPTIONS.get(name, {}) | options
-                point = formulation._run(name, settings, label, reports)
-            except backends.LacksCone:
-                if solver is not None:
-                    raise
-                point = None
-            if point is None and label == names[0]:
-                with own_threads():
-                    refute(problem, None, watch)
-            elif point is not None:
-                try:
-                    found.append(
-                        certified(problem, point, tol, watch, name=label)
-                        if polish
-                        else _unpolished(problem, point, tol, label)
-                    )
-                except NotCertifiedError as error:
-                    reports[label] = str(error).partition("\n")[0]
-                    found += [error.solution] * (error.solution is not None)
-                if found and found[-1].certificate.ok:
-                    return found[-1]
-            if polish and label == names[-1]:
-                relaxed = Formulation(problem, self.side, _relaxed=True)
-                attempts += [(relaxed, name, f"{name} on a relaxed page") for name in names[:2]]
+                point = backends.run(formulation._solved, name, options, formulation._point)
+                fit = (
+                    certified(problem, point, tol, watch, name=label)
+                    if polish
+                    else _unpolished(problem, point, tol, label)
+                )
+            except backends.NoPoint as error:
+                reports[label] = str(error)
+                if label == solvers[0]:  # perhaps there is no optimum, and then no other solver need try
+                    with own_threads():
+                        refute(problem, None, watch)
+            except NotCertifiedError as error:
+                reports[label] = str(error).partition("\n")[0]
+                if error.solution is not None:
+                    found.append(error.solution)
+            else:
+                if fit.certificate.ok:
+                    return fit
+                found.append(fit)
         best = min(
             found, key=lambda solution: np.nan_to_num(solution.certificate.relative_gap, nan=np.inf), default=None
         )
@@ -150,12 +145,18 @@ class Formulation:
             solution=best,
         )
 
-    def _run(self, solver: str, options: dict[str, Any], label: str, reports: dict[str, str]) -> Point | None:
-        complaint = backends.run(self._solved, solver, options)
-        parts = None if complaint else self._page.recover()
+    def _attempts(self, solvers: list[str], polish: bool) -> Iterator[tuple[Formulation, str, str]]:
+        """Each page and solver to try, in order, with the name that its solution would bear."""
+        yield from ((self, name, name) for name in solvers)
+        if polish:
+            relaxed = Formulation(self.problem, self.side, _relaxed=True)
+            yield from ((relaxed, name, f"{name} on a relaxed page") for name in solvers[:2])
+
+    def _point(self) -> Point:
+        """What a solver has just left in the page, in the user's units."""
+        parts = self._page.recover()
         if parts is None or any(part is None or not np.isfinite(part).all() for part in parts):
-            reports[label] = complaint or "no usable point"
-            return None
+            raise backends.NoPoint("no usable point")
         prices = None
         if self.problem.limits is not None:
             prices = np.zeros(len(self.problem.limits.h))

@@ -3,22 +3,43 @@
 from __future__ import annotations
 
 import functools
+import os
+import threading
 import warnings
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import cvxpy as cp
 
 from convexlin.errors import InvalidProblemError
 from convexlin.validation import refuse
 
+Answer = TypeVar("Answer")
+
 #: With no solver named, those of these that are installed run in this order until one's answer is certified.
 DEFAULT_ORDER = ("CLARABEL", "ECOS", "OSQP", "SCS")
-#: As a last resort SCS need only come near, for the polish; its own cap would let it run for minutes.
-UNNAMED_OPTIONS = {"SCS": {"max_iters": 2500}}
+#: The settings that differ from CVXPY's. A user's options override them.
+SETTINGS: dict[str, dict[str, Any]] = {
+    # Its pool of threads hangs in a forked process. The point at which it stalls is a good start for the polish.
+    "CLARABEL": {"max_threads": 1, "accept_unknown": True},
+    # It need only come near, for the polish; its own cap would let it run for minutes.
+    "SCS": {"max_iters": 2500},
+}
+#: These solvers catch Ctrl-C themselves, and CVXPY reports that as a failure like any other.
+_INTERRUPTED: dict[str, Callable[[Any], bool]] = {
+    "ECOS": lambda raw: raw["info"]["exitFlag"] == -4,
+    "OSQP": lambda raw: raw.info.status_val == 10,
+    "SCS": lambda raw: raw["info"]["status_val"] == -5,
+}
+
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-class LacksCone(InvalidProblemError):
-    """The solver cannot express this problem."""
+class NoPoint(Exception):
+    """The solver gave nothing to work from. The message says why."""
 
 
 @functools.cache
@@ -26,39 +47,59 @@ def _installed() -> tuple[str, ...]:
     return tuple(cp.installed_solvers())
 
 
-def solvers_to_try(solver: Any, options: dict[str, Any]) -> list[str]:
+def solvers_to_try(problem: cp.Problem, solver: Any, options: dict[str, Any]) -> list[str]:
+    """The solver that the user named, or the default ones that can express the problem."""
     if solver is None:
         if options.keys() - {"verbose"}:
             raise refuse("solver", f"must be named, since options belong to one solver (got {', '.join(options)})")
-        return [name for name in DEFAULT_ORDER if name in _installed()]
+        return [name for name in DEFAULT_ORDER if name in _installed() and (name != "OSQP" or problem.is_qp())]
     if not isinstance(solver, str) or solver.upper() not in _installed():
         hint = " ECOS comes with the extra convexlin[ecos]." * (str(solver).upper() == "ECOS")
         raise refuse("solver", f"{solver!r} is not installed.{hint} The installed ones are {', '.join(_installed())}")
     return [solver.upper()]
 
 
-def run(problem: cp.Problem, solver: str, options: dict[str, Any]) -> str | None:
-    """Solve, and return ``None`` if that left values in the variables, or else what the solver said."""
-    options = dict(options)
-    verbose = bool(options.pop("verbose", False))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # doubts about accuracy are the verifier's to settle
+@contextmanager
+def _alone_and_quiet() -> Iterator[None]:
+    """Threads share the warning filters, and CVXPY's variables, in which it leaves its answers."""
+    with _lock, warnings.catch_warnings(action="ignore"):  # doubts about accuracy are the verifier's to settle
+        yield
+
+
+def run(problem: cp.Problem, solver: str, options: dict[str, Any], read: Callable[[], Answer]) -> Answer:
+    """Solve, and ``read`` the answer from the variables; or raise ``NoPoint``.
+
+    These are the three steps of ``problem.solve``, taken apart so that threads can run the middle one together.
+    """
+    settings = SETTINGS.get(solver, {}) | options
+    verbose = bool(settings.pop("verbose", False))
+    with _alone_and_quiet():
         try:
-            data, chain, inverse = problem.get_problem_data(solver, solver_opts=options)
+            data, chain, inverse = problem.get_problem_data(solver, solver_opts=settings)
         except cp.SolverError as error:
-            cone = "the exponential cone" if not problem.is_qp() else "a quadratic objective"
+            cone = "a quadratic objective" if problem.is_qp() else "the exponential cone"
             message = f"{solver} cannot solve this problem, which needs {cone}. Use CLARABEL, or name no solver."
-            raise LacksCone(message, argument="solver") from error
+            raise InvalidProblemError(message, argument="solver") from error
         except ValueError as error:  # CVXPY's own factorisation of a Gram matrix, for a conic solver
-            return str(error)
+            raise NoPoint(error) from error
+
+    try:
+        # A warm start would keep the options of an earlier solve.
+        raw = chain.solve_via_data(problem, data, warm_start=False, verbose=verbose, solver_opts=settings)
+    except MemoryError:
+        raise
+    except Exception as error:  # each solver rejects its input with a class of its own
+        if options.keys() - {"verbose"}:
+            raise refuse("options", f"were rejected by {solver}: {str(error).rstrip('.')}") from error
+        raise NoPoint(error) from error
+    if solver in _INTERRUPTED and _INTERRUPTED[solver](raw):
+        raise KeyboardInterrupt
+
+    with _alone_and_quiet():
         try:
-            # A warm start would keep the options of an earlier solve.
-            answer = chain.solve_via_data(problem, data, warm_start=False, verbose=verbose, solver_opts=options)
-            problem.unpack_results(answer, chain, inverse)
-        except cp.SolverError:
-            return "solver failure"
-        except (TypeError, ValueError, AttributeError) as error:
-            if options and options != UNNAMED_OPTIONS.get(solver):
-                raise refuse("options", f"were rejected by {solver}: {error}") from error
-            return str(error)
-    return None if problem.status in cp.settings.SOLUTION_PRESENT else str(problem.status)
+            problem.unpack_results(raw, chain, inverse)
+        except (cp.SolverError, ValueError) as error:  # the latter for a status that CVXPY does not know
+            raise NoPoint("solver failure") from error
+        if problem.status not in cp.settings.SOLUTION_PRESENT:
+            raise NoPoint(problem.status)
+        return read()
