@@ -290,6 +290,27 @@ def test_changed_predictions_are_those_of_the_whole_vote():
     assert report.suboptimality == max(part.suboptimality for part in report.parts)
 
 
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "precomputed", laplacian_kernel])
+def test_every_row_counts_though_an_svc_is_asked_for_only_some(kernel):
+    X, y = make_blobs(400, 3, centers=3, cluster_std=6, random_state=0)
+    X = rbf_kernel(X / 6) if kernel == "precomputed" else pd.DataFrame(X / 6, index=np.arange(400)[::-1])
+    early, best = SVC(kernel=kernel, max_iter=9).fit(X, y), estimators.SVC(kernel=kernel).fit(X, y)
+    report = cl.audit(early, X, y)
+    assert report.n_predictions == 400
+    assert report.changed_predictions == np.count_nonzero(early.predict(X) != best.predict(X)) > 0
+    early.dual_coef_ = 1.001 * early.dual_coef_
+    with pytest.raises(cl.InvalidProblemError, match="do not reproduce"):
+        cl.audit(early, X, y)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "precomputed", laplacian_kernel])
+def test_an_svc_with_no_support_vectors_is_wrong(kernel):
+    X, y = blobs(2)
+    X = rbf_kernel(X) if kernel == "precomputed" else X
+    report = audited(SVC(kernel=kernel, max_iter=0), X, y)
+    assert (report.verdict, "max_iter=0" in report.cause) == ("wrong", True)
+
+
 def test_a_default_tolerance_is_harmless_though_the_certificate_fails():
     report = audited(SVC(), *blobs(2))
     assert (report.verdict, report.certificate.ok) == ("harmless", False)

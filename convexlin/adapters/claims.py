@@ -12,6 +12,7 @@ import numpy as np
 from convexlin.adapters.tasks import Task
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
+from convexlin.linalg.threads import own_threads
 from convexlin.problems import MarginProblem
 from convexlin.validation import refuse
 
@@ -39,7 +40,8 @@ class Claim:
         """``f`` on the problem's rows of positive weight."""
         problem = self.task.problem
         if isinstance(problem, MarginProblem) and problem.gram is not None:
-            return np.asarray(problem.gram.times(self.w) + self.b)
+            with own_threads():
+                return np.asarray(problem.gram.times(self.w) + self.b)
         return problem.rows.scores(problem.coefficients(self.w, self.b))
 
     @property
@@ -73,7 +75,7 @@ class Circumstances:
 class Fit:
     """A tool's fitted model, read against the data.
 
-    ``X`` is the matrix as the problems see it. ``scores`` are the tool's own decision values on it, one column
+    ``X`` is the matrix as the problems see it. ``scores`` are the tool's decision values on it, one column
     per claim or, for softmax, per class. ``decide`` turns such columns into class numbers; a regression has none.
     ``departures`` say how the problems differ from the textbook's.
     """

@@ -56,6 +56,10 @@ class Expansion:
                 theta[run] = self.coefficients[row, run]
         return theta
 
+    def linear_weights(self, vectors: Any) -> Array:
+        """Under a linear kernel, a row of ``w`` for each score."""
+        return np.array([self.theta(score) @ vectors for score in range(len(self.intercepts))])
+
     def of_values(self, values: Array) -> Array:
         """The scores, from the kernel between some rows and the vectors."""
         out = np.repeat(self.intercepts[:, None], len(values), axis=1)

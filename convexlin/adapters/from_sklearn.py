@@ -26,7 +26,7 @@ from convexlin.adapters.claims import (
 )
 from convexlin.adapters.expansion import Expansion, votes
 from convexlin.adapters.liblinear import LiblinearModel, Loss
-from convexlin.adapters.tasks import class_factors, reweighted, without_weightless
+from convexlin.adapters.tasks import SVMSetting, class_factors, reweighted, without_weightless
 from convexlin.adapters.wrappers import answer_of, unwrapped
 from convexlin.kernels import Linear, Precomputed
 from convexlin.linalg import Array
@@ -35,6 +35,7 @@ from convexlin.validation import as_labels, as_matrix, refuse, require_finite
 #: Before version 1.7, ``class_weight="balanced"`` counted rows whatever their sample weights.
 _BALANCES_WEIGHTS = "sample_weight" in inspect.signature(compute_class_weight).parameters
 _RIDGE_SAG_LIMIT = 1000  # what max_iter=None means to Ridge's solvers "sag" and "saga"
+_MOST_ASKED = 128  # rows, evenly spaced, on which an SVC's own decision values are compared with ours
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ class _Case:
 
 
 def _dense(matrix: Any) -> Array:
-    return np.asarray(matrix.toarray() if scipy.sparse.issparse(matrix) else matrix, dtype=np.float64)
+    return np.asarray(parameters.as_dense(matrix), dtype=np.float64)
 
 
 def _require_weight(factors: Array) -> Array:
@@ -151,28 +152,39 @@ def _svc(case: _Case) -> Fit:
     setting = parameters.svc_setting(estimator, X, labels, weights, estimator._gamma)
     expansion = Expansion(estimator.n_support_, _dense(estimator.dual_coef_), estimator.intercept_, pairwise)
     libsvm.require_room(expansion, setting.X.shape[1])
-    if isinstance(setting.kernel, Precomputed) or callable(estimator.kernel):
-        rows = estimator.support_
-        if not case.own and not case.weights[: rows.max() + 1].all():
-            raise refuse(
-                "fitted",
-                "cannot be audited, as it does not predict with the model that it trained: with a zero sample weight, "
-                "SVC reads the wrong columns of a precomputed or callable kernel. Drop those rows and fit again",
-            )
-        libsvm.require_support(setting, classes, expansion, rows)
-    else:
-        rows = libsvm.support_rows(setting, classes, expansion, estimator.support_vectors_)
-    w = case.coefficients()[0] if estimator.kernel == "linear" else None
-    if w is None and isinstance(setting.kernel, Linear):
-        w = np.array([expansion.theta(score) @ setting.X[rows] for score in range(len(expansion.intercepts))])
+    rows, vectors = _support(case, setting, expansion)
+    w = None
+    if isinstance(setting.kernel, Linear):
+        w = case.coefficients()[0] if estimator.kernel == "linear" else expansion.linear_weights(vectors)
     claims = tuple(libsvm.svm_claims(parameters.svc_tasks(estimator, setting, classes), expansion, rows, n, w))
+
+    # SVC takes longer to score its training rows than to fit them, so it is asked only for enough to show a misreading.
+    scores = libsvm.decision_values(setting, expansion, rows, vectors, w)
+    asked = np.linspace(0, n - 1, min(n, _MOST_ASKED), dtype=np.intp)
+    estimator.decision_function_shape = "ovo"
+    scores[asked] = answer_of(estimator.decision_function, parameters.take_rows(case.X, asked)).reshape(len(asked), -1)
 
     def vote(scores: Array) -> Array:
         return np.asarray(votes(scores, len(classes), break_ties=estimator.break_ties).argmax(axis=1))
 
-    estimator.decision_function_shape = "ovo"
-    scores = case.scores(estimator.decision_function)
     return Fit(case.tool, claims, setting.X, scores, vote if pairwise and len(classes) > 2 else highest_score)
+
+
+def _support(case: _Case, setting: SVMSetting, expansion: Expansion) -> tuple[Array, Any]:
+    """The rows that an SVC's support vectors are, and the vectors, which a precomputed kernel does not have."""
+    estimator, precomputed = case.estimator, isinstance(setting.kernel, Precomputed)
+    if not precomputed and not callable(estimator.kernel):
+        vectors = estimator.support_vectors_
+        return libsvm.support_rows(setting, estimator.classes_, expansion, vectors), vectors
+    rows = estimator.support_
+    if not case.own and not case.weights[: rows.max(initial=-1) + 1].all():
+        raise refuse(
+            "fitted",
+            "cannot be audited, as it does not predict with the model that it trained: with a zero sample weight, "
+            "SVC reads the wrong columns of a precomputed or callable kernel. Drop those rows and fit again",
+        )
+    libsvm.require_support(setting, estimator.classes_, expansion, rows)
+    return rows, None if precomputed else setting.X[rows]
 
 
 _READERS: dict[type[Any], Callable[[_Case], Fit]] = {

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from convexlin.adapters.claims import DOUBLE, Circumstances, Claim, Fit, highest_score, unsupported
+from convexlin.adapters.parameters import as_dense
 from convexlin.adapters.tasks import Task
 from convexlin.linalg import Array
 from convexlin.problems import LeastSquares, Logistic
@@ -72,8 +72,7 @@ def _same_design(fitted: Any, X: Any, design: Array, columns: Array) -> bool:
     frame = getattr(fitted.model.data, "frame", None)
     if frame is not None and hasattr(X, "columns") and set(X.columns) <= set(frame.columns):
         return bool(frame[list(X.columns)].equals(X))
-    X = as_matrix(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X, "X")
-    X = X.toarray() if scipy.sparse.issparse(X) else X
+    X = as_dense(as_matrix(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X, "X"))
     return np.array_equal(X, design) or np.array_equal(X, columns)
 
 

@@ -16,7 +16,7 @@ import scipy.sparse
 from convexlin.adapters.claims import EIGHT_DIGITS, Circumstances, Claim, Fit, require_classes
 from convexlin.adapters.expansion import Expansion, KernelScorer, votes
 from convexlin.adapters.matching import match_rows, not_the_training_data
-from convexlin.adapters.parameters import as_table
+from convexlin.adapters.parameters import as_dense, as_table
 from convexlin.adapters.tasks import SVMSetting, Task, reweighted
 from convexlin.errors import InvalidProblemError
 from convexlin.kernels import Kernel, Linear, Precomputed
@@ -27,6 +27,7 @@ LARGEST_AUDIT = 30_000_000  # problems times columns; the report holds each prob
 
 
 def require_room(expansion: Expansion, width: int) -> None:
+    """Refuse a model whose report would not fit in memory."""
     count = len(expansion.intercepts)
     if count > 1 and count * width > LARGEST_AUDIT:
         complaint = f"has {count:,} problems of {width:,} columns, whose product is past the limit of {LARGEST_AUDIT:,}"
@@ -59,6 +60,15 @@ def svm_claims(tasks: Iterable[Task], expansion: Expansion, rows: Array, n: int,
         yield Claim(task, own_w, task.sign * float(expansion.intercepts[number]), task.problem.target * theta)
 
 
+def decision_values(setting: SVMSetting, expansion: Expansion, rows: Array, vectors: Any, w: Array | None) -> Array:
+    """The model's scores on every row of the data, a column for each of its problems."""
+    if w is not None:
+        return np.asarray(setting.X @ w.T + expansion.intercepts)
+    if isinstance(setting.kernel, Precomputed) or not len(rows):
+        return expansion.of_values(as_dense(setting.X[:, rows]))
+    return KernelScorer(expansion, setting.kernel, vectors)(setting.X)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class LibsvmModel:
     """A LIBSVM model file, with the ``C`` and the ``class_weights`` that the file does not hold.
@@ -88,21 +98,17 @@ class LibsvmModel:
         weights = reweighted(weights, labels, self.classes, self.class_weights)
         require_classes(labels, weights, self.classes)
         setting = SVMSetting(X, labels, weights, self.C, self.kernel)
-        w = None
         if isinstance(self.kernel, Precomputed):
-            rows = self.vectors.data.astype(np.intp) - 1
+            rows, vectors = self.vectors.data.astype(np.intp) - 1, None
             require_support(setting, self.classes, self.expansion, rows)
-            scores = self.expansion.of_values(X[:, rows])
         else:
             rows, vectors = self._locate(setting)
-            scores = KernelScorer(self.expansion, self.kernel, vectors)(X)
-            if isinstance(self.kernel, Linear):
-                w = np.array([self.expansion.theta(score) @ vectors for score in range(scores.shape[1])])
+        w = self.expansion.linear_weights(vectors) if isinstance(self.kernel, Linear) else None
         yield Fit(
             "LIBSVM",
             tuple(svm_claims(setting.one_vs_one(self.classes), self.expansion, rows, n, w)),
             X,
-            scores,
+            decision_values(setting, self.expansion, rows, vectors, w),
             lambda scores: votes(scores, count).argmax(axis=1),
             circumstances=Circumstances("-e", unrecorded="C, the class weights and the data"),
         ).reproduced(EIGHT_DIGITS, " (the file rounds its support vectors to 8 digits)")
@@ -122,13 +128,13 @@ class LibsvmModel:
     def _columns(self, first: int, width: int) -> Any:
         """The vectors with as many columns as the data, whose first column is feature number ``first``."""
         vectors, columns = self.vectors, self.vectors.indices - first
-        for outside in columns[(columns < 0) | (columns >= width)][:1]:
-            raise refuse("X", f"has features 1 to {width}, but a support vector uses feature {outside + first}")
+        if len(outside := vectors.indices[(columns < 0) | (columns >= width)]):
+            raise refuse("X", f"has features 1 to {width}, but a support vector uses feature {outside[0]}")
         return scipy.sparse.csr_array((vectors.data, columns, vectors.indptr), (vectors.shape[0], width))
 
 
 def _gram_matrix(X: Any) -> Array:
     """LIBSVM's data for a precomputed kernel start with a column of row numbers."""
-    X = X.toarray() if scipy.sparse.issparse(X) else X
+    X = as_dense(X)
     numbered = X.shape[1] == len(X) + 1 and np.array_equal(X[:, 0], np.arange(1, len(X) + 1))
     return np.asarray(X[:, 1:] if numbered else X)

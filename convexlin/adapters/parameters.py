@@ -49,7 +49,7 @@ def _read_ratio(l1_ratio: Any) -> float:
 
 def regression_tasks(estimator: Any, X: Any, y: Any, weights: Array) -> Iterator[Task]:
     """One problem for each column of ``y``, for any of the four regressors. They share ``X``."""
-    Y = as_numbers(y.toarray() if scipy.sparse.issparse(y) else y, "y")
+    Y = as_numbers(as_dense(y), "y")
     if Y.ndim == 2:
         require_finite(as_matrix(Y, "y"), "y")
     targets = list(Y.T) if Y.ndim == 2 else [Y]
@@ -177,12 +177,16 @@ def named_kernel(name: Any, degree: Any, gamma: Any, coef0: Any) -> kernels.Kern
 
 def kernel_values(function: Any, A: Any, B: Any, shape: tuple[int, int]) -> Array:
     """What a user's kernel function returns, checked."""
-    values = function(A, B)
-    values = as_numbers(values.toarray() if scipy.sparse.issparse(values) else values, "kernel")
+    values = as_numbers(as_dense(function(A, B)), "kernel")
     if values.shape != shape:
         raise refuse("kernel", f"returned shape {values.shape} where {shape} is expected")
     require_finite(values, "kernel")
     return np.asarray(values)
+
+
+def as_dense(values: Any) -> Any:
+    """A sparse matrix as an array, and anything else as it is."""
+    return values.toarray() if scipy.sparse.issparse(values) else values
 
 
 def as_table(X: Any) -> Any:
@@ -196,6 +200,13 @@ def count_rows(X: Any) -> int:
     if isinstance(X, list | tuple) and X:
         return len(X)
     return int(X.shape[0] if getattr(X, "shape", ()) else as_matrix(X, "X").shape[0])
+
+
+def take_rows(X: Any, rows: Array) -> Any:
+    """Some rows of a matrix, data frame or list, in a container of the same kind."""
+    from sklearn.utils import _safe_indexing  # public and documented, despite its name
+
+    return _safe_indexing(X.tocsr() if scipy.sparse.issparse(X) else X, rows)
 
 
 def read_weights(sample_weight: Any, n: int) -> Array:

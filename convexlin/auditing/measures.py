@@ -40,12 +40,15 @@ class Comparison:
         self.claim, self.optimum, self.problem = claim, optimum, claim.task.problem
         best = optimum.point
         assert best is not None
+        #: From the optimum's own intercept to the optimal one nearest the claim's.
+        self.b_shift = np.clip(claim.b, *optimum.b_interval) - best.b if isinstance(optimum, SVMSolution) else 0.0
+        # Under a kernel these come first, while the solver's last product with the Gram matrix is still at hand.
+        self._best_scores = Claim(claim.task, best.w, best.b + self.b_shift).scores
+        self._best_w, self._best_length = best.w, self._length(best.w)
         alpha, derived = (best.alpha, "alpha") if claim.alpha is None else (claim.alpha, "w")
         point = Point(claim.w, claim.b, alpha, best.prices)
         self.certificate = examine(self.problem, point, CERTIFICATE_TOL, (derived,)).certificate
-        #: From the optimum's own intercept to the optimal one nearest the claim's.
-        self.b_shift = np.clip(claim.b, *optimum.b_interval) - best.b if isinstance(optimum, SVMSolution) else 0.0
-        self.best = Claim(claim.task, best.w, best.b + self.b_shift)
+        self._claim_length = self._length(claim.w)
         #: The natural size of a score: the standard deviation of ``y``, a margin, or a logit.
         self.unit = self.problem.terms.unit if isinstance(self.problem, LeastSquares) else 1.0
 
@@ -70,7 +73,7 @@ class Comparison:
         if isinstance(problem, LeastSquares):
             least = max(least, _NEAR_EXACT_FIT * self.unit**2)
         elif isinstance(problem, MarginProblem) and not problem.terms.hard:
-            square = self._length(self.claim.w) ** 2
+            square = self._claim_length**2
             value = min(t * t * square / 2 + problem.terms.value(t * self.claim.scores) for t in _STRETCHES)
         return min(self._excess(value, least), self.suboptimality)
 
@@ -88,14 +91,14 @@ class Comparison:
 
     @cached_property
     def _w_distance(self) -> float:
-        return self._length(self.claim.w - self.best.w)
+        return self._length(self.claim.w - self._best_w)
 
     @cached_property
     def coefficient_error(self) -> float | None:
         """``‖w − w*‖/‖w*‖``, under a kernel in its space; ``None`` where other coefficients are optimal too."""
         if not self.problem.penalty.l2 and not self._identified():
             return None
-        size = self._length(self.best.w)
+        size = self._best_length
         if size <= _ZERO_W * self._w_unit and not self.changed.any():
             size = self._w_unit
         return self._w_distance / max(size, TINY)
@@ -108,7 +111,7 @@ class Comparison:
     @cached_property
     def score_error(self) -> float:
         """The root mean square error of the training scores, over their spread or their unit if that is larger."""
-        share, best = self.problem.weight / self.problem.weight.sum(), _level(self.best.scores)
+        share, best = self.problem.weight / self.problem.weight.sum(), _level(self._best_scores)
         error, spread = _level(self.claim.scores) - best, best - share @ best
         size = max(inner(by_row(share, spread) * spread, spread) ** 0.5, self.unit)
         return float(inner(by_row(share, error) * error, error) ** 0.5 / size)
@@ -116,7 +119,7 @@ class Comparison:
     @cached_property
     def changed(self) -> Array:
         """Whether the optimum predicts otherwise, for each row of positive weight."""
-        theirs, ours = (claim.scores.reshape(len(claim.scores), -1) for claim in (self.claim, self.best))
+        theirs, ours = (scores.reshape(len(scores), -1) for scores in (self.claim.scores, self._best_scores))
         if isinstance(self.problem, LeastSquares):
             return np.asarray(np.abs(theirs - ours)[:, 0] > _CHANGED_VALUE * self.unit)
         return np.asarray(highest_score(theirs) != highest_score(ours))

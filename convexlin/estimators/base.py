@@ -13,6 +13,7 @@ from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import column_or_1d, validate_data
 
+from convexlin.adapters.parameters import as_dense
 from convexlin.adapters.tasks import Task, without_weightless
 from convexlin.errors import ConvexlinError, InvalidProblemError
 from convexlin.linalg import Array
@@ -100,8 +101,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if not scipy.sparse.issparse(self.coef_):
             return Scorer(self.coef_.T, self.intercept_)(X)
         require_finite(X, "X")
-        product = X @ self.coef_.T
-        return np.asarray((product.toarray() if scipy.sparse.issparse(product) else product) + self.intercept_)
+        return np.asarray(as_dense(X @ self.coef_.T) + self.intercept_)
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]

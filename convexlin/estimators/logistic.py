@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 from scipy.special import log_expit, log_softmax
 
-from convexlin.adapters.parameters import logistic_tasks, read_weights
+from convexlin.adapters.parameters import as_dense, logistic_tasks, read_weights
 from convexlin.estimators.base import Classifier, solved
 from convexlin.linalg import Array
 from convexlin.validation import refuse
@@ -105,5 +105,5 @@ class LogisticRegression(Classifier):
     def densify(self) -> Self:
         """Store ``coef_`` as an array again."""
         self._require_fitted()
-        self.coef_ = self.coef_.toarray() if scipy.sparse.issparse(self.coef_) else self.coef_
+        self.coef_ = as_dense(self.coef_)
         return self

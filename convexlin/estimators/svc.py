@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 from scipy.special import expit, log_expit, softmax
-from sklearn.utils import _safe_indexing, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from convexlin.adapters import parameters
@@ -125,9 +125,7 @@ class SVC(Classifier):
     def _keep_vectors(self, X: Any, matrix: Any, kernel: Kernel, support: Array) -> None:
         precomputed = isinstance(kernel, Precomputed)
         self.support_vectors_ = np.empty((0, 0)) if precomputed else matrix[support].astype(np.float64, copy=False)
-        self._objects = None
-        if self._function:
-            self._objects = _safe_indexing(X.tocsr() if scipy.sparse.issparse(X) else X, support)
+        self._objects = parameters.take_rows(X, support) if self._function else None
         explicit = not precomputed and not isinstance(kernel, Linear)
         self._scorer = KernelScorer(self._expansion, kernel, self.support_vectors_) if explicit else None
 
@@ -145,7 +143,7 @@ class SVC(Classifier):
         if self.support_vectors_.shape[1]:
             return X
         require_finite(X, "X")
-        return X[:, self.support_].toarray() if scipy.sparse.issparse(X) else X[:, self.support_]
+        return parameters.as_dense(X[:, self.support_])
 
     def _scores_of(self, X: Any) -> Array:
         if hasattr(self, "coef_"):
