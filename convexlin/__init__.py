@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from convexlin import kernels
+from convexlin import kernels, lazy
 from convexlin.api import solve, verify
 from convexlin.errors import (
     CertificateError,
@@ -91,13 +90,7 @@ _LAZY = {
     "rosenblatt": "perceptron_rule",
     "teaching": "teaching",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'convexlin' has no attribute {name!r}")
-    module = importlib.import_module(f"convexlin.{_LAZY[name]}")
-    return module if _LAZY[name] == name else getattr(module, name)
+__getattr__ = lazy.loader(__name__, _LAZY)
 
 
 def __dir__() -> list[str]:

@@ -11,7 +11,7 @@ import convexlin as cl
 
 PACKAGE = Path(cl.__file__).parent
 LAYERS = [
-    {"errors", "linalg"},
+    {"errors", "lazy", "linalg"},
     {"validation"},
     {"kernels"},
     {"problems"},

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from convexlin import lazy
 from convexlin.teaching.algorithms import (
     GradientStep,
     PerceptronStep,
@@ -47,13 +47,7 @@ __all__ = [
 
 # These need Matplotlib, so each is loaded from its module when first used.
 _LAZY = {"Playground": "interactive", "plots": "plots", "report": "reporting"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'convexlin.teaching' has no attribute {name!r}")
-    module = importlib.import_module(f"convexlin.teaching.{_LAZY[name]}")
-    return module if _LAZY[name] == name else getattr(module, name)
+__getattr__ = lazy.loader(__name__, _LAZY)
 
 
 def __dir__() -> list[str]:
