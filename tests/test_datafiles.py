@@ -212,6 +212,15 @@ def test_missing_cells_count_only_in_the_columns_used(table):
     assert "colour=NA" in data.encoding.names
 
 
+@pytest.mark.parametrize(
+    ("marker", "decimal_comma"),
+    [("-999", False), ("+99", False), ("1e9", False), ("-9.9E+9", False), ("--9", False), ("-99,9", True)],
+)
+def test_a_missing_mark_may_be_spelt_like_any_number(table, marker, decimal_comma):
+    cells = table(f"v;y\n1;0\n{marker};1\n3;1\n", missing=(marker,), decimal_comma=decimal_comma)
+    assert training(cells, drop_missing=True).X.tolist() == [[1], [3]]
+
+
 def test_a_weight_standardises_like_copies_of_its_row(table):
     weighted = training(table("a,c,n,y\n1,.1,2,0\n4,.1,1,1\n9,.1,3,0\n50,7,0,1\n"), weights="n", standardize=True)
     copies = np.array([1, 1, 4, 9, 9, 9])

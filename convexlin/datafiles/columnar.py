@@ -53,6 +53,26 @@ def read_csv(
     copy: Path, path: str, dialect: Dialect, skipped: int, locate: Callable[[str, Sequence[int]], list[int]]
 ) -> Table:
     """The table in UTF-8 text that lacks the first ``skipped`` rows of the user's file."""
+    separator, columns, rejects = _split(copy, path, dialect)
+    filled = np.zeros(len(columns[0].codes), dtype=bool)
+    for column in columns:
+        filled |= ~column.is_missing
+    columns = columns if filled.all() else [column.take(filled) for column in columns]
+    first = [column.cell(0) for column in columns] if filled.any() else []
+    _require_every_row(path, rejects, skipped, first, separator)
+    if not first:
+        raise file_error(path, "every cell is empty")
+    if dialect.separator is None:
+        _require_clear_separator(path, separator, columns)
+
+    header = starts_with_header(path, columns, dialect) if dialect.header is None else dialect.header
+    columns = [column.take(slice(int(header), None)) for column in columns]
+    table = Table(path, columns, header, lambda rows: locate(separator, [row + header for row in rows]))
+    return _finished(table, first if header else None, dialect)
+
+
+def _split(copy: Path, path: str, dialect: Dialect) -> tuple[str, list[Column], list[Any]]:
+    """The separator, the columns with any header still in them, and the rows that DuckDB rejected."""
     given = {} if dialect.separator is None else {"separator": dialect.separator}
     with _database(copy, path, f"this cannot be read as a table. {_OPEN_QUOTE}") as db:
         separator, found = db.execute(
@@ -68,25 +88,16 @@ def read_csv(
         values = {"file": str(copy), "separator": separator, "columns": types}
         columns = _scan(db, path, source, values, list(types.values()), dialect.decimal_comma)
         rejects = db.execute("SELECT line, error_type, csv_line FROM reject_errors ORDER BY line").fetchall()
+    return separator, columns, rejects
 
-    filled = np.zeros(len(columns[0].codes), dtype=bool)
-    for column in columns:
-        filled |= ~column.is_missing
-    columns = columns if filled.all() else [column.take(filled) for column in columns]
-    first = [column.cell(0) for column in columns] if filled.any() else []
-    _require_every_row(path, rejects, skipped, first, separator)
-    if not first:
-        raise file_error(path, "every cell is empty")
-    ends = ["".join(first), "".join(column.cell(len(column.codes) - 1) for column in columns)]
-    if dialect.separator is None and len(first) == 1 and any(mark in first[0] for mark in ",;\t"):
+
+def _require_clear_separator(path: str, separator: str, columns: Sequence[Column]) -> None:
+    """Refuse a separator that DuckDB chose if it leaves another one inside the cells."""
+    first, last = ("".join(column.cell(row) for column in columns) for row in (0, -1))
+    if len(columns) == 1 and any(mark in first for mark in ",;\t"):
         raise file_error(path, f"the rows cannot be split into cells. {_OPEN_QUOTE}, or give the --separator")
-    if dialect.separator is None and separator == "," and all(";" in row or "\t" in row for row in ends):
+    if separator == "," and all(";" in row or "\t" in row for row in (first, last)):
         raise file_error(path, "the rows have commas and also semicolons or tabs. Give the --separator")
-
-    header = starts_with_header(path, columns, dialect) if dialect.header is None else dialect.header
-    columns = [column.take(slice(int(header), None)) for column in columns]
-    table = Table(path, columns, header, lambda rows: locate(separator, [row + header for row in rows]))
-    return _finished(table, first if header else None, dialect)
 
 
 def read_parquet(copy: Path, path: str, dialect: Dialect) -> Table:
@@ -103,7 +114,7 @@ def _finished(table: Table, header: list[str] | None, dialect: Dialect) -> Table
     if not len(table.columns[0].codes):
         raise file_error(table.path, "there are no rows of data below the header")
     table = named(table, header)
-    return dataclasses.replace(table, columns=[column.without(dialect.missing) for column in table.columns])
+    return dataclasses.replace(table, columns=[column.without_missing(dialect) for column in table.columns])
 
 
 def _scan(

@@ -29,7 +29,10 @@ class Dataset:
     notes: tuple[str, ...] = ()
 
     def with_encoding(self, fit: AnySolution) -> AnySolution:
-        """A model that was fitted on ``X``, made to take the columns as they are in the file, also once saved."""
+        """A model that was fitted on ``X``, made to take the columns as they are in the file, also once saved.
+
+        Like a saved model, it no longer holds the problem, whose rows it would encode a second time.
+        """
         if fit.scorer.n_features != (width := self.X.shape[1]):
             raise refuse("fit", f"has {fit.scorer.n_features} features, so it was not fitted on these {width}")
-        return replace(fit, scorer=EncodedScorer.around(fit.scorer, self.encoding))
+        return replace(fit, scorer=EncodedScorer.around(fit.scorer, self.encoding), training=None, point=None)

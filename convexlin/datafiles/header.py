@@ -14,7 +14,7 @@ _ROW_NAMES = re.compile(r"row\.?names|Unnamed: 0|__index_level_\d+__")  # what R
 
 def starts_with_header(path: str, columns: Sequence[Column], dialect: Dialect) -> bool:
     """A header holds names and no numbers; a row of data looks like the rows below. Anything else is refused."""
-    columns = [column.without(dialect.missing) for column in columns]
+    columns = [column.without_missing(dialect) for column in columns]
     numbers = [column.cell(0) for column in columns if column.is_number[0]]
     texts = [column for column in columns if column.is_text[0]]
     if not numbers:

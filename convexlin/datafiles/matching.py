@@ -103,20 +103,19 @@ def _by_position(
         layouts["those of the training file without its target"] = tuple(
             name for name in encoding.layout if name != encoding.target
         )
-        layouts |= {"those of the training file": encoding.layout} if target is None else {}
+        if target is None:
+            layouts["those of the training file"] = encoding.layout
     for description, layout in layouts.items():
         if len(layout) == len(columns):
             placed = dict(zip(layout, columns, strict=True))
             note = f"The columns{' below the header' * table.has_header} are taken by position, as {description}."
             return [placed[name] for name in encoding.columns], target or placed.get(encoding.target or ""), [note]
     counts = " or ".join(map(str, sorted({len(layout) for layout in layouts.values()})))
-    raise file_error(
-        table.path,
-        f"the model's columns have no names, so they are matched by position; it takes {counts}, and there are "
-        f"{len(columns)}"
-        + ". Point out the target with --target, and others with --drop"
-        * (len(columns) > len(encoding.columns)),
-    )
+    complaint = f"the model's columns have no names, so they are matched by position; it takes {counts}"
+    complaint += f", and there are {len(columns)}"
+    if len(columns) > len(encoding.columns):
+        complaint += ". Point out the target with --target, and others with --drop"
+    raise file_error(table.path, complaint)
 
 
 def _from_libsvm(table: SparseTable, encoding: Encoding, labels: bool) -> Dataset:

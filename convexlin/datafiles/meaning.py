@@ -107,12 +107,13 @@ class Cells:
         insist = "name the column in --categorical if each value is a category of its own"
         if not labels:
             for pattern, kind in ((_DATE, "a date or a time"), (_QUANTITY, "a quantity or a code, but is no number")):
-                if 2 * len(like := [j for j, level in enumerate(levels) if pattern.search(level)]) > len(levels):
+                like = [j for j, level in enumerate(levels) if pattern.search(level)]
+                if 2 * len(like) > len(levels):
                     advice = f"Turn the column into plain numbers, leave it out with --drop, or {insist}"
                     raise self.refusal(column, (codes == like[0]).argmax(), f"which looks like {kind}. {advice}")
-        if len(levels) > min(MOST_UNASKED_LEVELS, max(len(codes) / 2, 5)) or (
-            len(levels) == len(codes) > 2 and not labels
-        ):
+        too_many = len(levels) > min(MOST_UNASKED_LEVELS, max(len(codes) / 2, 5))
+        all_different = len(levels) == len(codes) > 2
+        if too_many or (all_different and not labels):
             what = "Choose another --target or --model" if labels else "Leave out an identifier with --drop"
             complaint = f"and {len(levels):,} different values in {len(codes):,} rows. {what}, or {insist}"
             raise self.refusal(column, 0, complaint)
@@ -141,11 +142,9 @@ class Cells:
 
 def sorted_levels(column: Column) -> tuple[str, ...]:
     """Numbers by value and then words by the alphabet, whatever their case, as R orders a factor."""
-    return tuple(
-        sorted(
-            column.levels[0], key=lambda one: (0, float(one), "") if is_plain_number(one) else (1, one.casefold(), one)
-        )
-    )
+    numbers = [level for level in column.levels[0] if is_plain_number(level)]
+    words = [level for level in column.levels[0] if not is_plain_number(level)]
+    return (*sorted(numbers, key=float), *sorted(words, key=lambda word: (word.casefold(), word)))
 
 
 def as_labels(column: Column) -> Array:

@@ -28,6 +28,8 @@ LARGEST_INDEX = 10_000_000
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
+_ARCHIVE_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x28\xb5\x2f\xfd")  # ZIP, old Excel, Zstandard
+_PARQUET_START = b"PAR1\x15"  # with the first byte of a page, since a CSV's first name may begin with PAR1
 _LIBSVM_LINE = re.compile(r"^[ \t]*[-+\w.]+(,\d+)*[ \t]+(qid:\d+[ \t]+)?\d+:[^\s,;:]+([ \t]+\d+:|[ \t]*(#|$))", re.M)
 
 
@@ -41,10 +43,10 @@ def read(path: str | Path, dialect: Dialect = Dialect()) -> Table | SparseTable:
         copy = Path(folder, "data")
         try:
             with _opened(path) as stream:
-                start = stream.peek(4)[:4]
-                if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x28\xb5\x2f\xfd"):
+                start = stream.peek(len(_PARQUET_START))
+                if start.startswith(_ARCHIVE_STARTS):
                     raise file_error(path, "this is a workbook or an archive. Save it as CSV, or unpack it")
-                if parquet := start == b"PAR1" and stream.peek(5)[4:5] == b"\x15":
+                if parquet := start.startswith(_PARQUET_START):
                     with copy.open("wb") as target:
                         shutil.copyfileobj(stream, target)
                 else:

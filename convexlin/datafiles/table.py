@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,15 @@ class Dialect:
     decimal_comma: bool = False
     encoding: str = "utf-8"
     missing: tuple[str, ...] = MISSING
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The marks of a missing cell that read as numbers, such as -999."""
+        numbers = []
+        for mark in self.missing:
+            with contextlib.suppress(ValueError):
+                numbers.append(float(mark.replace(",", ".") if self.decimal_comma else mark))
+        return [number for number in numbers if not np.isnan(number)]
 
 
 def file_error(path: object, complaint: str) -> InvalidProblemError:
@@ -92,13 +102,12 @@ class Column:
         """The distinct cells, and each row's number among them. No cell may be missing."""
         return factorize(self.cells)
 
-    def without(self, markers: Sequence[str]) -> Column:
-        """The column with these spellings taken as missing cells."""
-        gone = np.array([word in markers for word in self.words] + [False])[self.codes] if self.words else False
-        for marker in markers:
-            if marker.lstrip("-").replace(".", "", 1).isdecimal():
-                gone = gone | (self.numbers == float(marker))
-        if not np.any(gone):
+    def without_missing(self, dialect: Dialect) -> Column:
+        """The column with the dialect's marks taken as missing cells."""
+        gone = np.isin(self.numbers, dialect.missing_numbers)
+        if self.words:
+            gone |= np.array([word in dialect.missing for word in self.words] + [False])[self.codes]
+        if not gone.any():
             return self
         return Column(self.name, np.where(gone, np.nan, self.numbers), np.where(gone, -1, self.codes), self.words)
 
