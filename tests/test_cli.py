@@ -1,7 +1,10 @@
+import ast
 import csv
+import functools
 import io
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -17,7 +20,7 @@ from typer.testing import CliRunner
 
 import convexlin as cl
 from convexlin import datafiles, kernels
-from convexlin.cli import app
+from convexlin.cli import app, running
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(60, 2)) * [1, 30] + [0, 100]
@@ -389,3 +392,47 @@ def test_a_model_constrained_in_python_predicts_from_the_file_it_was_fitted_on(t
     assert cl.load(saved).predict(pd.read_csv(file)) == pytest.approx(means_by_side)
     with pytest.raises(cl.InvalidProblemError, match="not fitted on these 2"):
         data.with_encoding(cl.solve(cl.LeastSquares(data.X[:, :1], data.y)))
+
+
+def test_a_model_that_takes_the_files_columns_is_not_scored_on_encoded_ones():
+    roles = datafiles.Roles(features="a,b", standardize=True)
+    data = datafiles.training_set(datafiles.read("data.csv"), roles, labels=True)
+    fit = cl.solve(cl.SoftMarginSVM(data.X, data.y))
+    model = data.with_encoding(fit)
+    np.testing.assert_allclose(model.decision_function(FRAME), fit.decision_function(data.X), atol=1e-12)
+    with pytest.raises(cl.ConvexlinError, match="needs the training data"):
+        cl.teaching.sample_table(model)
+
+
+@pytest.mark.parametrize("phrase", running.IN_FLAGS)
+def test_each_phrase_that_is_reworded_as_a_flag_is_still_in_a_message(phrase):
+    assert any(phrase in text for text in core_strings())
+
+
+def test_no_advice_to_standardise_is_left_in_pythons_terms():
+    assert not [text for text in core_strings() if re.search(r"(?i)standardi[sz]\w+ X", running.in_flags(text))]
+
+
+@functools.cache
+def core_strings():
+    """The string literals, docstrings aside, of the code whose errors can reach the command line."""
+    package, strings = Path(cl.__file__).parent, []
+    for file in package.rglob("*.py"):
+        if file.relative_to(package).parts[0] not in ("cli", "teaching", "estimators", "perceptron_rule.py"):
+            nodes = list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
+            docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+            strings += [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+    return strings
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "advice"),
+    [
+        ("--model logistic --target clean", 1, "pass --l2 above 0"),
+        ("--model hard-svm", 1, "--model soft-svm allows"),
+        ("--model soft-svm --C inf", 2, "use --model hard-svm"),
+        ("--model soft-svm --kernel poly --gamma 1e90 --degree 9", 2, "pass --standardize"),
+    ],
+)
+def test_advice_names_flags(options, status, advice):
+    assert advice in run(f"solve data.csv --features a,b {options}", status).stderr

@@ -73,7 +73,8 @@ class ModelOptions:
         )
         if labels:
             self._require_classes(path, data)
-        options |= {} if data.weights is None else {"sample_weight": data.weights}
+        if data.weights is not None:
+            options["sample_weight"] = data.weights
         try:
             problem: Problem = kind(data.X, data.y, intercept=self.intercept, **options)
         except InvalidProblemError as error:
@@ -85,6 +86,7 @@ class ModelOptions:
         return problem.named(data.encoding.names), data
 
     def _given(self, names: tuple[str, ...], taker: Any, choice: str) -> dict[str, Any]:
+        """Those of the options ``names`` that were given. Each must be a parameter of ``taker``."""
         given = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         for name in given:
             if name not in inspect.signature(taker).parameters:
@@ -95,8 +97,11 @@ class ModelOptions:
         options = self._given(("C", "loss", "l1", "l2", "kernel"), _MODELS[self.model], f"--model {self.model}")
         name = self.kernel or "linear"
         kernel = _KERNELS[name](**self._given(("gamma", "degree", "coef0"), _KERNELS[name], f"--kernel {name}"))
-        options |= {"kernel": kernel} if self.kernel else {}
-        return options | ({"loss": self.loss.replace("-", "_")} if self.loss else {})
+        if self.kernel:
+            options["kernel"] = kernel
+        if self.loss:
+            options["loss"] = self.loss.replace("-", "_")
+        return options
 
     def _require_classes(self, path: Path, data: Dataset) -> None:
         assert data.y is not None

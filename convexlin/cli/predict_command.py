@@ -102,13 +102,10 @@ def as_spreadsheet_text(label: str) -> str:
 
 def _as_csv(columns: dict[str, list[Any]]) -> bytes:
     # A spreadsheet may split on semicolons or tabs, and would then find a formula in the middle of a bare label.
-    risky = any(mark in str(cell) for cell in {*columns, *_distinct_text(columns["prediction"])} for mark in ";\t\r")
+    labels = set(columns["prediction"]) if isinstance(columns["prediction"][0], str) else set()
+    risky = any(mark in cell for cell in {*columns, *labels} for mark in ";\t\r")
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC if risky else csv.QUOTE_MINIMAL)
     writer.writerow(columns)
     writer.writerows(zip(*columns.values(), strict=True))
     return text.getvalue().encode(errors="backslashreplace")
-
-
-def _distinct_text(cells: list[Any]) -> set[str]:
-    return set(cells) if isinstance(cells[0], str) else set()

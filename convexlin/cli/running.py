@@ -17,7 +17,7 @@ import typer
 from rich.console import Console
 
 from convexlin import errors
-from convexlin.cli.terminal import leave_now, show, show_json
+from convexlin.cli.terminal import Fields, leave_now, show, show_json
 from convexlin.solvers.watch import Progress
 from convexlin.validation import refuse
 
@@ -26,7 +26,8 @@ SAMPLE_NUMBERS = "Samples are counted from 0, among the rows of data that were u
 
 _WORKER = "convexlin-solver"
 _OPTIONS = ("C", "l1", "l2", "loss", "gamma", "degree", "coef0", "tol", "solver", "time_limit")
-_IN_FLAGS = {
+# Advice in the library's messages, and the same in the command line's terms.
+IN_FLAGS = {
     "set l2 > 0": "pass --l2 above 0",
     "SoftMarginSVM allows": "--model soft-svm allows",
     "use HardMarginSVM": "use --model hard-svm",
@@ -34,6 +35,7 @@ _IN_FLAGS = {
     "Standardise X": "Pass --standardize",
     "standardise X": "pass --standardize",
     "Standardising X": "--standardize",
+    "standardising X": "--standardize",
 }
 
 T = TypeVar("T")
@@ -60,30 +62,41 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _report(error: errors.ConvexlinError, as_json: bool) -> int:
-    message = str(error)
-    argument = getattr(error, "argument", None)
+def in_flags(message: str, argument: str | None = None) -> str:
+    """One of the library's messages, with flags in place of its ``argument`` and of its advice for Python."""
     if argument in _OPTIONS and message.startswith(f"{argument} "):
         message = f"--{argument.replace('_', '-')}{message.removeprefix(argument)}"
-    for python, flag in _IN_FLAGS.items():
+    for python, flag in IN_FLAGS.items():
         message = message.replace(python, flag)
-    witness = getattr(error, "witness", None)
+    return message
+
+
+def _report(error: errors.ConvexlinError, as_json: bool) -> int:
+    """Print an error, and return the exit status."""
+    message = in_flags(str(error), getattr(error, "argument", None))
     if isinstance(error, errors.NotCertifiedError):
         state, heading, status = "not certified", "Not certified", FAILED
-    elif witness is not None:
+    elif hasattr(error, "witness"):
         state, heading, status = "no solution", "No solution", FAILED
     else:
         state, heading, status = "bad input", "Error", BAD_INPUT
-    show(f"{heading}: {message}", *[SAMPLE_NUMBERS] * isinstance(error, errors.NotSeparableError), stderr=True)
+    show(f"{heading}: {message}", stderr=True)
+    if isinstance(error, errors.NotSeparableError):
+        show(SAMPLE_NUMBERS, stderr=True)
     if as_json:
-        best = getattr(error, "solution", None)
-        fields = {"status": state, "error": type(error).__name__, "message": message}
-        answer = {name: getattr(best, name, None) for name in ("w", "b", "objective")}
-        evidence = {name: getattr(error, name) for name in ("kind", "margin_bound", "value") if hasattr(error, name)}
-        if witness is not None:
-            evidence["witness"] = witness._asdict() if isinstance(witness, errors.Direction) else witness
-        show_json({**fields, **answer, "certificate": best and best.certificate.to_dict(), **evidence})
+        show_json({"status": state, "error": type(error).__name__, "message": message, **_evidence(error)})
     return status
+
+
+def _evidence(error: errors.ConvexlinError) -> Fields:
+    """The best answer found, and the witness that there is none."""
+    best = getattr(error, "solution", None)
+    fields = {name: getattr(best, name, None) for name in ("w", "b", "objective")}
+    fields["certificate"] = None if best is None else best.certificate.to_dict()
+    for name in ("kind", "margin_bound", "value", "witness"):
+        if (value := getattr(error, name, None)) is not None:
+            fields[name] = value._asdict() if isinstance(value, errors.Direction) else value
+    return fields
 
 
 def interruptibly(work: Callable[[], T], time_limit: float | None = None) -> T:

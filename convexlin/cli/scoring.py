@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.cli.terminal import counted
+from convexlin.cli.terminal import Fields, counted
 from convexlin.datafiles import Dataset
 from convexlin.linalg import Array
 from convexlin.saving.encoding import level_name
 
-Fields = dict[str, Any]
+_TRUTH_VALUES = {"TRUE": "True", "true": "True", "FALSE": "False", "false": "False"}  # as Python spells them
 
 
 def score(predictions: Array, data: Dataset, classes: Array | None) -> Fields:
@@ -34,7 +34,8 @@ def score(predictions: Array, data: Dataset, classes: Array | None) -> Fields:
 
 
 def _spelling(label: Any) -> str:
-    return {"TRUE": "True", "true": "True", "FALSE": "False", "false": "False"}.get(name := level_name(label), name)
+    name = level_name(label)
+    return _TRUTH_VALUES.get(name, name)
 
 
 def score_line(title: str, fields: Fields, weighted: bool = False) -> str:
@@ -43,7 +44,9 @@ def score_line(title: str, fields: Fields, weighted: bool = False) -> str:
     if "mse" in fields:
         return f"{title}: mean squared error {fields['mse']:.6g} on {counted(fields['rows'], 'row')}."
     line = f"{title}: accuracy {fields['accuracy']:.2%}"
-    line += "." if weighted else f" ({fields['correct']:,} of {fields['rows']:,})."
-    return line + f" The model does not know the label of {fields['unknown_labels']:,} of them." * bool(
-        fields["unknown_labels"] and not weighted
-    )
+    if weighted:
+        return f"{line}."
+    line += f" ({fields['correct']:,} of {fields['rows']:,})."
+    if fields["unknown_labels"]:
+        line += f" The model does not know the label of {fields['unknown_labels']:,} of them."
+    return line

@@ -16,7 +16,7 @@ from convexlin.cli.models import ModelOptions
 from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions, option
 from convexlin.cli.running import interruptibly, progress_shown, require_safe_outputs
 from convexlin.cli.scoring import score, score_line
-from convexlin.cli.terminal import harmless, show, show_json
+from convexlin.cli.terminal import Fields, harmless, show, show_json
 from convexlin.datafiles import Dataset
 from convexlin.saving.atomic import replacing
 from convexlin.validation import as_number, as_tolerance
@@ -59,13 +59,12 @@ class Route:
             return interruptibly(lambda: self._in_cvxpy(problem), self.time_limit)
 
     def _in_cvxpy(self, problem: cl.Problem) -> cl.Solution:
-        sides = [cl.primal] * (self.via != Via.dual) + [cl.dual] * (self.via in (Via.dual, Via.both))
-        fits: list[cl.Solution] = [side.formulate(problem).solve(self.solver, tol=self.tol) for side in sides]
-        if len(fits) == 1:
-            return dataclasses.replace(
-                fits[0], solver=f"{fits[0].solver} on the {'dual' if self.via == Via.dual else 'primal'}"
-            )
-        primal, dual = fits
+        if self.via != Via.both:
+            name, side = ("dual", cl.dual) if self.via == Via.dual else ("primal", cl.primal)
+            fit: cl.Solution = side.formulate(problem).solve(self.solver, tol=self.tol)
+            return dataclasses.replace(fit, solver=f"{fit.solver} on the {name}")
+        primal = cl.primal.formulate(problem).solve(self.solver, tol=self.tol)
+        dual = cl.dual.formulate(problem).solve(self.solver, tol=self.tol)
         fit = dataclasses.replace(
             primal,
             alpha=dual.alpha,
@@ -123,5 +122,5 @@ def solve(
             show(f"Saved the {what} as {path}.")
 
 
-def _scored(fit: cl.Solution, data: Dataset) -> summary.Fields:
+def _scored(fit: cl.Solution, data: Dataset) -> Fields:
     return score(interruptibly(lambda: datafiles.taking(fit, data).predict(data.X)), data, fit.classes)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import math
-from typing import Any
 
 import numpy as np
 
 from convexlin.cli.models import described
-from convexlin.cli.terminal import aligned, counted, harmless
+from convexlin.cli.terminal import Fields, aligned, counted, harmless
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import listed
 from convexlin.errors import InvalidProblemError
@@ -19,8 +18,6 @@ from convexlin.solution import LeastSquaresSolution, LikelihoodSolution, Logisti
 MOST_SHOWN = 400  # coefficients; of more, the largest are shown
 _LARGEST_SHOWN = 30
 _WIDEST_INFERENCE = 2_000  # columns; the work grows with their cube
-
-Fields = dict[str, Any]
 
 
 def units_of(data: Dataset) -> str:
@@ -105,9 +102,10 @@ def _statistics(fit: LikelihoodSolution) -> Fields:
 
 def fit_lines(fields: Fields) -> list[str]:
     """The coefficients under their names, and the figures that go with them."""
-    lines = (
-        [f"  b = {fields['b']:.7g}; under a kernel there is no w."] if fields["w"] is None else _coefficients(fields)
-    )
+    if fields["w"] is None:
+        lines = [f"  b = {fields['b']:.7g}; under a kernel there is no w."]
+    else:
+        lines = _coefficients(fields)
     figures = {
         "deviance": "deviance",
         "null_deviance": "null deviance",

@@ -14,6 +14,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+Fields = dict[str, Any]  # a JSON object, before its arrays become lists
+
 _STYLES = {
     r"^Certified\b|(?<=  )ok(?=  )": "green",
     r"^NOT certified|(?<=  )FAIL(?= )|^(Error|No solution|Not certified):": "bold red",
@@ -55,7 +57,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return lines
 
 
-def show_json(fields: dict[str, Any]) -> None:
+def show_json(fields: Fields) -> None:
     """Print one strict JSON object, with a line per entry."""
     entries = (f"  {json.dumps(name)}: {json.dumps(_plain(value), default=str)}" for name, value in fields.items())
     print("{", ",\n".join(entries), "}", sep="\n", flush=True)

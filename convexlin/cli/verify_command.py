@@ -60,8 +60,9 @@ def read_answer(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise file_error(path, f"this is not valid JSON ({error}). An answer looks like {_EXAMPLE}") from error
     if isinstance(given, dict) and "certificate" not in given:
-        for key in sorted(given.keys() - {*_PARTS, "features", "units"}):
-            raise file_error(path, f"the key {quoted(key)} is not known; an answer has w, b and alpha")
+        unknown = given.keys() - {*_PARTS, "features", "units"}
+        if unknown:
+            raise file_error(path, f"the key {quoted(min(unknown))} is not known; an answer has w, b and alpha")
     if not isinstance(given, dict) or (given.get("w") is None and given.get("alpha") is None):
         raise file_error(path, f"an answer is a JSON object with w or alpha, such as {_EXAMPLE}")
     return given
@@ -69,7 +70,8 @@ def read_answer(path: Path) -> dict[str, Any]:
 
 def parts_for(data: Dataset, given: dict[str, Any], path: Path) -> dict[str, Any]:
     """The arguments of ``verify``, with ``w`` in the order of the data's features."""
-    if given.get("units", units := summary.units_of(data)) != units:
+    units = summary.units_of(data)
+    if given.get("units", units) != units:
         advice = "pass --standardize" if units == "original" else "leave out --standardize"
         raise file_error(path, f"its units are {quoted(given['units'])}, but the data's are {units!r}; {advice}")
     parts = {name: given[name] for name in _PARTS if given.get(name) is not None}
@@ -79,14 +81,20 @@ def parts_for(data: Dataset, given: dict[str, Any], path: Path) -> dict[str, Any
             raise file_error(path, "features must list one name for each entry of w")
         w = dict(zip(map(str, named), w, strict=True))
     if isinstance(w, dict):
-        for name in sorted(w.keys() ^ set(names)):
+        if mismatched := w.keys() ^ set(names):
+            name = min(mismatched)
             fault = f"has {quoted(name)}, which is no feature" if name in w else f"lacks {quoted(name)}"
             raise file_error(path, f"w {fault}. The features are {listed([quoted(one) for one in names])}")
         parts["w"] = [w[name] for name in names]
     for name, part in parts.items():
-        for row in part if isinstance(part, list) else [part]:
-            for entry in row if isinstance(row, list) else [row]:
-                if not isinstance(entry, float):
-                    shown = "more nesting" if isinstance(entry, dict | list) else json.dumps(entry)[:60]
-                    raise file_error(path, f"{name} must hold numbers, but has {shown}")
+        _require_numbers(name, part, path)
     return parts
+
+
+def _require_numbers(name: str, part: Any, path: Path) -> None:
+    """A number, a list of them, or a list of such lists. NumPy would also take ``true`` or ``"1"``."""
+    for row in part if isinstance(part, list) else [part]:
+        for entry in row if isinstance(row, list) else [row]:
+            if not isinstance(entry, float):
+                shown = "more nesting" if isinstance(entry, dict | list) else json.dumps(entry)[:60]
+                raise file_error(path, f"{name} must hold numbers, but has {shown}")
