@@ -455,6 +455,30 @@ def test_other_data_are_refused_where_that_shows_and_suspected_where_not():
         assert "those of the fit" in report.cure
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        Lasso(0.01, max_iter=1),
+        ElasticNet(0.01, max_iter=1, positive=True),
+        Ridge(solver="lsqr", max_iter=1),
+        Ridge(solver="sag", tol=0.1, random_state=0),
+        Ridge(positive=True, max_iter=1),
+        Lasso(0.01, max_iter=1, fit_intercept=False),
+    ],
+    ids=range(6),
+)
+def test_a_regressor_shows_by_its_mean_residual_whether_the_data_are_its_own(estimator, layout):
+    X, y = regression()
+    X, y = layout(X + X[:, :1] + 3), y + 1e4
+    own = audited(estimator, X, y, WEIGHTS)
+    assert own.verdict != "optimal"
+    assert "residuals average" not in own.cause
+    iterates_on_b = getattr(estimator, "solver_", "") == "sag" and layout is not np.asarray
+    without_weights = cl.audit(estimator, X, y)
+    assert ("residuals average" in without_weights.cause) == (estimator.fit_intercept and not iterates_on_b)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [

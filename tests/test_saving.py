@@ -192,6 +192,8 @@ def test_foreign_newer_and_truncated_files_are_told_apart(path):
             cl.load(path)
 
     refused("cannot be read")
+    with pytest.raises(cl.InvalidProblemError, match="null character"):
+        cl.load(f"{path}\0")
     whole, parts = (SAMPLES / "v1-logistic.cvl").read_bytes(), members(SAMPLES / "v1-logistic.cvl")
     for content, complaint in [(b"", "empty"), (pickle.dumps({}), "not a convexlin model"), (whole[:-1], "truncated")]:
         path.write_bytes(content)

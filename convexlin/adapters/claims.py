@@ -19,6 +19,8 @@ from convexlin.validation import refuse
 #: How far two ways of computing a score may differ, as a share of the sizes of its terms.
 DOUBLE, EIGHT_DIGITS, SINGLE = 1e-9, 1e-6, 1e-4
 
+AGAINST_THE_REST = "Each class is fitted against the rest, where the textbook has one softmax model."
+
 
 @dataclass(frozen=True, eq=False)
 class Claim:
@@ -62,13 +64,19 @@ class Circumstances:
 
     ``tolerance`` names its option for stopping, if it iterates, and ``limit`` a limit that it ran into. ``rank``
     is the rank that it found in the centred ``X``. ``unrecorded`` names what the user supplied from memory.
+    ``centres_residuals`` says that it sets the intercept last, so that the residuals average 0, converged or not.
     """
 
     tolerance: str = ""
     limit: str = ""
     rank: int | None = None
     single_precision: bool = False
+    centres_residuals: bool = False
     unrecorded: str = "X, y and sample_weight"
+
+
+#: All that a LIBSVM or LIBLINEAR model file tells of its run.
+FROM_FILE = Circumstances(tolerance="-e", unrecorded="C, the class weights and the data")
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,10 +139,12 @@ def require_classes(labels: Array, weights: Array, classes: Array) -> None:
     present = np.unique(labels[weights > 0]).tolist()
     for label in known:
         if label not in present:
-            raise refuse("y", f"has no row{' of positive weight' * (label in found)} for the model's class {label!r}")
+            lacking = "no row of positive weight" if label in found else "no row"
+            raise refuse("y", f"has {lacking} for the model's class {label!r}")
 
 
 def unsupported(fitted: Any) -> InvalidProblemError:
+    """The error for an object that no adapter reads."""
     return refuse(
         "fitted",
         f"is of type {type(fitted).__name__}, which cannot be audited. These can: scikit-learn's SVC, LinearSVC, "

@@ -76,6 +76,7 @@ class KernelScorer:
         self.offset = self.vectors.centre_exactly() if kernel.radial else np.zeros(self.vectors.d)
 
     def __call__(self, X: Any) -> Array:
+        """A column of scores for each of the expansion's problems."""
         if scipy.sparse.issparse(X) != self.vectors.sparse:
             X = scipy.sparse.csr_array(X) if self.vectors.sparse else X.toarray()
         rows, vectors = as_rows(X, "X", self.vectors.d).shifted(self.offset), self.vectors

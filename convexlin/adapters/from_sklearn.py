@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 from sklearn import linear_model, svm
+from sklearn.base import is_regressor
 from sklearn.utils import compute_class_weight
 
 from convexlin.adapters import libsvm, parameters
 from convexlin.adapters.claims import (
+    AGAINST_THE_REST,
     DOUBLE,
     SINGLE,
     Circumstances,
@@ -30,6 +32,7 @@ from convexlin.adapters.tasks import SVMSetting, class_factors, reweighted, with
 from convexlin.adapters.wrappers import answer_of, unwrapped
 from convexlin.kernels import Linear, Precomputed
 from convexlin.linalg import Array
+from convexlin.problems import Softmax
 from convexlin.validation import as_labels, as_matrix, refuse, require_finite
 
 #: Before version 1.7, ``class_weight="balanced"`` counted rows whatever their sample weights.
@@ -62,8 +65,9 @@ class _Case:
         labels, weights = as_labels(self.y, len(self.weights)), self.weights
         if self.own:
             weights = without_weightless(self.estimator.class_weight, labels, weights)
-        present = weights > 0 if self.own else slice(None)
-        require_classes(labels[present], weights[present], self.estimator.classes_)
+            require_classes(labels[weights > 0], weights[weights > 0], self.estimator.classes_)
+        else:
+            require_classes(labels, weights, self.estimator.classes_)
         return labels, weights
 
     def coefficients(self) -> tuple[Array, Array]:
@@ -106,16 +110,14 @@ def _logistic(case: _Case) -> Fit:
     counts = weights if case.own or _BALANCES_WEIGHTS else None
     _require_weight(class_factors(estimator.class_weight, classes, labels, counts))
     tasks = list(parameters.logistic_tasks(estimator, X, labels, classes, weights, counts))
-    scores, departures = case.scores(estimator.decision_function), []
-    if not tasks[0].problem.score_shape:
-        claims = tuple(map(Claim.linear, tasks, w, b))
-        departures += ["Each class is fitted against the rest, where the textbook has one softmax model."] * (
-            len(tasks) > 1
-        )
-    else:
+    scores = case.scores(estimator.decision_function)
+    if isinstance(tasks[0].problem, Softmax):
         if len(classes) == 2:  # only the second class's half is stored
             w, b, scores = np.vstack([-w, w]), np.append(-b, b), np.hstack([-scores, scores])
-        claims = (Claim.linear(tasks[0], w.T, b),)
+        claims: tuple[Claim, ...] = (Claim.linear(tasks[0], w.T, b),)
+    else:
+        claims = tuple(map(Claim.linear, tasks, w, b))
+    departures = [AGAINST_THE_REST] if len(tasks) > 1 else []
     if tasks[0].problem.penalty:
         departures.append(f"The likelihood is penalised (C={C:g}), so this is no maximum-likelihood estimate.")
     return Fit(case.tool, claims, X, scores, highest_score, tuple(departures))
@@ -210,7 +212,7 @@ def read_estimator(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Fit:
     fit = fit.named(getattr(estimator, "feature_names_in_", ()))
     single = _is_single(fit.X) or _is_single(_stored_coefficients(estimator))
     if mirrored is None:
-        fit = dataclasses.replace(fit, circumstances=_circumstances(estimator, scipy.sparse.issparse(X)))
+        fit = dataclasses.replace(fit, circumstances=_circumstances(estimator, scipy.sparse.issparse(X), single))
     return fit.reproduced(SINGLE if single else DOUBLE)
 
 
@@ -222,18 +224,21 @@ def _reader_for(estimator: Any, mirrored: str | None) -> Callable[[_Case], Fit]:
     raise unsupported(estimator)
 
 
-def _circumstances(estimator: Any, sparse: bool) -> Circumstances:
+def _circumstances(estimator: Any, sparse: bool, single: bool) -> Circumstances:
     solver = getattr(estimator, "solver_", "")
     direct = solver in ("cholesky", "svd") or (isinstance(estimator, linear_model.LinearRegression) and not sparse)
     limit, steps = getattr(estimator, "max_iter", None), getattr(estimator, "n_iter_", None)
     if limit is None and solver in ("sag", "saga"):
         limit = _RIDGE_SAG_LIMIT
     reached = limit is not None and steps is not None and 0 <= limit <= np.max(steps)
+    # On sparse data "sag" iterates on the intercept too, and means taken in float32 are too rough to tell anything.
+    centres = is_regressor(estimator) and estimator.fit_intercept and not single and not (sparse and solver == "sag")
     return Circumstances(
         tolerance="" if direct else "tol",
         limit=f"max_iter={limit}" if reached else "",
         rank=getattr(estimator, "rank_", None),
         single_precision=_is_single(_stored_coefficients(estimator)),
+        centres_residuals=bool(centres),
     )
 
 

@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse
 
-from convexlin.adapters.claims import Circumstances, Claim, Fit, highest_score, require_classes
+from convexlin.adapters.claims import AGAINST_THE_REST, FROM_FILE, Claim, Fit, highest_score, require_classes
 from convexlin.adapters.parameters import as_table, logistic_problem
 from convexlin.adapters.tasks import Task, one_vs_rest, reweighted
 from convexlin.linalg import Array
@@ -46,6 +46,7 @@ class LiblinearModel:
 
     @property
     def n_features(self) -> int:
+        """How many features the model has, apart from the constant one."""
         return len(self.w) - (self.bias >= 0)
 
     def readings(self, X: Any, y: Any, sample_weight: Any) -> Iterator[Fit]:
@@ -53,21 +54,20 @@ class LiblinearModel:
         X = as_table(X)
         n, width = X.shape
         labels, weights = as_vector(y, "y", n), as_weights(sample_weight, n)
-        ignored = (f"The model has {self.n_features} features, so the data's later ones are left out.",) * bool(
-            abs(X[:, self.n_features :]).sum()
-        )
-        X = X[:, : self.n_features] if width >= self.n_features else _with_columns(X, self.n_features - width, 0.0)
-        for free_bias in (False, True)[: 1 + self.may_free_bias]:
+        ignored: tuple[str, ...] = ()
+        if abs(X[:, self.n_features :]).sum():
+            ignored = (f"The model has {self.n_features} features, so the data's later ones are left out.",)
+        X = X[:, : self.n_features] if width >= self.n_features else _with_zeros(X, self.n_features)
+        for free_bias in (False, True) if self.may_free_bias else (False,):
             fit = self.fit("LIBLINEAR", X, labels, weights, free_bias=free_bias)
-            circumstances = Circumstances("-e", unrecorded="C, the class weights and the data")
-            yield dataclasses.replace(fit, departures=fit.departures + ignored, circumstances=circumstances)
+            yield dataclasses.replace(fit, departures=fit.departures + ignored, circumstances=FROM_FILE)
 
     def fit(self, tool: str, X: Any, labels: Array, weights: Array, *, free_bias: bool = False) -> Fit:
         """The model against data of its own width."""
         require_classes(labels, weights, self.classes)
         w, b = (self.w[:-1], self.w[-1]) if free_bias else (self.w, np.zeros(self.w.shape[1]))
         if self.bias >= 0 and not free_bias:
-            X = _with_columns(X, 1, self.bias)
+            X = _with_constant(X, self.bias)
 
         def build(y: Array, weights: Array) -> Problem:
             if self.loss == "hinge" or self.loss == "squared_hinge":
@@ -98,15 +98,17 @@ class LiblinearModel:
         else:
             yield "There is no intercept."
         if len(self.classes) > 2 and self.loss.endswith("logistic"):
-            yield "Each class is fitted against the rest, where the textbook has one softmax model."
+            yield AGAINST_THE_REST
         if len(self.classes) > 2 and (self.class_weights != 1).any():
             yield "A class's weight counts only in its own problem; among the rest, its rows have weight 1."
 
 
-def _with_columns(X: Any, count: int, value: float) -> Any:
-    """``X`` followed by constant columns. Many columns of zeros make it sparse."""
-    if not value:
-        X = scipy.sparse.csr_array(X)
-        return scipy.sparse.csr_array((X.data, X.indices, X.indptr), (X.shape[0], X.shape[1] + count))
-    columns = np.full((X.shape[0], count), value)
-    return scipy.sparse.hstack([X, columns], format="csr") if scipy.sparse.issparse(X) else np.hstack([X, columns])
+def _with_zeros(X: Any, width: int) -> Any:
+    """``X`` widened by columns of zeros, as a sparse matrix, since there may be many."""
+    X = scipy.sparse.csr_array(X)
+    return scipy.sparse.csr_array((X.data, X.indices, X.indptr), (X.shape[0], width))
+
+
+def _with_constant(X: Any, value: float) -> Any:
+    column = np.full((X.shape[0], 1), value)
+    return scipy.sparse.hstack([X, column], format="csr") if scipy.sparse.issparse(X) else np.hstack([X, column])

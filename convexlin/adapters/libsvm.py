@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from convexlin.adapters.claims import EIGHT_DIGITS, Circumstances, Claim, Fit, require_classes
+from convexlin.adapters.claims import EIGHT_DIGITS, FROM_FILE, Claim, Fit, require_classes
 from convexlin.adapters.expansion import Expansion, KernelScorer, votes
 from convexlin.adapters.matching import match_rows, not_the_training_data
 from convexlin.adapters.parameters import as_dense, as_table
@@ -110,7 +110,7 @@ class LibsvmModel:
             X,
             decision_values(setting, self.expansion, rows, vectors, w),
             lambda scores: votes(scores, count).argmax(axis=1),
-            circumstances=Circumstances("-e", unrecorded="C, the class weights and the data"),
+            circumstances=FROM_FILE,
         ).reproduced(EIGHT_DIGITS, " (the file rounds its support vectors to 8 digits)")
 
     def _locate(self, setting: SVMSetting) -> tuple[Array, Any]:

@@ -51,6 +51,7 @@ def match_rows(vectors: Any, vector_class: Array, demand: Array, X: Any, row_cla
 
 
 def not_the_training_data(missing: int, total: int) -> InvalidProblemError:
+    """The error for support vectors that are not among the rows."""
     return refuse(
         "X",
         f"and y are not the data that the model was fitted on: {missing:,} of its {total:,} support vectors match no "

@@ -64,15 +64,18 @@ def _liblinear(text: ModelText, C: float, class_weight: Any) -> LiblinearModel:
     solver = text.word("solver_type")
     if solver not in _SOLVERS:
         raise text.fault(f"is from the solver {quoted(solver)}; only -s 0, 1, 2, 3, 6 and 7 can be audited")
-    (loss, takes_R), (classes, weights) = _SOLVERS[solver], _classes(text, class_weight)
-    bias, width = float(text.numbers("bias")[0]), 1 if len(classes) == 2 else len(classes)
+    loss, takes_R = _SOLVERS[solver]
+    classes, weights = _classes(text, class_weight)
+    bias = text.numbers("bias").item()
+    width = 1 if len(classes) == 2 else len(classes)
     text.require_body(int(text.integers("nr_feature", least=1)[0]) + (bias >= 0), "rows of coefficients")
     w = []
     for line, row in text.body:
         if len(words := row.split()) != width:
             raise text.fault(f"has {len(words)} coefficients where {width} are expected", line)
         w += [text.number(word, line) for word in words]
-    return LiblinearModel(classes, loss, np.reshape(w, (-1, width)), bias, C, weights, takes_R and bias == 1)
+    may_free_bias = takes_R and bias == 1  # -R is refused without -B 1
+    return LiblinearModel(classes, loss, np.reshape(w, (-1, width)), bias, C, weights, may_free_bias)
 
 
 def _libsvm(text: ModelText, C: float, class_weight: Any) -> LibsvmModel:
@@ -85,12 +88,17 @@ def _libsvm(text: ModelText, C: float, class_weight: Any) -> LibsvmModel:
     if counts.sum() != len(text.body):
         raise text.fault(f"has nr_sv adding up to {counts.sum():,}, not to total_sv")
     coefficients, vectors = _support_vectors(text, count - 1)
-    numbered = np.array_equal(vectors.indptr, np.arange(len(text.body) + 1)) and not vectors.indices.any()
-    if isinstance(kernel, Precomputed) and not (numbered and np.isin(vectors.data % 1, 0).all()):
+    if isinstance(kernel, Precomputed):
+        _require_row_numbers(text, vectors)
+    return LibsvmModel(classes, kernel, vectors, Expansion(counts, coefficients, -rho, pairwise=True), C, weights)
+
+
+def _require_row_numbers(text: ModelText, vectors: Any) -> None:
+    only_feature_0 = (np.diff(vectors.indptr) == 1).all() and not vectors.indices.any()
+    if not only_feature_0 or (vectors.data % 1).any():
         raise text.fault("has a precomputed kernel, so each support vector must be a row number such as 0:17")
-    if isinstance(kernel, Precomputed) and not 1 <= vectors.data.min() <= vectors.data.max() <= LARGEST_COUNT:
+    if not 1 <= vectors.data.min() <= vectors.data.max() <= LARGEST_COUNT:
         raise text.fault(f"has a support vector whose row number is not from 1 to {LARGEST_COUNT}")
-    return LibsvmModel(classes, kernel, vectors, Expansion(counts, coefficients, -rho, True), C, weights)
 
 
 def _kernel(text: ModelText) -> Kernel:

@@ -49,11 +49,9 @@ class ModelText:
             self._header[key] = number, values
 
     def fault(self, complaint: str, line: int | None = None) -> InvalidProblemError:
-        where = f" (line {line})" * (line is not None)
+        """An error that reads "The model file <name> <complaint> (line n)"."""
+        where = "" if line is None else f" (line {line})"
         return InvalidProblemError(f"The model file {self.name!r} {complaint}{where}.", argument="path")
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._header
 
     def _field(self, key: str, count: int) -> tuple[int, list[str]]:
         if key not in self._header:
@@ -64,16 +62,20 @@ class ModelText:
         return line, values
 
     def word(self, key: str) -> str:
-        return self._field(key, 1)[1][0]
+        """The one word that the header gives for ``key``."""
+        _, (word,) = self._field(key, 1)
+        return word
 
     def numbers(self, key: str, count: int = 1) -> Array:
+        """The ``count`` numbers that the header gives for ``key``."""
         line, values = self._field(key, count)
         return self.parse(values, line)
 
     def integers(self, key: str, count: int = 1, *, least: int = 0, most: int = LARGEST_COUNT) -> Array:
+        """The ``count`` whole numbers that the header gives for ``key``."""
         values = self.numbers(key, count)
-        for value in values[(values % 1 != 0) | (values < least) | (values > most)][:1]:
-            raise self.fault(f"has {key} {value:g}, not a whole number from {least} to {most}", self._header[key][0])
+        if len(bad := values[(values % 1 != 0) | (values < least) | (values > most)]):
+            raise self.fault(f"has {key} {bad[0]:g}, not a whole number from {least} to {most}", self._header[key][0])
         return values.astype(np.int64)
 
     def parse(self, words: list[str], line: int) -> Array:
@@ -81,6 +83,7 @@ class ModelText:
         return np.array([self.number(word, line) for word in words])
 
     def number(self, word: str, line: int) -> float:
+        """A finite number."""
         try:
             if abs(value := float(word)) <= LARGEST_VALUE:
                 return value
@@ -89,6 +92,7 @@ class ModelText:
         raise self.fault(f"has {quoted(word)} where a finite number is expected", line)
 
     def require_body(self, count: int, what: str) -> None:
+        """Refuse a body that has not the ``count`` lines that the header declares."""
         if len(self.body) != count:
             raise self.fault(f"declares {count:,} {what} but holds {len(self.body):,}, so it is cut short or damaged")
 

@@ -27,6 +27,7 @@ LARGEST_POSITIVE = 5_000  # columns; the constraints w ≥ 0 are held as a dense
 
 
 def as_choice(value: Any, argument: str, *choices: str | None) -> Any:
+    """One of the ``choices``."""
     if not isinstance(value, str | None) or value not in choices:
         raise refuse(argument, f"must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
@@ -38,6 +39,7 @@ def read_C(C: Any) -> float:
 
 
 def read_intercept(estimator: Any) -> bool:
+    """Whether the estimator fits an intercept."""
     return as_flag(estimator.fit_intercept, "fit_intercept")
 
 
@@ -60,7 +62,7 @@ def regression_tasks(estimator: Any, X: Any, y: Any, weights: Array) -> Iterator
             problem = _non_negative(first) if as_flag(estimator.positive, "positive") else first
         else:
             problem = problem.replace(y=targets[number], **penalty)
-        yield Task.on_all_rows(problem, f"Target {number}" * (len(targets) > 1))
+        yield Task.on_all_rows(problem, f"Target {number}" if len(targets) > 1 else "")
 
 
 def _regression_penalties(estimator: Any, count: int, total: float) -> list[dict[str, Any]]:
@@ -71,7 +73,8 @@ def _regression_penalties(estimator: Any, count: int, total: float) -> list[dict
     alphas = np.asarray(alpha, dtype=object).ravel().tolist()
     if len(alphas) not in (1, count):
         raise refuse("alpha", f"must be one number, or one for each of the {count} targets, but has {len(alphas)}")
-    return [{"l2": 2 * as_number(each, "alpha", at_least=0) / total} for each in alphas] * (count // len(alphas))
+    penalties = [{"l2": 2 * as_number(each, "alpha", at_least=0) / total} for each in alphas]
+    return penalties * count if len(alphas) == 1 else penalties
 
 
 def _non_negative(problem: Problem) -> Problem:
@@ -108,6 +111,7 @@ def is_unset(value: Any) -> bool:
 def logistic_problem(
     X: Any, y: Array, weights: Array, C: float, l1_ratio: float, *, intercept: bool, softmax: bool = False
 ) -> Problem:
+    """``C·Σ s·loss + ρ‖w‖₁ + (1 − ρ)‖w‖²/2``, divided by ``CS``."""
     strength = 1 / (C * float(weights.sum())) if weights.any() else 0.0
     return (Softmax if softmax else Logistic)(
         X, y, l1=strength * l1_ratio, l2=strength * (1 - l1_ratio), sample_weight=weights, intercept=intercept
@@ -159,10 +163,12 @@ def svc_tasks(estimator: Any, setting: SVMSetting, classes: Array) -> Iterator[T
 
 
 def is_pairwise(estimator: Any) -> bool:
+    """Whether an SVC fits each pair of classes. Only ours can do otherwise."""
     return bool(as_choice(getattr(estimator, "multi_class", "ovo"), "multi_class", "ovo", "ovr") == "ovo")
 
 
 def named_kernel(name: Any, degree: Any, gamma: Any, coef0: Any) -> kernels.Kernel:
+    """The kernel that scikit-learn calls ``name``."""
     match as_choice(name, "kernel", "linear", "poly", "rbf", "sigmoid", "precomputed"):
         case "linear":
             return kernels.Linear()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ class Task:
 
     @classmethod
     def on_all_rows(cls, problem: Problem, name: str = "", sign: float = 1.0) -> Task:
+        """A problem that holds every row of the data."""
         return cls(problem, name, np.arange(problem.n_samples), sign)
 
     @property
@@ -72,12 +74,14 @@ def one_vs_rest(
     build: Callable[[Array, Array], Problem], labels: Array, classes: Array, weigh: Callable[[Array, int], Array]
 ) -> Iterator[Task]:
     """``build(y, weights)`` for each class. ``weigh(y, class number)`` gives the weights; equal ones share ``X``."""
-    problem, last_weights = None, None
+    problem, last_weights = None, np.empty(0)
     for number, label in enumerate(classes.tolist()):
         y = labels == classes[number]
         weights = weigh(y, number)
-        shares = problem is not None and last_weights is not None and np.array_equal(weights, last_weights)
-        problem, last_weights = problem.replace(y=y) if problem and shares else build(y, weights), weights
+        if problem is not None and np.array_equal(weights, last_weights):
+            problem = problem.replace(y=y)
+        else:
+            problem, last_weights = build(y, weights), weights
         yield Task.on_all_rows(problem, f"Class {label!r} against the rest")
 
 
@@ -97,32 +101,28 @@ class SVMSetting:
 
     def one_vs_one(self, classes: Array) -> Iterator[Task]:
         """LIBSVM's pairs, in its order. The tool's score is positive for the class that ``classes`` lists first."""
-        members, names = [self.labels == label for label in classes], classes.tolist()
-        self._require_finite(len(classes) > 2)
+        members, names, several = [self.labels == label for label in classes], classes.tolist(), len(classes) > 2
+        self._require_finite(divided=several)
         for i, j in itertools.combinations(range(len(classes)), 2):
-            rows = self._usable(members[i] | members[j]) if len(classes) > 2 else self._usable(None)
-            name = f"Classes {names[i]!r} and {names[j]!r}, on their rows alone" * (len(classes) > 2)
+            rows = self._usable(members[i] | members[j] if several else None)
+            name = f"Classes {names[i]!r} and {names[j]!r}, on their rows alone" if several else ""
             problem = self._problem(rows, self.labels[rows], self.weights[rows])
             yield Task(problem, name, rows, 1.0 if names[i] > names[j] else -1.0)
 
     def one_vs_rest(self, classes: Array) -> Iterator[Task]:
-        self._require_finite(False)
+        """Each class against all the others, with the same weights in every problem."""
+        self._require_finite(divided=False)
         rows = self._usable(None)
-        tasks = one_vs_rest(
-            lambda y, weights: self._problem(rows, y, weights),
-            self.labels[rows],
-            classes,
-            lambda *_: self.weights[rows],
-        )
+        tasks = one_vs_rest(partial(self._problem, rows), self.labels[rows], classes, lambda *_: self.weights[rows])
         return (Task(task.problem, task.name, rows) for task in tasks)
 
-    def _require_finite(self, divided: bool) -> None:
+    def _require_finite(self, *, divided: bool) -> None:
         """A problem on some of the rows would give a bad value's place among those alone."""
         if divided or not self.weights.all():
             require_finite(self.X, "X")
 
     def _usable(self, chosen: Array | None) -> Array:
-        """A hard margin takes no weights, so a row of weight 0 must be left out of it."""
+        """The ``chosen`` rows, or all. A hard margin takes no weights, so it must leave out those of weight 0."""
         chosen = np.ones(len(self.labels), bool) if chosen is None else chosen
         return np.flatnonzero(chosen & (self.weights > 0) if np.isinf(self.C) else chosen)
 

@@ -12,6 +12,7 @@ from convexlin.problems import MarginProblem, Problem, SoftMarginSVM
 from convexlin.solution import LikelihoodSolution
 
 _BADLY_SCALED = 1e3
+_MEAN_ROUNDING = 1e-8  # of the sizes of a residual's terms; far more than float64 loses in a mean
 _OURS = "or fit it with convexlin"
 
 
@@ -19,11 +20,13 @@ def diagnose(comparison: Comparison, run: Circumstances) -> tuple[str, str]:
     """The cause and the cure, in a sentence or two each; both are empty for an optimal fit."""
     if comparison.verdict == "optimal":
         return "", ""
-    if comparison.verdict == "harmless":
-        return _harmless(comparison, run)
     check = f"Check that {run.unrecorded} are those of the fit"
-    if other := _other_C(comparison):
-        return other, f"{check}."
+    if other_problem := _other_C(comparison) or _other_data(comparison, run):
+        return other_problem, f"{check}."
+    return _harmless(comparison, run) if comparison.verdict == "harmless" else _wrong(comparison, run, check)
+
+
+def _wrong(comparison: Comparison, run: Circumstances, check: str) -> tuple[str, str]:
     scaling = _scaling(comparison.problem)
     optimum = comparison.optimum
     if run.rank is not None and isinstance(optimum, LikelihoodSolution) and run.rank < optimum.rank:
@@ -32,7 +35,7 @@ def diagnose(comparison: Comparison, run: Circumstances) -> tuple[str, str]:
             f"singular values are small beside the largest.{scaling}",
             f"Centre and standardise the columns, {_OURS}.",
         )
-    standardise = "standardise the columns, " * bool(scaling)
+    standardise = "standardise the columns, " if scaling else ""
     if run.limit:
         return f"It ran into its limit, {run.limit}, before converging.{scaling}", f"Raise it, {standardise}{_OURS}."
     if run.single_precision:
@@ -50,23 +53,21 @@ def diagnose(comparison: Comparison, run: Circumstances) -> tuple[str, str]:
         )
     return (
         f"It has no tolerance to blame, so it was probably fitted on other data, or changed since.{scaling}",
-        f"{check}." + f" If they are, {standardise}{_OURS}." * bool(scaling),
+        f"{check}. If they are, {standardise}{_OURS}." if scaling else f"{check}.",
     )
 
 
 def _harmless(comparison: Comparison, run: Circumstances) -> tuple[str, str]:
-    if other := _other_C(comparison):
-        return other, f"Check that {run.unrecorded} are those of the fit."
     if run.limit:
         return f"It ran into its limit, {run.limit}, near the optimum.", "None is needed. For more digits, raise it."
     if run.single_precision:
         return "It worked in float32, as X is.", "None is needed. For more digits, pass X as float64."
     if not run.tolerance:
         return f"Rounding, or a small difference in {run.unrecorded}.", "None is needed."
-    cache = " LIBSVM's single-precision kernel values limit how close any tolerance gets." * (
-        comparison.claim.alpha is not None
-    )
-    return f"It stopped at its own tolerance.{cache}", f"None is needed. For more digits, lower {run.tolerance}."
+    cause = "It stopped at its own tolerance."
+    if comparison.claim.alpha is not None:
+        cause += " LIBSVM's single-precision kernel values limit how close any tolerance gets."
+    return cause, f"None is needed. For more digits, lower {run.tolerance}."
 
 
 def _other_C(comparison: Comparison) -> str:
@@ -83,6 +84,21 @@ def _other_C(comparison: Comparison) -> str:
             "or with other weights."
         )
     return ""
+
+
+def _other_data(comparison: Comparison, run: Circumstances) -> str:
+    """Where the intercept is set last, the mean residual is a trace of the training data."""
+    if not run.centres_residuals:
+        return ""
+    problem, claim = comparison.problem, comparison.claim
+    share = problem.weight / problem.weight.sum()
+    mean = share @ (problem.target - claim.scores)
+    if not abs(mean) > _MEAN_ROUNDING * (share @ (claim.score_sizes + np.abs(problem.target))):
+        return ""
+    return (
+        f"Its residuals average {mean:.3g} on these data. On its own they average 0, converged or not, so it was "
+        "fitted on other data, or changed since."
+    )
 
 
 def _cache_rounding(comparison: Comparison) -> float:
@@ -103,7 +119,8 @@ def _scaling(problem: Problem) -> str:
     if not len(used):
         return ""
     low, high = used[sizes[used].argmin()], used[sizes[used].argmax()]
-    if sizes[high] < _BADLY_SCALED * (min(sizes[low], 1.0) if not problem.rows.sparse else 1.0):
+    usual = 1.0 if problem.rows.sparse else min(sizes[low], 1.0)  # a sparse column is small just for being rare
+    if sizes[high] < _BADLY_SCALED * usual:
         return ""
-    beside = f", and {problem.column_name(low)} about {sizes[low]:.2g}" * bool(low != high)
+    beside = f", and {problem.column_name(low)} about {sizes[low]:.2g}" if low != high else ""
     return f" The data are badly scaled: {problem.column_name(high)} has values of about {sizes[high]:.2g}{beside}."

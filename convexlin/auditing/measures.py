@@ -58,6 +58,7 @@ class Comparison:
 
     @cached_property
     def suboptimality(self) -> float:
+        """``(P − P*)/P*``; for an exact least-squares fit, the divisor is the variance of ``y``."""
         least, variance = self.optimum.objective, self.unit**2
         exact = isinstance(self.problem, LeastSquares) and least <= _EXACT_FIT * variance
         return self._excess(self.certificate.primal_value, variance if exact else least)
@@ -126,6 +127,7 @@ class Comparison:
 
     @cached_property
     def verdict(self) -> Verdict:
+        """The best verdict whose thresholds the claim meets."""
         # A hard margin's shortfall is already in its primal value, which is that of the stretched point.
         if self.problem.constraints is not None and not self.certificate.checks["primal_feasibility"].ok:
             return "wrong"

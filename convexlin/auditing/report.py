@@ -82,11 +82,12 @@ class Audit:
             tally = ", ".join(f"{count} {verdict}" for count, verdict in counts if count)
             rows += [("problems", f"{len(self.parts)}: {tally}"), ("the worst", self.name)]
         error = self.coefficient_error
-        by = " by over 1% of the spread of y" * isinstance(self.problem, LeastSquares)
+        by = " by over 1% of the spread of y" if isinstance(self.problem, LeastSquares) else ""
+        bounds = "" if self.problem.constraints is None else " with w >= 0"
         failed = [name.replace("_", " ") for name, check in self.certificate.checks.items() if not check.ok]
         outcome = f"fails {', '.join(failed)}" if failed else "holds"
         rows += [
-            ("problem", repr(self.problem) + " with w >= 0" * (self.problem.constraints is not None)),
+            ("problem", f"{self.problem!r}{bounds}"),
             ("objective", f"{self.objective:.10g}, where the optimum is {self.optimum.objective:.10g}"),
             ("suboptimality", _share(self.suboptimality)),
             (
@@ -97,7 +98,8 @@ class Audit:
             ("predictions", f"{self.changed_predictions:,} of {self.n_predictions:,} differ from the optimum's{by}"),
             ("certificate", f"at {self.certificate.tol:g}, {outcome}"),
         ]
-        rows += [("likely cause", self.cause), ("cure", self.cure)] * bool(self.cause)
+        if self.cause:
+            rows += [("likely cause", self.cause), ("cure", self.cure)]
         return rows + [("not the textbook", departure) for departure in self.departures]
 
     def __str__(self) -> str:
@@ -118,4 +120,6 @@ class Audit:
 
 
 def _share(value: float) -> str:
-    return f"{100 * value:.3g}%" if 1e-3 <= value < 9.99 else f"{value:.1e}" if value else "0"
+    if not value:
+        return "0"
+    return f"{100 * value:.3g}%" if 1e-3 <= value < 9.99 else f"{value:.1e}"

@@ -44,6 +44,12 @@ def checking(argument: str) -> Iterator[None]:
         raise kind(str(error), argument=argument) from error
 
 
+def _is_plain(X: Any) -> bool:
+    """Whether this is a non-empty array or CSR matrix of floats."""
+    usual = type(X) is np.ndarray or (scipy.sparse.issparse(X) and X.format == "csr")
+    return bool(usual and X.ndim == 2 and all(X.shape) and X.dtype.kind == "f")
+
+
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """A fitted one keeps its coefficients and certificates, and no training data but an SVM's support vectors."""
 
@@ -51,6 +57,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _mirrors: ClassVar[str]
 
     certificates_: tuple[Certificate, ...]
+    n_features_in_: int
     coef_: Any
     intercept_: Any
 
@@ -84,14 +91,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if not reset:
             self._require_fitted()
         # scikit-learn's checks take longer than a small prediction, so data that plainly pass them skip them.
-        names = None if reset else getattr(self, "feature_names_in_", None)
-        named = names is not None and list(getattr(X, "columns", ())) == names.tolist()
-        matrix: Any = np.asarray(X) if named else X
-        plain = type(matrix) is np.ndarray or (scipy.sparse.issparse(matrix) and matrix.format == "csr")
-        if plain and (named or names is None) and matrix.ndim == 2 and all(matrix.shape) and matrix.dtype.kind == "f":
-            if reset:
-                self.n_features_in_ = matrix.shape[1]
-            if matrix.shape[1] == self.n_features_in_:
+        names = getattr(self, "feature_names_in_", None)
+        if names is None or list(getattr(X, "columns", ())) == names.tolist():
+            matrix = X if names is None else np.asarray(X)
+            if _is_plain(matrix) and (reset or matrix.shape[1] == self.n_features_in_):
+                if reset:
+                    self.n_features_in_ = matrix.shape[1]
                 return matrix
         with checking("X"):
             return validate_data(self, X, reset=reset, accept_sparse=["csr", "csc", "coo"], ensure_all_finite=False)
@@ -105,6 +110,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """An estimator whose ``y`` holds labels."""
+
     class_weight: Any
 
     def _read_classes(self, y: Any, weights: Array) -> tuple[Array, Array, Array]:
@@ -119,7 +126,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if classes.dtype.kind in "fc" and (classes != classes.real.round()).any():
             raise InvalidProblemError("Unknown label type: y is continuous, where classes are needed.", argument="y")
         if len(classes) < 2:
-            raise refuse("y", f"has {len(classes)} class{'es' * (not len(classes))} with any weight; two are needed")
+            raise refuse("y", f"has {'1 class' if len(classes) else '0 classes'} with any weight; two are needed")
         return labels, classes, weights
 
 

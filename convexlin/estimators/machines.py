@@ -26,6 +26,7 @@ class Machine(NamedTuple):
 
     @classmethod
     def of(cls, task: Task, solution: Solution) -> Machine:
+        """The machine that solves this task."""
         problem = task.problem
         theta = task.sign * problem.target * solution.alpha[problem.kept]
         used = np.flatnonzero(theta)

@@ -26,6 +26,7 @@ class _Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[m
         if self.positive:  # a bound that holds with a price holds exactly, whatever rounding left
             w[(w < 0) | (np.array([fit.prices[0] for fit in fits]) > 0)] = 0.0
         flat = (y.ndim if hasattr(y, "ndim") else np.asarray(y).ndim) == 1
+        # As in scikit-learn, only LinearRegression keeps the extra axis of a y with one column.
         self.coef_ = w[0] if flat or (len(w) == 1 and self._mirrors != "LinearRegression") else w
         self.intercept_ = b[0] if flat or not self.fit_intercept else b
         self._describe(fits, X)

@@ -66,6 +66,8 @@ def load(path: str | os.PathLike[str]) -> Solution:
 def _as_path(path: Any) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise refuse("path", f"must be a file's name, not {type(path).__name__}")
+    if "\0" in os.fspath(path):
+        raise refuse("path", "has a null character, which no file's name can hold")
     return Path(path)
 
 

@@ -41,7 +41,7 @@ _LABELS: dict[str, Callable[[str], Any]] = {
     "str": str,
     "int": int,
     "float": float,
-    "bool": "True".__eq__,
+    "bool": lambda text: text == "True",
     "Decimal": decimal.Decimal,
     "date": datetime.date.fromisoformat,
     "datetime": datetime.datetime.fromisoformat,

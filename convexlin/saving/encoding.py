@@ -187,6 +187,7 @@ class EncodedScorer(Scorer):
         return Scorer(**_fields(self))
 
     def __call__(self, X: Any) -> Array:
+        """The scores of rows that are not yet encoded."""
         return self.bare(self.encoding(X))
 
 
