@@ -127,6 +127,43 @@ def test_pages_are_convex_and_named(name, side):
 
 
 def test_too_many_coefficients_to_constrain():
-    formulation = cl.primal.formulate(cl.Logistic(scipy.sparse.eye_array(60_000), np.arange(60_000) % 2, l2=1))
+    formulation = cl.primal.formulate(cl.Logistic(scipy.sparse.eye_array(60, 60_000), np.arange(60) % 2, l2=1))
     with pytest.raises(cl.InvalidProblemError, match="past the limit of 10,000 under side constraints"):
         formulation.subject_to(formulation.variables["w"] >= 0)
+
+
+@pytest.mark.parametrize(
+    ("shape", "classes", "message"),
+    [
+        ((500_001, 2), 2, "500,001 rows, past the limit of 500,000"),
+        ((4, 500_001), 2, "500,001 columns, past the limit of 500,000"),
+        ((200_000, 2), 3, "200,000 rows, times 3 classes, past the limit of 500,000"),
+        ((10_001, 20_000), 2, "10,001 or more of both rows and columns, past the limit of 10,000"),
+    ],
+)
+def test_few_entries_can_still_be_too_large(shape, classes, message):
+    model = cl.Logistic if classes == 2 else cl.Softmax
+    with pytest.raises(cl.InvalidProblemError, match=message):
+        cl.primal.formulate(model(scipy.sparse.eye_array(*shape), np.arange(shape[0]) % classes, l2=1))
+
+
+def test_multipliers_are_what_the_derivations_say():
+    def multiplier(side, name, constraint):
+        formulation = side.formulate(build(name))
+        formulation.solve()
+        return formulation.constraints[constraint].dual_value
+
+    residuals, soft = cl.solve(build("LeastSquares-ridge")).alpha, cl.solve(build("soft"))
+    slacks = np.maximum(0, 1 - soft.problem.y * soft.decision_function(soft.problem.X))
+    assert_allclose(multiplier(cl.primal, "LeastSquares-ridge", "residual"), 2 * residuals / len(residuals), atol=1e-6)
+    assert_allclose(multiplier(cl.primal, "soft", "slack"), soft.problem.C - soft.alpha, atol=1e-4)
+    assert_allclose(multiplier(cl.dual, "soft", "upper"), slacks, atol=1e-4)
+
+
+def test_a_constraint_on_no_coefficients_says_nothing():
+    formulation = cl.primal.formulate(build("soft"))
+    w = formulation.variables["w"]
+    nothing = w[np.zeros(3, dtype=bool)] >= 0
+    assert formulation.subject_to(nothing).solve().objective == pytest.approx(formulation.solve().objective)
+    fit = formulation.subject_to(nothing, w >= 0).solve()
+    assert [price.shape for price in fit.prices] == [(0,), (3,)]

@@ -15,6 +15,7 @@ import numpy as np
 
 from convexlin.errors import NotCertifiedError
 from convexlin.formulation import backends
+from convexlin.formulation.limits import require_within_limits
 from convexlin.formulation.page import Page
 from convexlin.formulation.scaling import Scaled
 from convexlin.linalg import Array
@@ -27,9 +28,6 @@ from convexlin.solvers.watch import Watch
 from convexlin.validation import as_flag, as_tolerance, refuse
 from convexlin.verifier import examine, require_convex
 
-LARGEST_KERNEL_PAGE = 5_000  # rows; a page holds the whole Gram matrix several times over
-LARGEST_LINEAR_PAGE = 30_000_000  # stored entries of X, times the classes for softmax
-
 
 class Formulation:
     """The primal or the dual of a problem, in CVXPY.
@@ -39,7 +37,9 @@ class Formulation:
     """
 
     def __init__(self, problem: Problem, side: Literal["primal", "dual"], *, _relaxed: bool = False) -> None:
-        _require_within_limits(require_problem(problem), side)
+        require_within_limits(require_problem(problem))
+        if side == "dual" and problem.constraints is not None:
+            raise refuse("problem", "has side constraints, which only the primal page takes")
         problem.require_certifiable()
         require_convex(problem)
         self.problem, self.side = problem, side
@@ -93,11 +93,12 @@ class Formulation:
         if not listed:
             return self
         self.problem.require_narrow("under side constraints")
+        added = read_constraints(listed, self.variables["w"], self.variables["b"], self.problem)
+        if not added.h.size:  # such as w[mask] >= 0, for a mask that selects nothing
+            return self
         other = copy.copy(self)
         other.__dict__.pop("cvxpy", None)
-        other.problem = self.problem.constrained(
-            read_constraints(listed, self.variables["w"], self.variables["b"], self.problem)
-        )
+        other.problem = self.problem.constrained(added)
         require_feasible(other.problem)
         other._state_constraints()
         return other
@@ -169,20 +170,3 @@ class Formulation:
 def _unpolished(problem: Problem, point: Point, tol: float, solver: str) -> Solution:
     with own_threads():
         return solution_of(examine(problem, point, tol, ("w",) * (problem.page == "kernel_svm")), solver)
-
-
-def _require_within_limits(problem: Problem, side: str) -> None:
-    if side == "dual" and problem.constraints is not None:
-        raise refuse("problem", "has side constraints, which only the primal page takes")
-    if problem.kernel is not None and problem.rows.n > LARGEST_KERNEL_PAGE:
-        raise refuse(
-            "X",
-            f"has {problem.rows.n:,} rows, past the limit of {LARGEST_KERNEL_PAGE:,} for a kernel in CVXPY; "
-            "convexlin.solve takes more",
-        )
-    size = problem.rows.stored * math.prod(problem.score_shape)
-    if problem.kernel is None and size > LARGEST_LINEAR_PAGE:
-        raise refuse(
-            "X",
-            f"gives {size:,} entries, past the limit of {LARGEST_LINEAR_PAGE:,} in CVXPY; convexlin.solve takes more",
-        )

@@ -1,0 +1,29 @@
+"""The largest problems that are given to CVXPY. A solver that runs out of memory takes the process with it."""
+
+import math
+
+from convexlin.problems import Problem
+from convexlin.validation import refuse
+
+KERNEL_ROWS = 5_000  # a page holds the whole Gram matrix several times over
+ENTRIES = 30_000_000  # each is copied many times on its way to the solver
+LONGER_SIDE = 500_000  # each row and column brings its own variables and cones
+SHORTER_SIDE = 10_000  # the solver's factor may fill a square of this side, however sparse X is
+
+
+def require_within_limits(problem: Problem) -> None:
+    """Refuse, before any work, a problem that is too large for its pages."""
+    rows, classes = problem.rows, math.prod(problem.score_shape)
+    if problem.kernel is not None:
+        sizes = [(rows.n, "rows under a kernel", KERNEL_ROWS)]
+    else:
+        sizes = [
+            (rows.stored, "stored entries", ENTRIES),
+            (rows.n, "rows", LONGER_SIDE),
+            (rows.d, "columns", LONGER_SIDE),
+            (min(rows.n, rows.d), "or more of both rows and columns", SHORTER_SIDE),
+        ]
+    for size, unit, limit in sizes:
+        if size * classes > limit:
+            counted = f"{size:,} {unit}" + (f", times {classes} classes" if problem.score_shape else "")
+            raise refuse("X", f"has {counted}, past the limit of {limit:,} in CVXPY; convexlin.solve takes more")
