@@ -14,7 +14,7 @@ Minimise it over each primal variable in turn:
                 Σ αᵢyᵢ = 0                        multiplier b
 
 Complementary slackness, ``αᵢ(yᵢfᵢ − 1) = 0``, confines ``α`` to samples on the margin: they alone make up ``w``.
-If the classes overlap, some ``α`` gives ``w = 0``, and scaling it up makes the dual unbounded.
+If the classes overlap, some ``α ≠ 0`` gives ``w = 0``, and scaling it up makes the dual unbounded.
 
 The way back: ``w = Σ αᵢyᵢxᵢ``, and ``b = yⱼ − xⱼᵀw`` at any support vector, which is also the multiplier above.
 """

@@ -11,8 +11,8 @@ A hard margin has no cap on ``α``. Squared slacks have none either, and add ``1
 
 The objective is concave only if ``K`` is positive semidefinite. That is checked before this page is built.
 
-The way back: ``f(x) = Σ αᵢyᵢ k(xᵢ, x) + b``, where ``b`` makes ``yⱼf(xⱼ) = 1`` at any sample with ``0 < αⱼ < C·sⱼ``,
-and is also the multiplier above.
+The way back: ``f(x) = Σ αᵢyᵢ k(xᵢ, x) + b``, where ``b`` is the multiplier above. It makes ``yⱼf(xⱼ) = 1`` at any
+sample with ``αⱼ`` strictly inside its bounds; under squared slacks, ``1 − αⱼ/(2C·sⱼ)``.
 """
 
 import cvxpy as cp

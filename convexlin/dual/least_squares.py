@@ -1,6 +1,6 @@
 """The dual of least squares.
 
-Price the constraint ``r = y − Xw − b`` by ``θ = 2p∘α``, where ``p = s/Σs``. The Lagrangian is
+Price the constraint ``y − Xw − b = r`` by ``θ = 2p∘α``, where ``p = s/Σs``. The Lagrangian is
 
     Σ pᵢ rᵢ² + R(w) + θᵀ(y − Xw − b − r).
 

@@ -10,6 +10,7 @@ The part ``u`` is free of charge and the rest costs ``(l2/2)·‖z‖²``:
     no penalty    v = 0
     lasso         |v| ≤ l1
     ridge         any v, at the cost ‖v‖²/(2·l2)
+    elastic net   any v, at that cost for its part beyond ±l1
 """
 
 import cvxpy as cp

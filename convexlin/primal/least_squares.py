@@ -3,7 +3,7 @@
 Predict ``yᵢ`` by ``xᵢᵀw + b``, and make the residuals ``r`` small in the mean square:
 
     minimise    Σ pᵢ rᵢ²  +  R(w)
-    subject to  r = y − Xw − b                    multiplier θ
+    subject to  y − Xw − b = r                    multiplier θ
 
 Here ``p = s/Σs`` is each sample's share of the weight, and ``R`` is in ``penalty.py``.
 
@@ -27,7 +27,7 @@ def least_squares(X: Matrix, y: Array, p: Array, l1: float, l2: float, intercept
     b = bias(intercept)
     r = cp.Variable(n, name="r")
 
-    residual = r == y - X @ w - b
+    residual = y - X @ w - b == r
 
     return Page(
         objective=cp.Minimize(p @ cp.square(r) + penalty(w, l1, l2)),
