@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from convexlin.linalg import Array, largest
-from convexlin.problems import LeastSquares, MarginProblem, SoftMarginSVM
+from convexlin.problems import LeastSquares, MarginProblem, Problem, SoftMarginSVM
 from convexlin.solution import Solution, SVMSolution
-from convexlin.validation import as_number, refuse
+from convexlin.teaching.inputs import leads, printable, require_solution
+from convexlin.validation import as_number
 
 OUTSIDE, ON, INSIDE, MISCLASSIFIED = "outside the margin", "on the margin", "inside the margin", "misclassified"
 
@@ -101,11 +102,6 @@ class SampleTable:
         return self.html()
 
 
-def printable(value: Any) -> str:
-    """Someone's text on one line, with control characters spelled out."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
-
-
 def _cell(value: Any) -> str:
     return f"{value + 0.0:.5g}" if isinstance(value, float) else printable(value)
 
@@ -118,29 +114,28 @@ def sample_table(solution: Solution) -> SampleTable:
     >>> table.role.tolist()
     ['on the margin', 'outside the margin', 'on the margin']
     """
-    if not isinstance(solution, Solution):
-        raise refuse("solution", f"must be a Solution, as convexlin.solve returns, not {type(solution).__name__}")
-    problem, X = solution.problem, solution.problem.X
+    problem = require_solution(solution).problem
+    X = problem.X
     f, weight = solution.decision_function(X), problem.sample_weight
     columns: dict[str, Any] = {"y": problem.y, "score": f, "alpha": solution.alpha}
     columns["weight"] = None if (weight == 1).all() else weight
     if isinstance(problem, LeastSquares):
         return SampleTable(**columns, notes=("α is the residual y − f.", *_doubts(solution)))
 
-    assert problem.classes is not None
-    own, wrong = problem.y[:, None] == problem.classes, solution.predict(X) != problem.y
-    if f.ndim == 2:
-        margin = (f * own).sum(axis=1) - np.where(own, -np.inf, f).max(axis=1)
-        meaning = "; ".join(f"α{k} is the probability of {printable(c)}" for k, c in enumerate(problem.classes)) + "."
-    else:
-        margin, meaning = np.where(own[:, 1], f, -f), "α is the probability given to the wrong class."
+    margin, wrong = leads(problem, f), solution.predict(X) != problem.y
     if not isinstance(problem, MarginProblem):
-        role = np.where(wrong, MISCLASSIFIED, "classified correctly")
+        role, meaning = np.where(wrong, MISCLASSIFIED, "classified correctly"), _meaning_of_alpha(problem)
         return SampleTable(**columns, margin=margin, role=role, notes=(meaning, *_doubts(solution)))
 
     columns |= _margin_columns(solution, margin, wrong)
     notes = (*_differences(columns["on_margin"] & (weight > 0), columns["support"]), *_doubts(solution))
     return SampleTable(**columns, notes=notes)
+
+
+def _meaning_of_alpha(problem: Problem) -> str:
+    if problem.classes is None or not problem.score_shape:
+        return "α is the probability given to the wrong class."
+    return "; ".join(f"α{k} is the probability of {printable(label)}" for k, label in enumerate(problem.classes)) + "."
 
 
 def _margin_columns(solution: Solution, margin: Array, wrong: Array) -> dict[str, Array]:
@@ -168,12 +163,12 @@ def _differences(on_margin: Array, support: Array) -> list[str]:
         "On the margin, yet α = 0, so not support vectors": on_margin & ~support,
         "Support vectors (α > 0) that are not on the margin": support & ~on_margin,
     }
-    found = {kind: np.flatnonzero(chosen) for kind, chosen in kinds.items() if chosen.any()}
-    return [
-        f"{kind}: row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:10]))}"
-        f"{f' and {len(rows) - 10:,} more' * (len(rows) > 10)}."
-        for kind, rows in found.items()
-    ]
+    notes = []
+    for kind, chosen in kinds.items():
+        if len(rows := np.flatnonzero(chosen)):
+            more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
+            notes.append(f"{kind}: row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:10]))}{more}.")
+    return notes
 
 
 def _doubts(solution: Solution) -> list[str]:

@@ -23,6 +23,7 @@ from convexlin.api import verify
 from convexlin.linalg import Array, norm
 from convexlin.problems import Logistic
 from convexlin.teaching.algorithms.steps import Step, limited, require_model
+from convexlin.teaching.inputs import signs
 from convexlin.validation import as_number, as_numbers, as_tolerance, refuse, require_finite
 
 #: Each loss and its slope, as functions of the margins.
@@ -82,7 +83,7 @@ def gradient_descent_steps(
 
 def _updates(problem: Logistic, loss: str, z: Array, fixed_rate: float | None, tol: float) -> Iterator[GradientStep]:
     X, rows = problem.X, tuple(problem.kept.tolist())
-    y = np.where(problem.y == np.asarray(problem.classes)[-1], 1.0, -1.0)
+    y = signs(problem)
     p = problem.sample_weight / problem.sample_weight.sum()
 
     def objective(z: Array) -> tuple[float, Array]:
@@ -95,11 +96,8 @@ def _updates(problem: Logistic, loss: str, z: Array, fixed_rate: float | None, t
     value, gradient = objective(z)
     rate = fixed_rate or 1.0
     for number in count(1):
-        while (
-            not fixed_rate
-            and objective(z - rate * gradient)[0] > value * (1 + 1e-15) - rate * norm(gradient) ** 2 / 1e4
-        ):
-            rate /= 2
+        if not fixed_rate:
+            rate = _backtrack(objective, z, rate)
         move, previous = -rate * gradient, gradient
         z = z + move
         value, gradient = objective(z)
@@ -127,3 +125,12 @@ def _updates(problem: Logistic, loss: str, z: Array, fixed_rate: float | None, t
         if not fixed_rate:  # first try the inverse of the curvature just met (Barzilai and Borwein)
             change = gradient - previous
             rate = float(move @ change / (change @ change)) if move @ change > 0 else 2 * rate
+
+
+def _backtrack(objective: Callable[[Array], tuple[float, Array]], z: Array, rate: float) -> float:
+    """Halve the rate until the step gains a share of what the gradient promises (Armijo's rule)."""
+    value, gradient = objective(z)
+    ceiling = value * (1 + 1e-15)  # near the optimum, rounding hides the gain
+    while objective(z - rate * gradient)[0] > ceiling - rate * norm(gradient) ** 2 / 1e4:
+        rate /= 2
+    return rate

@@ -57,6 +57,7 @@ AnyStep = TypeVar("AnyStep", bound=Step)
 
 
 def require_model(problem: Problem, *models: type[Problem]) -> None:
+    """Refuse a problem that is none of ``models``, has side constraints, or is too large to watch."""
     if not isinstance(require_problem(problem), models):
         names = " or ".join(model.__name__ for model in models)
         raise refuse("problem", f"must be a {names} for this algorithm, not a {type(problem).__name__}")

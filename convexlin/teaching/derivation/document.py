@@ -69,10 +69,10 @@ class Line(NamedTuple):
         ]
 
 
-def program(goal: str, objective: str, constraints: Iterable[Line]) -> list[Line]:
-    """An objective above its constraints."""
-    rest = [line._replace(label=line.label or "subject to" * (k == 0)) for k, line in enumerate(constraints)]
-    return [Line(goal, objective), *rest]
+def program(goal: str, objective: str, constraints: Iterable[Line | None]) -> list[Line]:
+    """An objective above those of its constraints that apply."""
+    lines = enumerate(filter(None, constraints))
+    return [Line(goal, objective), *(line._replace(label=line.label or "subject to" * (k == 0)) for k, line in lines)]
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,7 +6,6 @@ called exact only if it satisfies the KKT conditions in rational arithmetic.
 
 from __future__ import annotations
 
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from convexlin.problems import HardMarginSVM, LeastSquares, MarginProblem, Perce
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest
+from convexlin.teaching.inputs import coordinates
 
 _TITLE = "Its optimum"
 
@@ -38,11 +38,9 @@ def _guess(values: Any, scale: float = 0.0) -> Array:
 class Data:
     """The rows of positive weight. An entry is a ``Fraction`` where a short one fits, and a float elsewhere."""
 
-    one = Fraction(1)
-
     def __init__(self, problem: Problem) -> None:
-        X, gram, side = problem.X[problem.kept], getattr(problem, "gram", None), problem.constraints
-        self.X = _fractions((X.toarray() if problem.rows.sparse else X) if gram is None else np.empty((X.shape[0], 0)))
+        gram, side = getattr(problem, "gram", None), problem.constraints
+        self.X = _fractions(coordinates(problem) if gram is None else np.empty((len(problem.kept), 0)))
         self.K = None if gram is None else _fractions(gram.whole())
         self.y, self.intercept, s = _fractions(problem.target), problem.intercept, _fractions(problem.weight)
         self.l1, self.l2, C = (simplest(problem.options.get(name, 0)) for name in ("l1", "l2", "C"))
@@ -55,6 +53,7 @@ class Data:
 
 
 def optimum(problem: Problem, data: Data) -> Section:
+    """The instance's optimum, or the witness that it has none."""
     try:
         solution = solve(_tidiest(problem))
     except NotSeparableError as error:
@@ -108,9 +107,8 @@ def _line(symbol: str, values: Any, exact: bool) -> Line:
     def written(entry: Any) -> str:
         return f"({', '.join(map(written, entry))})" if isinstance(entry, list) else number(entry)
 
-    return Line(
-        "", f"{symbol} {'=' if exact else '≈'} {written(np.asarray(values if exact else _denoised(values)).tolist())}"
-    )
+    sign, shown = ("=", np.asarray(values)) if exact else ("≈", _denoised(values))
+    return Line("", f"{symbol} {sign} {written(shown.tolist())}")
 
 
 def _is_rational(*values: Any) -> bool:

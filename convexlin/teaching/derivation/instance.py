@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from fractions import Fraction
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -17,6 +18,7 @@ Terms = list[tuple[Any, str]]
 
 
 def is_tiny(problem: Problem) -> bool:
+    """Whether the problem is small enough to write out."""
     narrow = problem.kernel is not None or problem.n_features <= 3
     few_constraints = problem.constraints is None or len(problem.constraints.h) <= 8
     return len(problem.kept) <= 8 and narrow and few_constraints and max(problem.score_shape, default=0) <= 3
@@ -71,7 +73,7 @@ def _price_signs(data: Data) -> list[Line]:
 def _margin_programs(problem: MarginProblem, data: Data) -> tuple[list[Line], list[Line]]:
     y, cap, (n, d) = data.y, data.cap, data.X.shape
     hard, squared = problem.terms.hard, problem.terms.squared
-    half, xi = data.one / 2, ["" if hard else f" − ξ{subscript(i)}" for i in range(n)]
+    half, xi = Fraction(1, 2), ["" if hard else f" − ξ{subscript(i)}" for i in range(n)]
     margins = [Line("", f"{_sum(_score(data, i, y[i]))} ≥ 1{xi[i]}") for i in range(n)]
     margins += [Line("", "ξᵢ ≥ 0")] * (not hard and not squared) + _side_constraints(data, [""])
     if data.K is None:
@@ -89,9 +91,10 @@ def _margin_programs(problem: MarginProblem, data: Data) -> tuple[list[Line], li
         return program("find", unknowns, margins), program("maximise", _sum(gain), cancel)
     if hard or squared:
         box = "αᵢ ≥ 0"
+    elif len(set(cap)) == 1:
+        box = f"0 ≤ αᵢ ≤ {number(cap[0])}"
     else:
-        box = ", ".join(f"0 ≤ α{subscript(i) if len(set(cap)) > 1 else 'ᵢ'} ≤ {number(c)}" for i, c in enumerate(cap))
-        box = box if len(set(cap)) > 1 else box.partition(", ")[0]
+        box = ", ".join(f"0 ≤ α{subscript(i)} ≤ {number(bound)}" for i, bound in enumerate(cap))
     slacks = [] if hard else _named("ξ", cap, "²" * squared)
     ridge = _named("α", -1 / (4 * cap), "²") if squared else []
     return (
@@ -140,6 +143,7 @@ def _regression_programs(problem: Problem, data: Data) -> tuple[list[Line], list
 
 
 def sections(problem: Problem) -> list[Section]:
+    """The primal and the dual with the data put in, and their optimum."""
     data = Data(problem)
     primal, dual = (
         _margin_programs(problem, data) if isinstance(problem, MarginProblem) else _regression_programs(problem, data)

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from convexlin.teaching.derivation.document import Line, Section, program
-from convexlin.teaching.derivation.symbols import Symbols
-
-_SUFFICIENT = (
-    "The problem is convex and its constraints are affine, so these conditions hold at every optimum and only there."
-)
+from convexlin.teaching.derivation.symbols import KKT_SUFFICES, WEAK_DUALITY, Symbols
 
 
 def svm(s: Symbols) -> list[Section]:
+    """The steps for a hard margin, or a soft one under either loss."""
     loss = s.problem.options.get("loss", "hard")
     hard, hinge, squared = loss == "hard", loss == "hinge", loss == "squared_hinge"
     weight = "sᵢ" * s.weighted
@@ -33,14 +30,14 @@ def svm(s: Symbols) -> list[Section]:
     stationarity += " It is linear in $b$, and so unbounded below unless the slope is 0." * s.intercept
     stationarity += f" It is linear in each slack, and $μᵢ ≥ 0$ then caps $αᵢ$ at ${cap}$." * hinge
     stationarity += " It is a parabola in each slack, which therefore comes out non-negative unasked." * squared
-    dual = "Put these back into $L$. Every feasible point of what is left bounds the primal from below."
-    dual += " The data enter only through inner products" * (not s.side)
-    dual += (", which the kernel supplies." if s.kernel else ".") * (not s.side)
+    dual = WEAK_DUALITY
+    if not s.side:
+        dual += " The data enter only through inner products" + (", which the kernel supplies." if s.kernel else ".")
     dual += " If the primal is infeasible, the dual is unbounded." * hard
     dual += " The last square makes it strictly concave in $α$, so $α$ is unique." * squared
 
     return [
-        Section.of("Primal", primal, *program("minimise", objective, filter(None, [margin, slack, s.side_constraint]))),
+        Section.of("Primal", primal, *program("minimise", objective, [margin, slack, s.side_constraint])),
         Section.of(
             "Lagrangian",
             "Charge for breaking each constraint, at the price of its multiplier.",
@@ -59,12 +56,12 @@ def svm(s: Symbols) -> list[Section]:
             *program(
                 "maximise",
                 f"Σᵢ αᵢ − ½{length}" + f" − Σᵢ {{αᵢ²}}/{{4{cap}}}" * squared + s.side_cost,
-                filter(None, [box, s.balance("Σᵢ αᵢyᵢ", note="multiplier $b$"), s.side_sign]),
+                [box, s.balance("Σᵢ αᵢyᵢ", note="multiplier $b$"), s.side_sign],
             ),
         ),
         Section.of(
             "KKT conditions",
-            _SUFFICIENT
+            KKT_SUFFICES
             + " A sample beyond the margin has $αᵢ = 0$; those with $αᵢ > 0$ are the support vectors."
             + f" A sample with slack has $αᵢ = {cap}$." * hinge,
             Line("primal feasibility", f"yᵢfᵢ ≥ 1{xi}" + ", ξᵢ ≥ 0" * hinge),
@@ -104,6 +101,7 @@ def _way_back(s: Symbols, loss: str, w: str, cap: str) -> Section:
 
 
 def perceptron(s: Symbols) -> list[Section]:
+    """The steps for a problem with no objective, whose dual is Farkas's alternative."""
     unknowns = "w, b" if s.intercept else "w"
     margin = Line("", f"{s.margin} ≥ 1", "multiplier $αᵢ ≥ 0$")
     cancel = f"Σᵢ αᵢyᵢ{s.x}{s.side_pull} = 0"
@@ -119,7 +117,7 @@ def perceptron(s: Symbols) -> list[Section]:
             "Primal",
             "Put every sample strictly on its own side. Scaling a separator scales every margin, so ask for margins "
             "of at least 1. There is nothing to minimise.",
-            *program("find", unknowns, filter(None, [margin, s.side_constraint])),
+            *program("find", unknowns, [margin, s.side_constraint]),
         ),
         Section.of(
             "Lagrangian",
@@ -136,7 +134,7 @@ def perceptron(s: Symbols) -> list[Section]:
             "Dual",
             "This is Farkas's alternative: either a separator exists, or some weights give a positive value here, "
             f"and never both.{meaning} The cap on their sum only fixes the scale.",
-            *program("maximise", f"Σᵢ αᵢ{s.side_cost}", filter(None, constraints)),
+            *program("maximise", f"Σᵢ αᵢ{s.side_cost}", constraints),
         ),
         Section.of(
             "KKT conditions",

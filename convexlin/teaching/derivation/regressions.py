@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from convexlin.problems import LeastSquares, Logistic, Regression
 from convexlin.teaching.derivation.document import Line, Section, program
-from convexlin.teaching.derivation.symbols import Symbols
+from convexlin.teaching.derivation.symbols import KKT_SUFFICES, WEAK_DUALITY, Symbols
 
 
 class _Loss(NamedTuple):
@@ -105,6 +105,7 @@ def _penalty(problem: Regression, s: Symbols) -> _Penalty:
 
 
 def regression(problem: Regression, s: Symbols) -> list[Section]:
+    """The steps for any of the three losses under any penalty."""
     loss, penalty, k = _loss(problem, s), _penalty(problem, s), s.k
     mean = "Σᵢ pᵢ " if s.weighted else "{1}/{n} Σᵢ "
     objective = mean + loss.value + penalty.value
@@ -130,11 +131,7 @@ def regression(problem: Regression, s: Symbols) -> list[Section]:
         Section.of(
             "Primal",
             f"{loss.purpose} Naming ${loss.variable}$ gives the problem a constraint to price.",
-            *program(
-                "minimise",
-                objective,
-                filter(None, [Line("", loss.definition), s.side_constraint]),
-            ),
+            *program("minimise", objective, [Line("", loss.definition), s.side_constraint]),
         ),
         Section.of(
             "Lagrangian",
@@ -154,18 +151,12 @@ def regression(problem: Regression, s: Symbols) -> list[Section]:
         ),
         Section.of(
             "Dual",
-            "Put these back into $L$. Every feasible point of what is left bounds the primal from below. "
-            + penalty.remark,
-            *program(
-                "maximise",
-                mean + loss.dual_value + penalty.cost + s.side_cost,
-                [*filter(None, constraints), *definitions],
-            ),
+            f"{WEAK_DUALITY} {penalty.remark}",
+            *program("maximise", mean + loss.dual_value + penalty.cost + s.side_cost, [*constraints, *definitions]),
         ),
         Section.of(
             "KKT conditions",
-            "The problem is convex and its constraints are affine, so these conditions hold at every optimum and "
-            "only there. The loss is smooth, so an equation for each sample replaces complementary slackness.",
+            f"{KKT_SUFFICES} The loss is smooth, so an equation for each sample replaces complementary slackness.",
             Line("primal feasibility", loss.definition),
             s.side_constraint and s.side_constraint._replace(note=""),
             first._replace(label="stationarity"),

@@ -6,9 +6,15 @@ from convexlin import kernels
 from convexlin.problems import LeastSquares, Problem, Regression, Softmax
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest, superscript
-from convexlin.teaching.samples import printable
+from convexlin.teaching.inputs import printable
 
 MOST_NAMES = 12
+
+# What every model's derivation says at the same step.
+WEAK_DUALITY = "Put these back into $L$. Every feasible point of what is left bounds the primal from below."
+KKT_SUFFICES = (
+    "The problem is convex and its constraints are affine, so these conditions hold at every optimum and only there."
+)
 
 
 class Symbols:

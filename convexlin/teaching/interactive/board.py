@@ -27,6 +27,8 @@ KERNELS: dict[str, Callable[[float], Kernel]] = {
 
 
 class Model(NamedTuple):
+    """How to state a problem from ``X``, ``y``, ``C`` and a kernel, and which of the last two it uses."""
+
     build: Callable[[Array, Array, float, Kernel], Problem]
     uses_C: bool
     uses_kernel: bool
@@ -64,6 +66,7 @@ class Board:
 
     @property
     def uses_kernel(self) -> bool:
+        """Whether the chosen model takes a kernel."""
         return MODELS[self.model].uses_kernel
 
     @property
@@ -72,12 +75,15 @@ class Board:
         return self.model, self.kernel if self.uses_kernel else "linear"
 
     def add(self, point: Array, sign: int) -> None:
+        """Add a point of the class ``sign``, which is +1 or −1."""
         self.X, self.y = np.vstack([self.X, point]), np.append(self.y, sign)
 
     def remove(self, row: int) -> None:
+        """Remove a point."""
         self.X, self.y = np.delete(self.X, row, axis=0), np.delete(self.y, row)
 
     def solve(self, seconds: float | None = None) -> Outcome:
+        """Solve within so many seconds. An error becomes part of the outcome."""
         if len(np.unique(self.y)) < 2:
             return Outcome()
         try:

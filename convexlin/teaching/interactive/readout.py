@@ -25,6 +25,8 @@ _WIDTH, _ROWS = 40, 7  # of the text
 
 
 class Readout:
+    """The panel beside the plane."""
+
     def __init__(self, stems: Axes, words: Axes) -> None:
         stems.set(xlim=(-0.03, 1.03), ylim=(-0.07, 1.08), xticks=[], xlabel="samples, by class")
         stems.set_yticks([0, 1], ["0", "max"])
@@ -39,6 +41,7 @@ class Readout:
         self.artists = [self.stems, *self.heads, self.held, self.scale, self.verdict, *self.cells]
 
     def say(self, verdict: str, detail: str, colour: str = style.INK) -> None:
+        """Write a heading and a paragraph in place of the certificate."""
         self._write(verdict, colour, [(line, "") for line in textwrap.wrap(detail, _WIDTH, max_lines=_ROWS)])
 
     def _write(self, verdict: str, colour: str, rows: Iterable[tuple[str, str]]) -> None:
@@ -47,6 +50,7 @@ class Readout:
             cell.set_text(text or "")
 
     def show(self, board: Board, outcome: Outcome, held: int | None) -> None:
+        """Show an outcome, with a ring on the stem of the sample that the mouse holds."""
         solution, error = outcome.solution, outcome.error
         heights, meaning = np.full(len(board.y), np.nan), "No multipliers"
         if solution is not None:

@@ -28,6 +28,8 @@ _NOWHERE = np.empty((0, 2))
 
 
 class Scene:
+    """The samples, and a boundary or a witness over them."""
+
     def __init__(self, ax: Axes) -> None:
         patches, self._path = require("matplotlib.patches"), require("matplotlib.path").Path
         self.ax = ax
@@ -70,6 +72,7 @@ class Scene:
         return int(distances.argmin()) if (distances <= _REACH * self.ax.figure.dpi / 72).any() else None
 
     def show(self, board: Board, outcome: Outcome) -> None:
+        """Set every artist from an outcome."""
         for line in self._lines:
             line.set_data([], [])
         for area in self.areas:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Screen:
+    """A figure in which only the artists ``moving`` change from frame to frame."""
+
     def __init__(self, figure: Figure, moving: Iterable[Artist]) -> None:
         self._figure = figure
         self._moving = sorted(moving, key=lambda artist: artist.get_zorder())
@@ -50,12 +52,14 @@ class Screen:
             self._figure.draw_artist(artist)
 
     def update(self) -> None:
+        """Paint now or, in a browser, when it next asks for a frame."""
         if self.in_browser:
             self._figure.canvas.draw_idle()
         else:
             self.paint()
 
     def paint(self) -> None:
+        """Draw a frame, over the kept background if there is one."""
         canvas: Any = self._figure.canvas
         if canvas is not self._canvas:  # the window was closed while the solver ran
             return

@@ -29,10 +29,16 @@ class Part:
     leeway: Array
 
     def times(self, factor: Any) -> Part:
+        """The numbers and their leeway, scaled."""
         return Part(self.value * factor, self.leeway * np.abs(factor))
 
     def covers(self, values: Any) -> bool:
+        """Whether all of ``values`` lie within the leeway."""
         return bool((np.abs(self.value - values) <= self.leeway + _ACCURACY * np.abs(values)).all())
+
+    def joined(self, other: Part) -> Part:
+        """Both parts as one flat vector."""
+        return Part(np.append(self.value, other.value), np.append(self.leeway, other.leeway))
 
 
 Answer = dict[str, Part]
@@ -70,24 +76,25 @@ def _with_accuracy(part: Part, size: Any) -> Part:
     return Part(part.value, part.leeway + _ACCURACY * size)
 
 
+def _anything(values: Any) -> Part:
+    """A part of this size that was not asked for, and so may take any value."""
+    return Part(np.ravel(values), np.full(np.size(values), np.inf))
+
+
 def _coefficient_sizes(optimum: Solution) -> Array:
     """For each entry of ``w`` and then ``b``, the size at which it would move the scores as much as any does."""
-    problem, columns = optimum.problem, optimum.problem.column_sizes
-    columns = np.where(columns > 0, columns, 1.0)
+    problem, columns = optimum.problem, optimum.problem.column_units
     effect = max(largest(np.asarray(optimum.w).T * columns[:-1]), 1e-3 * getattr(problem.terms, "unit", 1.0))
     return np.repeat(effect / columns, math.prod(problem.score_shape))
 
 
 def _coefficients_fit(optimum: Solution, answer: Answer) -> bool:
+    """For a regression or a perceptron, whose ``w`` and ``b`` can only change together."""
     problem = optimum.problem
     assert optimum.point is not None
     z, sizes = np.append(np.asarray(optimum.w), optimum.b), _coefficient_sizes(optimum)
     count = math.prod(problem.score_shape)
-    parts = [
-        answer.get(name) or Part(np.ravel(own), np.full(np.size(own), np.inf))
-        for name, own in (("w", np.asarray(optimum.w)), ("b", optimum.b))
-    ]
-    box = Part(np.append(parts[0].value, parts[1].value), np.append(parts[0].leeway, parts[1].leeway))
+    box = (answer.get("w") or _anything(optimum.w)).joined(answer.get("b") or _anything(optimum.b))
     moves = _Moves(z, _with_accuracy(box, sizes), sizes)
     if not problem.intercept:
         moves.limit(slice(-count, None), 0, 0)
@@ -137,16 +144,11 @@ def _multipliers_fit(optimum: Solution, alpha: Part) -> bool:
     low, high = np.zeros(len(rows)), problem.terms.upper[free]
     if (side := problem.limits) is not None:  # the prices of tight side constraints have a choice too
         tight = side.slack(problem.coefficients(optimum.point.w, optimum.b)) <= 1e-8 * (1 + np.abs(side.h))
-        prices, G = (
-            np.asarray(optimum.point.prices)[tight],
-            side.G[tight] * np.append(np.ones(problem.rows.d), problem.intercept),
-        )
-        pulls, own = np.hstack([pulls, -G.T]), np.append(own, prices)
-        box = Part(np.append(box.value, prices), np.append(box.leeway, np.full(len(prices), np.inf)))
-        low, high = (
-            np.append(low, np.where(side.equal[tight], -np.inf, 0)),
-            np.append(high, np.full(len(prices), np.inf)),
-        )
+        prices = np.asarray(optimum.point.prices)[tight]
+        G = side.G[tight] * np.append(np.ones(problem.rows.d), problem.intercept)
+        pulls, own, box = np.hstack([pulls, -G.T]), np.append(own, prices), box.joined(_anything(prices))
+        low = np.append(low, np.where(side.equal[tight], -np.inf, 0))
+        high = np.append(high, np.full(len(prices), np.inf))
     moves = _Moves(own, box, np.full(len(own), size))
     moves.limit(slice(None), low - own, high - own)
     moves.require(pulls, 0, 0)

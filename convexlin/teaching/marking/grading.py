@@ -16,7 +16,8 @@ from convexlin.problems import MarginProblem, Perceptron, Problem, Regression
 from convexlin.problems.base import require_problem
 from convexlin.solution import Solution
 from convexlin.teaching.marking.answers import Answer, fits, loosened, rounded
-from convexlin.teaching.marking.mistakes import ADVICE, broken_constraints, diagnose
+from convexlin.teaching.marking.mistakes import ADVICE, diagnose
+from convexlin.teaching.marking.violations import broken_constraints
 from convexlin.validation import as_flag, as_numbers, as_tolerance, refuse, require_finite
 
 _NOT_ASKED: Any = type("NotAsked", (), {"__repr__": lambda self: "<not asked>"})()
@@ -104,6 +105,7 @@ def reference(problem: Problem) -> Solution:
 
 
 def mark(optimum: Solution, asked: dict[str, Any], accuracy: Accuracy) -> Grade:
+    """Grade the parts ``asked``, as the student gave them, against a known optimum."""
     problem, answer, unreadable = optimum.problem, {}, {}
     for name, value in asked.items():
         try:
@@ -156,9 +158,8 @@ def _read(problem: Problem, name: str, value: Any) -> Array:
     except Exception as error:  # a student's object may fail to convert in any way at all
         raise refuse(name, f"must hold numbers, but is a {type(value).__name__}") from error
     if array.shape != shape and (len(shape) == 2 or array.squeeze().shape != np.empty(shape).squeeze().shape):
-        hint = ": one entry per sample, with 0 off the support" * (
-            name == "alpha" and isinstance(problem, MarginProblem)
-        )
+        has_support = name == "alpha" and isinstance(problem, MarginProblem)
+        hint = ": one entry per sample, with 0 off the support" if has_support else ""
         raise refuse(name, f"has the shape {array.shape}, and needs {shape or 'a single number'}{hint}")
     require_finite(array.reshape(shape or 1), name)
     return array.reshape(shape)
@@ -179,8 +180,6 @@ def _is_certified(optimum: Solution, answer: Answer, tol: float) -> bool:
             return False
         values["alpha"] = np.where(absent, 0.0, values["alpha"])
     values.setdefault("alpha", optimum.alpha)
-    if "w" not in values and problem.kernel is None:
+    if "w" not in values:
         values = {"w": optimum.w, "b": optimum.b} | values
-    elif "w" not in values:
-        values.setdefault("b", optimum.b)
     return verify(problem, **values, prices=optimum.prices or None, tol=tol).ok

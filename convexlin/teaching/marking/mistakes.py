@@ -11,10 +11,12 @@ import scipy.sparse
 from convexlin.api import solve
 from convexlin.errors import ConvexlinError, NotSeparableError
 from convexlin.kernels import Precomputed
-from convexlin.linalg import Array, largest
+from convexlin.linalg import Array
 from convexlin.problems import HardMarginSVM, Logistic, MarginProblem, Problem, Regression, SoftMarginSVM
 from convexlin.solution import Solution, SVMSolution
+from convexlin.teaching.inputs import signs
 from convexlin.teaching.marking.answers import Answer, Part, fits, loosened
+from convexlin.teaching.marking.violations import broken_constraints
 
 _PATIENCE = 10  # seconds for a mistaken problem, which can be far harder than the right one
 _LARGEST_GRAM = 5_000  # rows
@@ -76,11 +78,6 @@ def _scaled(answer: Answer, **factors: Any) -> Answer:
     return {name: part.times(factors.get(name, 1)) for name, part in answer.items()}
 
 
-def signs(problem: Problem) -> Array:
-    """``y = ±1`` for every row."""
-    return np.where(problem.y == np.asarray(problem.classes)[-1], 1.0, -1.0)
-
-
 def _rebuilt(problem: Problem, model: Any = None, X: Any = None, y: Any = None, **changes: Any) -> Problem:
     """The problem with some of its arguments changed."""
     model = model or type(problem)
@@ -94,63 +91,65 @@ def _rebuilt(problem: Problem, model: Any = None, X: Any = None, y: Any = None, 
 
 
 def _suspicions(problem: Problem, answer: Answer) -> Iterator[_Suspicion]:
-    svm, two_classes = (
-        isinstance(problem, SoftMarginSVM | HardMarginSVM),
-        problem.classes is not None and not problem.score_shape,
-    )
+    yield from _wrong_signs(problem, answer)
+    yield from _wrong_factors(problem, answer)
+    if problem.constraints is not None:
+        return
     without_b = _only(answer, "w", "alpha")  # recovered from a wrong dual, b could be anything
+    if isinstance(problem, SoftMarginSVM | HardMarginSVM) and problem.intercept:
+        yield _Suspicion("balance_forgotten", _rebuilt(problem, intercept=False), without_b)
+    if problem.options.get("loss") == "hinge" and problem.sample_weight.all():
+        yield _Suspicion("upper_bound_forgotten", _rebuilt(problem, HardMarginSVM), without_b or answer)
+    if problem.intercept and problem.penalty and (problem.kernel is None or problem.n_samples <= _LARGEST_GRAM):
+        yield _penalised_intercept(problem, answer)
+    if isinstance(problem, SoftMarginSVM | Logistic) and not problem.intercept and problem.kernel is None:
+        yield _Suspicion("zero_one_labels", _positives_alone(problem), _only(answer, "w"))
+
+
+def _wrong_signs(problem: Problem, answer: Answer) -> Iterator[_Suspicion]:
     if "b" in answer:
         yield _Suspicion("sign_of_b", problem, _scaled(_only(answer, "w", "b"), b=-1))
-    if two_classes:
+    if problem.classes is not None and not problem.score_shape:
         for sign in (1, -1):
             yield _Suspicion("signed_alpha", problem, _scaled(_only(answer, "alpha"), alpha=sign * signs(problem)))
         if "w" in answer:
             yield _Suspicion("classes_swapped", problem, _scaled(_only(answer, "w", "b"), w=-1, b=-1))
 
-    if isinstance(
-        problem, SoftMarginSVM
-    ):  # ‖w‖² + CΣξ is twice the problem for C/2; in the dual, it goes the other way
-        yield _Suspicion("half_dropped", problem.replace(C=problem.C / 2), _scaled(answer, alpha=0.5))
-        yield _Suspicion("half_dropped", problem.replace(C=problem.C * 2), _scaled(without_b, w=2, alpha=2))
+
+def _wrong_factors(problem: Problem, answer: Answer) -> Iterator[_Suspicion]:
+    """Dropping an SVM's ½ from the primal doubles ``α``; dropping it from the dual halves ``α`` and ``w``."""
+    from_primal, from_dual = _scaled(answer, alpha=0.5), _scaled(_only(answer, "w", "alpha"), w=2, alpha=2)
+    if isinstance(problem, SoftMarginSVM):
+        # ‖w‖² + CΣξ is twice the problem for C/2; in the dual, it goes the other way.
+        yield _Suspicion("half_dropped", problem.replace(C=problem.C / 2), from_primal)
+        yield _Suspicion("half_dropped", problem.replace(C=problem.C * 2), from_dual)
         yield _Suspicion("c_over_n", problem.replace(C=problem.C / problem.weight.sum()), answer)
     elif isinstance(problem, HardMarginSVM):
-        yield _Suspicion("half_dropped", problem, _scaled(answer, alpha=0.5))
-        yield _Suspicion("half_dropped", problem, _scaled(without_b, w=2, alpha=2))
+        yield _Suspicion("half_dropped", problem, from_primal)
+        yield _Suspicion("half_dropped", problem, from_dual)
     elif isinstance(problem, Regression) and problem.penalty:
         total = problem.weight.sum()
         yield _Suspicion("half_dropped", problem.replace(l2=2 * problem.l2), answer)
         yield _Suspicion("sum_for_mean", problem.replace(l1=problem.l1 / total, l2=problem.l2 / total), answer)
-    if problem.constraints is not None:
-        return
-
-    if svm and problem.intercept:
-        yield _Suspicion("balance_forgotten", _rebuilt(problem, intercept=False), without_b)
-    if problem.options.get("loss") == "hinge" and problem.sample_weight.all():
-        yield _Suspicion("upper_bound_forgotten", _rebuilt(problem, HardMarginSVM), without_b or answer)
-    if problem.intercept and problem.penalty and (problem.kernel is None or problem.n_samples <= _LARGEST_GRAM):
-        yield from _penalised_intercept(problem, answer)
-    if isinstance(problem, SoftMarginSVM | Logistic) and not problem.intercept and problem.kernel is None:
-        # With y = 0 the negatives drop out. Mirroring the positives turns what is left into two classes.
-        positive = signs(problem) > 0
-        X, s = scipy.sparse.csr_array(problem.X[positive]), problem.sample_weight[positive]
-        boost = {
-            name: problem.options[name] * problem.weight.sum() / s.sum()
-            for name in problem.options.keys() & {"l1", "l2"}
-        }
-        X, y = scipy.sparse.vstack([X, -X]), np.repeat([1, -1], len(s))
-        yield _Suspicion(
-            "zero_one_labels", _rebuilt(problem, X=X, y=y, sample_weight=np.tile(s / 2, 2), **boost), _only(answer, "w")
-        )
 
 
-def _penalised_intercept(problem: Problem, answer: Answer) -> Iterator[_Suspicion]:
+def _positives_alone(problem: Problem) -> Problem:
+    """With ``y = 0`` the negatives drop out. Mirroring the positives turns what is left into two classes."""
+    positive = signs(problem) > 0
+    X, s = scipy.sparse.csr_array(problem.X[positive]), problem.sample_weight[positive]
+    boost = problem.weight.sum() / s.sum()  # the student's mean still divided by the weight of all rows
+    penalties = {name: value * boost for name, value in problem.options.items() if name in ("l1", "l2")}
+    X, y = scipy.sparse.vstack([X, -X]), np.repeat([1, -1], len(s))
+    return _rebuilt(problem, X=X, y=y, sample_weight=np.tile(s / 2, 2), **penalties)
+
+
+def _penalised_intercept(problem: Problem, answer: Answer) -> _Suspicion:
     """``b`` as one more coefficient: a column of ones in ``X``, or 1 added to the kernel."""
     if isinstance(problem, MarginProblem) and problem.gram is not None:
         K = np.zeros((problem.n_samples,) * 2)
         K[np.ix_(problem.kept, problem.kept)] = problem.gram.whole() + 1
         lifted = _rebuilt(problem, X=K, kernel=Precomputed(assume_psd=True), intercept=False)
-        yield _Suspicion("penalised_intercept", lifted, _only(answer, "alpha"))
-        return
+        return _Suspicion("penalised_intercept", lifted, _only(answer, "alpha"))
     ones = np.ones((problem.n_samples, 1))
     X = scipy.sparse.hstack([problem.X, ones]) if problem.rows.sparse else np.hstack([problem.X, ones])
     shape = (problem.n_features + 1, *problem.score_shape)
@@ -158,9 +157,8 @@ def _penalised_intercept(problem: Problem, answer: Answer) -> Iterator[_Suspicio
     for name, place in (("w", slice(-1)), ("b", slice(-1, None))):
         if name in answer:
             joined.value[place], joined.leeway[place] = answer[name].value, answer[name].leeway
-    yield _Suspicion(
-        "penalised_intercept", _rebuilt(problem, X=X, intercept=False), _only(answer, "alpha") | {"w": joined}
-    )
+    lifted = _rebuilt(problem, X=X, intercept=False)
+    return _Suspicion("penalised_intercept", lifted, _only(answer, "alpha") | {"w": joined})
 
 
 def _ignores_negatives(problem: Problem, answer: Answer) -> bool:
@@ -200,29 +198,3 @@ def _wrong_recoveries(optimum: SVMSolution, answer: Answer) -> list[str]:
         "zero_one_labels": gives(np.maximum(y, 0), free & (y < 0), free),
     }
     return [name for name, found in recoveries.items() if found]
-
-
-def broken_constraints(problem: Problem, answer: Answer) -> dict[str, str]:
-    """The constraints that an answer visibly breaks. These say what to look at, without giving the answer away."""
-    if not isinstance(problem, MarginProblem):
-        return {}
-    y, found = signs(problem), {}
-    if "alpha" in answer:
-        alpha, leeway = answer["alpha"].value, answer["alpha"].leeway + 1e-6 * largest(answer["alpha"].value)
-        excess = alpha - leeway - problem.scatter(problem.terms.upper)
-        if (alpha + leeway).min() < 0:
-            found["lower"] = f"α is negative at row {alpha.argmin()}."
-        if excess.max() > 0:
-            found["upper"] = f"α exceeds its upper bound at row {excess.argmax()}."
-        if problem.intercept and problem.constraints is None and abs(y @ alpha) > leeway.sum():
-            found["balance"] = f"Σαᵢyᵢ is {y @ alpha:.4g}, and must be 0."
-    if problem.terms.hard and "w" in answer and ("b" in answer or not problem.intercept):
-        w, b = answer["w"], answer.get("b") or Part(np.zeros(()), np.zeros(()))
-        margin = y * (problem.X @ w.value + b.value)
-        leeway = abs(problem.X) @ w.leeway + b.leeway
-        if (margin + leeway).min() < 1 - 1e-6:
-            found["margin"] = f"Row {margin.argmin()} has y·f = {margin.min():.4g}, and every row needs at least 1."
-            found["margin"] += " The classes are separated, so w and b need scaling up." * bool(margin.min() > 0)
-        elif isinstance(problem, HardMarginSVM) and problem.constraints is None and (margin - leeway).min() > 1.01:
-            found["loose"] = "Every row has y·f > 1, so w and b can be scaled down. The nearest rows must have y·f = 1."
-    return found

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from convexlin.errors import ConvexlinError, InvalidProblemError
 from convexlin.kernels import Precomputed
 from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM, Softmax
 from convexlin.solution import Solution
+from convexlin.teaching.inputs import printable
 from convexlin.teaching.marking.grading import Accuracy, Grade, mark, reference
 from convexlin.teaching.marking.instances import Instance, instances
-from convexlin.teaching.samples import printable
 from convexlin.validation import refuse
 
 _MODELS = (LeastSquares, Logistic, Softmax, HardMarginSVM, SoftMarginSVM, Perceptron)
@@ -71,33 +72,29 @@ def grade_solver(
     accuracy = Accuracy(digits, False, tol)
     settings = [{"C": C, **options} for C in _CS] if model is SoftMarginSVM and "C" not in options else [options]
     trials = [_Trial(solver, model, setting, names, accuracy) for setting in settings]
-    runs = [(instance, trial, trial.run(instance)) for instance, trial in product(instances(model, seed), trials)]
-    tried = sum(outcome is not None for _, _, outcome in runs)
-    failures = [(instance, trial, outcome) for instance, trial, outcome in runs if outcome and not outcome[1].ok]
+    runs = [run for instance, trial in product(instances(model, seed), trials) if (run := trial.run(instance))]
+    failures, tried = [run for run in runs if not run.grade.ok], len(runs)
     if not tried:
         raise refuse("options", "leave no instance with an optimum")
     if not failures:
         return SolverGrade(True, f"Correct on all {tried} instances.", passed=tried, tried=tried)
 
-    # Several mistakes can give one answer on a tiny instance, so name those that explain the most failures.
-    named = [name for _, _, (_, result) in failures for name in result.mistakes]
-    usual = tuple(name for name in dict.fromkeys(named) if named.count(name) == max(map(named.count, named)))
-    usual = usual if usual and named.count(usual[0]) >= len(failures) / 2 else ()
-    typical = [failure for failure in failures if failure[2][1].mistakes == usual] or failures
-    typical.sort(key=lambda failure: failure[0].X.size)
-    shrunk = [(*trial.shrink(instance, outcome), trial) for instance, trial, outcome in typical[:5]]
-    smallest, (optimum, result), trial = min(shrunk, key=lambda failure: failure[0].X.size)
-    shown = {"X": smallest.X.tolist(), "y": smallest.y.tolist(), **trial.options}
+    typical = sorted(_typical(failures), key=_size)
+    trial, instance, problem, result = min(map(_shrunk, typical[:5]), key=_size)
+    shown = {"X": instance.X.tolist(), "y": instance.y.tolist(), **trial.options}
     lines = [
-        f"Not correct on {len(failures)} of {tried} instances. The smallest found (from “{smallest.kind}”):",
+        f"Not correct on {len(failures)} of {tried} instances. The smallest found (from “{instance.kind}”):",
         *(f"    {name} = {value!r}" for name, value in shown.items()),
         result.feedback,
     ]
-    passed = tried - len(failures)
-    return SolverGrade(False, "\n".join(lines), result.wrong, result.mistakes, passed, tried, optimum.problem)
+    return SolverGrade(False, "\n".join(lines), result.wrong, result.mistakes, tried - len(failures), tried, problem)
 
 
-_Outcome = tuple[Solution, Grade]
+class _Run(NamedTuple):
+    trial: _Trial
+    instance: Instance
+    problem: Problem
+    grade: Grade
 
 
 @dataclass(frozen=True)
@@ -108,8 +105,8 @@ class _Trial:
     names: tuple[str, ...]
     accuracy: Accuracy
 
-    def run(self, instance: Instance) -> _Outcome | None:
-        """The optimum and the solver's grade; ``None`` if there is no optimum to find."""
+    def run(self, instance: Instance) -> _Run | None:
+        """Grade the solver on an instance; ``None`` if there is no optimum to find."""
         try:
             problem = self.model(instance.X, instance.y, **self.options)
         except InvalidProblemError:  # shrinking left one class
@@ -120,6 +117,9 @@ class _Trial:
             raise
         except ConvexlinError:
             return None
+        return _Run(self, instance, problem, self._grade(instance, optimum))
+
+    def _grade(self, instance: Instance, optimum: Solution) -> Grade:
         try:
             answer = self._parts(self.solver(instance.X.copy(), instance.y.copy(), **self.options))
         except (Exception, SystemExit) as error:
@@ -127,10 +127,10 @@ class _Trial:
             own = [frame for frame in frames[1:] if frame.filename == frames[1].filename != __file__]
             where = f" at line {own[-1].lineno}, in {own[-1].name}" if own else ""
             what = printable(traceback.format_exception_only(error)[0].strip())[:300]
-            return optimum, Grade(False, f"The function failed{where}: {what}", self.names)
+            return Grade(False, f"The function failed{where}: {what}", self.names)
         if answer is None:
-            return optimum, Grade(False, f"The function must return {', '.join(self.names)}.", self.names)
-        return optimum, mark(optimum, answer, self.accuracy)
+            return Grade(False, f"The function must return {', '.join(self.names)}.", self.names)
+        return mark(optimum, answer, self.accuracy)
 
     def _parts(self, result: Any) -> dict[str, Any] | None:
         if isinstance(result, Mapping):
@@ -142,13 +142,26 @@ class _Trial:
         fits = isinstance(result, tuple | list) and len(result) == len(self.names)
         return dict(zip(self.names, result, strict=True)) if fits else None
 
-    def shrink(self, instance: Instance, outcome: _Outcome) -> tuple[Instance, _Outcome]:
-        """Drop rows and columns for as long as the solver goes wrong in the same way."""
-        for smaller in _reductions(instance):
-            other = self.run(smaller)
-            if other and not other[1].ok and _symptom(other[1]) == _symptom(outcome[1]):
-                return self.shrink(smaller, other)
-        return instance, outcome
+
+def _size(run: _Run) -> int:
+    return run.instance.X.size
+
+
+def _typical(failures: list[_Run]) -> list[_Run]:
+    """Several mistakes can give one answer on a tiny instance, so prefer those that explain the most failures."""
+    counts = Counter(name for run in failures for name in run.grade.mistakes)
+    most = max(counts.values(), default=0)
+    usual = tuple(name for name, count in counts.items() if count == most and count >= len(failures) / 2)
+    return [run for run in failures if run.grade.mistakes == usual] or failures
+
+
+def _shrunk(failure: _Run) -> _Run:
+    """Drop rows and columns for as long as the solver goes wrong in the same way."""
+    for smaller in _reductions(failure.instance):
+        run = failure.trial.run(smaller)
+        if run and not run.grade.ok and _symptom(run.grade) == _symptom(failure.grade):
+            return _shrunk(run)
+    return failure
 
 
 def _symptom(result: Grade) -> tuple[Any, ...]:
@@ -160,5 +173,6 @@ def _reductions(instance: Instance) -> Iterator[Instance]:
     kind, X, y = instance
     for column in range(X.shape[1]):
         yield Instance(kind, np.delete(X, column, axis=1), y)
-    for row in range(len(X) * (len(X) > 2)):
-        yield Instance(kind, np.delete(X, row, axis=0), np.delete(y, row))
+    if len(X) > 2:
+        for row in range(len(X)):
+            yield Instance(kind, np.delete(X, row, axis=0), np.delete(y, row))

@@ -11,8 +11,8 @@ from convexlin.kernels import Function, Precomputed
 from convexlin.problems import Problem
 from convexlin.problems.base import require_problem
 from convexlin.solution import LogisticSolution, Solution, SVMSolution
+from convexlin.teaching.inputs import require_solution
 from convexlin.teaching.plots import style
-from convexlin.teaching.plots.data import require_solution
 from convexlin.teaching.plots.plane import Plane
 from convexlin.validation import refuse
 

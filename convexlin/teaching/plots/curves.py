@@ -13,8 +13,9 @@ from convexlin.errors import NotSeparableError
 from convexlin.linalg import Array
 from convexlin.problems import HardMarginSVM
 from convexlin.solution import LogisticSolution, Solution, score_threshold
+from convexlin.teaching.inputs import require_solution
 from convexlin.teaching.plots import style
-from convexlin.teaching.plots.data import class_numbers, require_solution, thinned, thinning_note, training_scores
+from convexlin.teaching.plots.data import class_numbers, thinned, thinning_note, training_scores
 from convexlin.teaching.plots.plane import Plane, extent
 from convexlin.teaching.plots.summaries import segments
 from convexlin.validation import as_numbers, as_vector, refuse

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-import scipy.sparse
 
 from convexlin.linalg import Array
 from convexlin.problems import Problem, SoftMarginSVM
@@ -14,19 +11,6 @@ from convexlin.validation import refuse
 
 MOST_SHOWN = 1000  # more marks than this only hide each other
 _ALWAYS_SHOWN = 100
-
-
-def require_solution(solution: Any, argument: str = "solution") -> Solution:
-    if not isinstance(solution, Solution):
-        hint = "; solve it first, with convexlin.solve" * isinstance(solution, Problem)
-        raise refuse(argument, f"must be a Solution, not {type(solution).__name__}{hint}")
-    return solution
-
-
-def coordinates(problem: Problem) -> Array:
-    """The rows of positive weight, dense. For problems with few columns."""
-    X = problem.X[problem.kept]
-    return np.asarray(X.toarray() if scipy.sparse.issparse(X) else X)
 
 
 def class_numbers(problem: Problem, argument: str) -> Array:
@@ -39,14 +23,6 @@ def class_numbers(problem: Problem, argument: str) -> Array:
 def training_scores(solution: Solution, rows: Array | slice = slice(None)) -> Array:
     """``f`` at the rows of positive weight, or at some of them."""
     return solution.decision_function(solution.problem.X[solution.problem.kept[rows]])
-
-
-def leads(scores: Array, numbers: Array) -> Array:
-    """The margins ``y·f``; with a score per class, the lead of the true class over the best other."""
-    if scores.ndim == 1:
-        return np.where(numbers == 1, scores, -scores)
-    own = np.arange(scores.shape[1]) == numbers[:, None]
-    return np.asarray(scores[own] - np.where(own, -np.inf, scores).max(axis=1))
 
 
 def shared_bound(problem: Problem) -> float | None:
@@ -67,4 +43,5 @@ def thinned(groups: Array, wanted: Array | None = None, most: int = MOST_SHOWN) 
 
 
 def thinning_note(shown: Array, count: int) -> str | None:
+    """What the legend says when some samples are left out."""
     return f"{len(shown):,} of {count:,} samples shown" if len(shown) < count else None

@@ -10,8 +10,9 @@ import numpy as np
 from convexlin.linalg import Array
 from convexlin.problems import SoftMarginSVM
 from convexlin.solution import Solution
+from convexlin.teaching.inputs import require_solution
 from convexlin.teaching.plots import style
-from convexlin.teaching.plots.data import class_numbers, require_solution, shared_bound, thinned
+from convexlin.teaching.plots.data import class_numbers, shared_bound, thinned
 from convexlin.validation import refuse
 
 if TYPE_CHECKING:

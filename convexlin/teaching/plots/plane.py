@@ -11,8 +11,9 @@ import numpy as np
 from convexlin.kernels import Precomputed
 from convexlin.linalg import Array
 from convexlin.problems import Problem
+from convexlin.teaching.inputs import coordinates
 from convexlin.teaching.plots import style
-from convexlin.teaching.plots.data import class_numbers, coordinates, thinned, thinning_note
+from convexlin.teaching.plots.data import class_numbers, thinned, thinning_note
 from convexlin.validation import refuse
 
 if TYPE_CHECKING:

@@ -73,6 +73,7 @@ def literal(value: object) -> str:
 
 
 def feature_name(problem: Problem, column: int) -> str:
+    """A column's own name, or else x₁, x₂ and so on."""
     if problem.feature_names:
         return literal(problem.feature_names[column])
     return "x" if problem.n_features == 1 else f"x{column + 1}".translate(_SUBSCRIPTS)
@@ -88,6 +89,7 @@ def class_names(classes: Any) -> list[str]:
 
 
 def number(value: float, digits: int = 3) -> str:
+    """So many significant digits, with a true minus sign and no negative zero."""
     return f"{value + 0.0:.{digits}g}".replace("-", "−")
 
 

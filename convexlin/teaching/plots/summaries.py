@@ -9,18 +9,10 @@ import numpy as np
 from convexlin.linalg import Array
 from convexlin.problems import LeastSquares, MarginProblem
 from convexlin.solution import Solution
+from convexlin.teaching.inputs import coordinates, leads, require_solution
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.boundaries import caption
-from convexlin.teaching.plots.data import (
-    class_numbers,
-    coordinates,
-    leads,
-    require_solution,
-    shared_bound,
-    thinned,
-    thinning_note,
-    training_scores,
-)
+from convexlin.teaching.plots.data import class_numbers, shared_bound, thinned, thinning_note, training_scores
 from convexlin.teaching.plots.plane import extent
 from convexlin.validation import as_vector, refuse
 
@@ -78,7 +70,7 @@ def margins(solution: Solution, *, ax: Axes | None = None) -> Axes:
     """A histogram of every sample's margin ``y·f``. Those left of 0 are misclassified."""
     problem = require_solution(solution).problem
     numbers = class_numbers(problem, "solution")
-    lead = leads(training_scores(solution), numbers)
+    lead = leads(problem, training_scores(solution), problem.kept)
     low, high = extent(np.append(lead, [0.0, 1.0]), 0.02)
     width = (high - low) / np.clip(2 * len(lead) ** 0.5, 12, 60)
     edges = width * np.arange(np.floor(low / width), np.ceil(high / width) + 1)  # no bar straddles the boundary
@@ -105,7 +97,7 @@ def multipliers(solution: Solution, *, ax: Axes | None = None) -> Axes:
         alpha = 1 - alpha[np.arange(len(alpha)), numbers]
     groups = np.zeros_like(numbers) if problem.score_shape else numbers
     shown = thinned(groups, np.flatnonzero(alpha))
-    lead = leads(training_scores(solution, shown), numbers[shown])
+    lead = leads(problem, training_scores(solution, shown), problem.kept[shown])
 
     ax = style.axes(ax)
     for k, name in enumerate(["sample"] if problem.score_shape else style.class_names(problem.classes)):

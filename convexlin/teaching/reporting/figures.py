@@ -51,6 +51,7 @@ def _picture(plot: Plot, solution: Solution) -> str:
 
 
 def figures_html(solution: Solution) -> str:
+    """Every plot that suits the solution, with its caption."""
     figures = (
         f'<figure><img src="{_picture(plot, solution)}" alt="Plot: {plot.__name__}">'
         f"<figcaption>{html.escape(caption)}</figcaption></figure>"

@@ -13,6 +13,7 @@ _BEFORE_A_SIGN = frozenset("=≈≤≥<>(,\N{NO-BREAK SPACE}")  # after these, a
 
 
 def mathml(latex: str) -> str:
+    """A LaTeX formula as a ``<math>`` element."""
     # The library's own serialiser unescapes its whole output, and would let a "<" through as markup.
     root = require("latex2mathml.converter").convert_to_element(latex, display="block")
     root.attrib.clear()
@@ -28,6 +29,7 @@ def mathml(latex: str) -> str:
 
 
 def derivation_html(derivation: Derivation) -> str:
+    """Each section's title, prose and formulas."""
     parts = []
     for section in derivation.sections:
         cells = [cell for line in section.lines for piece in line.wrapped() for cell in piece.typeset()]

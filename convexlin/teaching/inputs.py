@@ -1,0 +1,45 @@
+"""What the teaching tools read from a problem or a solution."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from convexlin.linalg import Array
+from convexlin.problems import Problem
+from convexlin.solution import Solution
+from convexlin.validation import refuse
+
+
+def require_solution(solution: Any, argument: str = "solution") -> Solution:
+    """The argument, if it is a ``Solution``."""
+    if not isinstance(solution, Solution):
+        hint = "; solve it first, with convexlin.solve" * isinstance(solution, Problem)
+        raise refuse(argument, f"must be a Solution, not {type(solution).__name__}{hint}")
+    return solution
+
+
+def coordinates(problem: Problem) -> Array:
+    """The rows of positive weight, dense. For problems with few columns."""
+    X = problem.X[problem.kept]
+    return np.asarray(X.toarray() if scipy.sparse.issparse(X) else X)
+
+
+def signs(problem: Problem) -> Array:
+    """``y = ±1`` for every row, those of weight 0 included."""
+    return np.where(problem.y == np.asarray(problem.classes)[-1], 1.0, -1.0)
+
+
+def leads(problem: Problem, scores: Array, rows: Array | slice = slice(None)) -> Array:
+    """From the scores of some rows, their margins ``y·f``; for softmax, the true class's lead over the best other."""
+    own = problem.y[rows, None] == problem.classes
+    if scores.ndim == 1:
+        return np.where(own[:, 1], scores, -scores)
+    return np.asarray((scores * own).sum(axis=1) - np.where(own, -np.inf, scores).max(axis=1))
+
+
+def printable(value: Any) -> str:
+    """Someone's text on one line, with control characters spelled out."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
