@@ -27,6 +27,7 @@ _NEWTON_STEPS = 8
 
 
 def proof_from(size: Size, time_limit: float) -> Proof:
+    """The proof for a problem that is within the limits."""
     problem, hint = size.problem, size.hint
     method = _squares if isinstance(problem, LeastSquares) else _logistic if isinstance(problem, Logistic) else _svm
     with _PRECISION_LOCK, ctx.workprec(_PRECISION):

@@ -27,6 +27,7 @@ class Hint(NamedTuple):
 
 
 def hint_of(solution: Solution, given: Given) -> Hint:
+    """The solution's numbers, with 0 for any that is NaN or huge."""
     problem, point = given.problem, solution.point
     w = solution.scorer.coefficients if problem.kernel is None or point is None else point.w
     length = problem.n_features if problem.kernel is None else len(given.rows)

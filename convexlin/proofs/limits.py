@@ -58,6 +58,7 @@ class Size:
         self.n, self.d = len(given.rows), len(given.columns)
 
     def require_within_limits(self) -> None:
+        """Refuse a proof that is past any of ``LIMITS``. The sizes that are cheapest to measure come first."""
         problem, kernel, n = self.problem, self.problem.kernel, self.problem.n_samples
         _require({"rows": n, "cells in its non-empty columns": n * self.d, "non-zero entries": self.given.stored})
         _require({"non-zero entries": self.given.stored * math.ceil(self._data_bits / _WORD)})

@@ -35,6 +35,7 @@ def _spread(values: Vector, places: Array, length: int) -> Array:
 
 
 def exact_proof(data: Data, optimum: Optimum, own_objective: Rational | None) -> Proof:
+    """``own_objective`` is the value at the solution's own floats, if they are feasible."""
     given, problem = data.given, data.given.problem
     alpha, absent = _spread(optimum.alpha, given.rows, problem.n_samples), np.flatnonzero(problem.sample_weight == 0)
     if isinstance(data, RegressionData) and len(absent):  # a row of weight 0 still has a residual

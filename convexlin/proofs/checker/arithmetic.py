@@ -21,6 +21,7 @@ _FINEST = 1280  # binary places kept of a ball's end, which could otherwise have
 
 
 def require(condition: Any, statement: str) -> None:
+    """Refuse the proof unless ``condition``, which ``statement`` puts in words, holds."""
     if not condition:
         raise NoProofError(f"No proof: the point that was found fails the exact check that {statement}.")
 
@@ -65,6 +66,7 @@ def below(ball: Any) -> Rational:
 
 
 def above(ball: Any) -> Rational:
+    """A rational that is at least every number in a ball."""
     return -below(-ball)
 
 
@@ -77,6 +79,7 @@ class Matrix:
 
     @classmethod
     def of(cls, floats: Array) -> Matrix:
+        """The exact values of some floats."""
         stored = floats != 0
         ratios = [value.as_integer_ratio() for value in floats[stored].tolist()]
         denominator = max((power for _, power in ratios), default=1)  # all are powers of two
@@ -86,6 +89,7 @@ class Matrix:
 
     @cached_property
     def flint(self) -> Any:
+        """The integers as a FLINT matrix."""
         matrix, (rows, columns) = fmpz_mat(*self.shape), np.nonzero(self.integers)
         for row, column, value in zip(rows.tolist(), columns.tolist(), self.integers[rows, columns], strict=True):
             matrix[row, column] = value

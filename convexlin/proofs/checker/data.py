@@ -22,6 +22,8 @@ class Optimum(NamedTuple):
 
 
 class Bounds(NamedTuple):
+    """``lower ≤ optimal value ≤ upper``."""
+
     lower: Rational
     upper: Rational
 

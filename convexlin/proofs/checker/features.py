@@ -45,10 +45,13 @@ def _parts(rows: Array, columns: Array) -> Iterator[Array]:
 
 
 def linear_function(X: Matrix, w: Vector) -> Function:
+    """The function of an explicit ``w``."""
     return Function(X.times(w), dot(w, w))
 
 
 class Features(ABC):
+    """The rows as points ``φ(xᵢ)``."""
+
     def __init__(self, data: Data) -> None:
         self.X = data.X
 
@@ -58,11 +61,14 @@ class Features(ABC):
 
 
 class RationalFeatures(Features):
+    """Features whose Gram matrix is known exactly."""
+
     @abstractmethod
     def block(self, rows: Array, columns: Array) -> Matrix:
         """Part of the Gram matrix."""
 
     def times(self, rows: Array, columns: Array, values: Vector) -> Vector:
+        """``block(rows, columns) @ values``, a few rows at a time."""
         return np.concatenate([self.block(part, columns).times(values) for part in _parts(rows, columns)])
 
     def expansions(self, *coefficients: Vector) -> list[Function]:
@@ -75,6 +81,8 @@ class RationalFeatures(Features):
 
 
 class Linear(RationalFeatures):
+    """``φ(x) = x``."""
+
     def block(self, rows: Array, columns: Array) -> Matrix:
         return self.X[rows].products(self.X[columns])
 
@@ -85,6 +93,8 @@ class Linear(RationalFeatures):
 
 
 class Polynomial(RationalFeatures):
+    """``(gamma·xᵀz + coef0) ** degree``."""
+
     def __init__(self, data: Data, kernel: kernels.Polynomial) -> None:
         super().__init__(data)
         self.degree, self.gamma, self.coef0 = kernel.degree, rational(kernel.gamma), rational(kernel.coef0)
@@ -129,6 +139,8 @@ class Radial(Features):
 
 
 class Gaussian(Radial):
+    """The distance is ``‖x − z‖²``."""
+
     @cached_property
     def _squares(self) -> Vector:
         return (self.X.integers**2).sum(axis=1)
@@ -139,6 +151,8 @@ class Gaussian(Radial):
 
 
 class Laplacian(Radial):
+    """The distance is ``‖x − z‖₁``."""
+
     @cached_property
     def _limbs(self) -> Array:
         """Signed digits of ``X``'s integers, lowest first, short enough that machine integers sum them exactly."""
@@ -158,6 +172,7 @@ class Laplacian(Radial):
 
 
 def features_of(data: Data) -> Features:
+    """The features of the problem's kernel."""
     kernel = data.given.problem.kernel
     if kernel is None:
         return Linear(data)

@@ -36,6 +36,7 @@ def _penalty_conjugate(data: RegressionData, correlations: Vector) -> Rational:
 
 
 def squares_upper_bound(data: RegressionData, w: Vector, b: Rational) -> Rational:
+    """The least-squares objective at ``w`` and ``b``."""
     residuals = data.y - _scores(data, w, b)
     return dot(data.share * residuals, residuals) + _penalty(data, w)
 
@@ -64,6 +65,7 @@ def squares_optimum(data: RegressionData, w: Vector, b: Rational, combination: V
 
 
 def logistic_upper_bound(data: RegressionData, w: Vector, b: Rational) -> Rational:
+    """The logistic objective at ``w`` and ``b``, rounded up."""
     margins = data.y * _scores(data, w, b)
     # log(1 + exp(−m)), in a form that keeps the ball narrow for any m
     losses = (arb(max(-margin, ZERO)) + arb(-abs(margin)).exp().log1p() for margin in margins)
@@ -76,6 +78,7 @@ def _entropy(probability: Rational) -> arb:
 
 
 def logistic_lower_bound(data: RegressionData, alpha: Vector) -> Rational:
+    """The dual objective at ``alpha``, which must be exactly feasible, rounded down."""
     require((alpha >= 0).all() and (alpha <= 1).all(), "alpha is a probability")
     entropy = sum(_entropy(p) * share for p, share in zip(alpha, data.share, strict=True))
     return below(entropy) - _penalty_conjugate(data, _correlations(data, data.share * data.y * alpha))

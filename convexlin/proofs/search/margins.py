@@ -19,9 +19,8 @@ ROUNDED_BITS = 128
 def _box(data: MarginData) -> tuple[Vector, Vector]:
     """The bounds of ``θ = y·alpha``."""
     positive = data.y > 0
-    return np.where(positive, ZERO, -data.cost if data.loss == "hinge" else data.cap), np.where(
-        positive, data.cap, ZERO
-    )
+    floor = -data.cost if data.loss == "hinge" else np.full(data.n, None)
+    return np.where(positive, ZERO, floor), np.where(positive, data.cap, ZERO)
 
 
 def feasible_multipliers(data: MarginData, hint: Vector) -> Vector:
@@ -33,6 +32,7 @@ def feasible_multipliers(data: MarginData, hint: Vector) -> Vector:
 
 
 def exact_multipliers(data: MarginData, features: RationalFeatures, feasible: Vector, deadline: float) -> Vector:
+    """The optimal ``alpha``, from a feasible one."""
     return data.y * minimise(_Dual(data, features), data.y * feasible, deadline)
 
 

@@ -83,8 +83,8 @@ class _Walk:
         self.program, self.x, self.deadline = program, start.copy(), deadline
         order = _roomiest(start, program.lower, program.upper)
         free = order[((start != program.lower) & (start != program.upper))[order]]
-        if not len(free):  # the constraint on the sum needs one variable to answer for it
-            free = order[:1] if program.balanced else free
+        if program.balanced and not len(free):  # the constraint on the sum needs one variable to answer for it
+            free = order[:1]
         self.basis = program.independent(free)
         self.gradient, self.price = zeros(len(start)), ZERO
         self.stalled: set[tuple[int, ...]] = set()
@@ -137,9 +137,9 @@ class _Walk:
         slope, moving = self.gradient[entering] + self.price, np.append(self.basis, entering)
         sign = vector([-ONE if slope > 0 else ONE])
         column = self.program.times(moving, moving[-1:], sign)
-        step, price_step = (
-            self.program.solve(self.basis, -column[:-1], -sign[0]) if len(self.basis) else (sign[:0], ZERO)
-        )
+        step, price_step = zeros(0), ZERO
+        if len(self.basis):
+            step, price_step = self.program.solve(self.basis, -column[:-1], -sign[0])
         direction = np.concatenate([step, sign])
         curvature = dot(direction, column) + price_step * sign[0]
         length, blocking = self._reach(moving, direction, abs(slope) / curvature if curvature > 0 else None)

@@ -6,7 +6,19 @@ import numpy as np
 from flint import arb
 
 from convexlin.linalg import Array
-from convexlin.proofs.checker.arithmetic import ONE, ZERO, Rational, Vector, below, dot, rationals, total, vector, zeros
+from convexlin.proofs.checker.arithmetic import (
+    ONE,
+    ZERO,
+    Matrix,
+    Rational,
+    Vector,
+    below,
+    dot,
+    rationals,
+    total,
+    vector,
+    zeros,
+)
 from convexlin.proofs.checker.data import RegressionData
 from convexlin.proofs.search.pivots import Program, minimise, rebalanced
 from convexlin.proofs.search.systems import solve_bordered, solve_ridge
@@ -29,25 +41,28 @@ def exact_coefficients(data: RegressionData, hint: Vector, deadline: float) -> t
     if data.l1 != 0:
         parts = minimise(_Lasso(data), np.concatenate([np.maximum(hint, ZERO), np.minimum(hint, ZERO)]), deadline)
         w = parts[: data.d] + parts[data.d :]
-        return (
-            w,
-            dot(data.share, data.y) - dot(data.X.transposed_times(data.share), w) if data.intercept else ZERO,
-            None,
-        )
+        b = dot(data.share, data.y) - dot(data.X.transposed_times(data.share), w) if data.intercept else ZERO
+        return w, b, None
     columns = np.arange(data.d) if data.l2 != 0 else _independent_columns(data, np.arange(data.d))
-    X, fitted = data.X[:, columns], data.y
-    if len(columns) == data.d or len(columns) + data.intercept < data.n:  # otherwise the fit is perfect
-        w, b = solve_ridge(X, 2 * data.share, data.l2, data.y, zeros(len(columns)), _balance(data))
-        if len(columns) == data.d:
-            return w, b, None
-        fitted = None
+    X = data.X[:, columns]
+    if len(columns) == data.d:
+        return *_fit(data, X), None
 
     # The shortest w that gives the fitted values on independent rows gives them on all.
     rows = X.with_ones(data.intercept).T.independent_columns()
-    values = X[rows].times(w) + b if fitted is None else fitted[rows]
+    if len(columns) + data.intercept >= data.n:  # the fit is perfect
+        fitted = data.y[rows]
+    else:
+        w, b = _fit(data, X)
+        fitted = X[rows].times(w) + b
     combination, chosen = zeros(data.n), data.X[rows]
-    combination[rows], b = solve_bordered(chosen.products(chosen), zeros(len(rows)), values, _balance(data))
+    combination[rows], b = solve_bordered(chosen.products(chosen), zeros(len(rows)), fitted, _balance(data))
     return chosen.transposed_times(combination[rows]), b, combination
+
+
+def _fit(data: RegressionData, X: Matrix) -> tuple[Vector, Rational]:
+    """``w`` and ``b`` on some of the columns, without ``l1``."""
+    return solve_ridge(X, 2 * data.share, data.l2, data.y, zeros(X.shape[1]), _balance(data))
 
 
 class _Lasso(Program):
