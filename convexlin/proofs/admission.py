@@ -30,8 +30,8 @@ def prove(solution: Solution, *, time_limit: float = 60.0) -> Proof:
 
     The proof is about the data as given, each float taken as the rational that it is. The solution only says
     where to look. ``time_limit`` is the seconds after which no further step is begun to repair its active set
-    or to narrow the bounds. Raises ``NoProofError`` if the model has no proof or the solution is not optimal,
-    and ``InvalidProblemError`` past the size limits.
+    or to narrow the bounds; the first exact solve and the checks always run to their end. Raises ``NoProofError``
+    if the model has no proof or the solution is not optimal, and ``InvalidProblemError`` past the size limits.
 
     >>> import convexlin as cl
     >>> cl.prove(cl.solve(cl.HardMarginSVM([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))).exact
