@@ -1,6 +1,7 @@
 """What is assumed of CVXPY and its solvers: signs, options, interrupts, threads and forks."""
 
 import multiprocessing
+import subprocess
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -97,3 +98,18 @@ def test_solving_after_a_fork():
     child.join(60)
     child.kill()
     assert child.exitcode == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_softmax_pages_take_memory_linear_in_the_rows():
+    script = """
+import numpy as np
+import convexlin as cl
+
+X = np.random.default_rng(0).standard_normal((4000, 2))
+for side in (cl.primal, cl.dual):
+    side.formulate(cl.Softmax(X, np.arange(4000) % 3, l2=1)).solve("CLARABEL", polish=False, max_iter=1)
+print(next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1])
+"""
+    kilobytes = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
+    assert int(kilobytes) < 700_000

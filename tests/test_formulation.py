@@ -167,3 +167,9 @@ def test_a_constraint_on_no_coefficients_says_nothing():
     assert formulation.subject_to(nothing).solve().objective == pytest.approx(formulation.solve().objective)
     fit = formulation.subject_to(nothing, w >= 0).solve()
     assert [price.shape for price in fit.prices] == [(0,), (3,)]
+
+
+def test_likelihoods_take_fewer_entries():
+    X, y = np.ones((10_001, 1000)), np.arange(10_001) % 2
+    with pytest.raises(cl.InvalidProblemError, match="10,001,000 stored entries, past the limit of 10,000,000"):
+        cl.dual.formulate(cl.Logistic(X, y, l2=1))

@@ -75,7 +75,8 @@ def run(problem: cp.Problem, solver: str, options: dict[str, Any], read: Callabl
     verbose = bool(settings.pop("verbose", False))
     with _alone_and_quiet():
         try:
-            data, chain, inverse = problem.get_problem_data(solver, solver_opts=settings)
+            # CVXPY's default compiler, and its SciPy one, take memory quadratic in the rows on a softmax page.
+            data, chain, inverse = problem.get_problem_data(solver, canon_backend="COO", solver_opts=settings)
         except cp.SolverError as error:
             cone = "a quadratic objective" if problem.is_qp() else "the exponential cone"
             message = f"{solver} cannot solve this problem, which needs {cone}. Use CLARABEL, or name no solver."

@@ -2,11 +2,12 @@
 
 import math
 
-from convexlin.problems import Problem
+from convexlin.problems import Logistic, Problem, Softmax
 from convexlin.validation import refuse
 
 KERNEL_ROWS = 5_000  # a page holds the whole Gram matrix several times over
 ENTRIES = 30_000_000  # each is copied many times on its way to the solver
+LIKELIHOOD_ENTRIES = 10_000_000  # exponential cones take several times as long
 LONGER_SIDE = 500_000  # each row and column brings its own variables and cones
 SHORTER_SIDE = 10_000  # the solver's factor may fill a square of this side, however sparse X is
 
@@ -18,7 +19,7 @@ def require_within_limits(problem: Problem) -> None:
         sizes = [(rows.n, "rows under a kernel", KERNEL_ROWS)]
     else:
         sizes = [
-            (rows.stored, "stored entries", ENTRIES),
+            (rows.stored, "stored entries", LIKELIHOOD_ENTRIES if isinstance(problem, Logistic | Softmax) else ENTRIES),
             (rows.n, "rows", LONGER_SIDE),
             (rows.d, "columns", LONGER_SIDE),
             (min(rows.n, rows.d), "or more of both rows and columns", SHORTER_SIDE),
