@@ -25,13 +25,27 @@ def inner(left: Array, right: Array) -> float:
 
 def largest(values: Array) -> float:
     """The largest magnitude; 0 if there is none, NaN if any is."""
+    if values.size > 10_000:  # two passes cost less than a new array
+        return abs(float(max(values.max(), -values.min())))
     return float(np.abs(values).max(initial=0.0))
+
+
+def aligned_zeros(height: int, width: int) -> Array:
+    """A matrix that starts on a cache line, so that no vector load has to straddle two."""
+    spare = np.zeros(height * width + 8)
+    start = -spare.ctypes.data % 64 // 8
+    return spare[start : start + height * width].reshape(height, width)
+
+
+def aperiodic(count: int) -> Array:
+    """Numbers that fill [0, 1) evenly and follow no period: multiples of the golden ratio."""
+    multiples = np.arange(count) * 0.6180339887498949
+    return np.asarray(multiples - np.floor(multiples))
 
 
 def spread_sample(count: int, size: int) -> Array:
     """``size`` indices below ``count``, one from each equal stretch, at places that follow no period."""
-    steps = np.arange(size)
-    return np.asarray(steps * count // size + (steps * 0.6180339887498949 % 1 * (count // size)).astype(np.intp))
+    return np.asarray(np.arange(size) * count // size + (aperiodic(size) * (count // size)).astype(np.intp))
 
 
 def by_row(values: Array, like: Array) -> Array:

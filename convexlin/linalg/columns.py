@@ -12,6 +12,8 @@ from convexlin.linalg.threads import in_parts
 if TYPE_CHECKING:
     from convexlin.linalg.rows import Rows
 
+_FOLD = 8  # short rows are read this many at a time, as one long row that fills the vector registers
+
 
 class Columns(NamedTuple):
     """The least and greatest stored entry, the sum and the sum of squares of each column."""
@@ -22,26 +24,49 @@ class Columns(NamedTuple):
     squares: Array
 
 
-def survey(rows: Rows, source: Array | None = None, offset: Array | None = None) -> Columns:
-    """Summarise the columns; given a dense ``source``, while setting the rows to ``source − offset``."""
+def _blank(width: int) -> Array:
+    summary = np.zeros((4, width))
+    summary[0], summary[1] = np.inf, -np.inf
+    return summary
 
-    def task(start: int, stop: int) -> Columns:
-        part = Columns(np.full(rows.d, np.inf), np.full(rows.d, -np.inf), np.zeros(rows.d), np.zeros(rows.d))
-        if source is None or offset is None:
-            loops.survey(rows.data, start, stop, *part)
-            return part
+
+def _merged(summaries: list[Array]) -> Columns:
+    if len(summaries) == 1:
+        return Columns(*summaries[0])
+    low, high, total, squares = np.stack(summaries, axis=1)
+    return Columns(low.min(axis=0), high.max(axis=0), total.sum(axis=0), squares.sum(axis=0))
+
+
+def survey(rows: Rows) -> Columns:
+    """Summarise the columns."""
+
+    def task(start: int, stop: int) -> Array:
+        summary = _blank(rows.d)
+        loops.survey(rows.data, start, stop, *summary)
+        return summary
+
+    return _merged(in_parts(task, rows.n, 3 * rows.work - 20 * rows.d))
+
+
+def fill(rows: Rows, source: Array, offset: Array) -> Columns:
+    """Set the dense ``rows`` to ``source − offset``, and summarise them while they are in the cache."""
+
+    def fill_folded(start: int, stop: int, fold: int) -> list[Array]:
+        summary, shift = _blank(fold * rows.d), np.tile(offset, fold) if fold > 1 else offset
         direct = source.dtype == np.float64 and source.flags.c_contiguous
         for first, last in [(start, stop)] if direct else rows.blocks(start, stop, rows.d):
-            block = np.require(source[first:last], np.float64, ["C", "A"]).view()
+            block = np.require(source[first:last], np.float64, ["C", "A"]).reshape(-1, len(shift))
             block.flags.writeable = False  # one compiled form serves every input
-            loops.copy_and_survey(block, offset, rows.matrix[first:last], *part)
-        return part
+            loops.copy_and_survey(block, shift, rows.matrix[first:last].reshape(block.shape), *summary)
+        return list(summary.reshape(4, fold, rows.d).swapaxes(0, 1))
 
-    found, *others = in_parts(task, rows.n, 3 * rows.work)
-    for other in others:
-        low, high = np.minimum(found.low, other.low), np.maximum(found.high, other.high)
-        found = Columns(low, high, found.total + other.total, found.squares + other.squares)
-    return found
+    def task(start: int, stop: int) -> list[Array]:
+        if rows.d >= 32 or rows.stored < 60_000:
+            return fill_folded(start, stop, 1)
+        middle = stop - (stop - start) % _FOLD
+        return fill_folded(start, middle, _FOLD) + fill_folded(middle, stop, 1)
+
+    return _merged([summary for part in in_parts(task, rows.n, 2 * rows.work) for summary in part])
 
 
 def exact_offsets(rows: Rows) -> Array:

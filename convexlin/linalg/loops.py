@@ -99,21 +99,18 @@ def curve(X: Any, start: int, stop: int, weights: Array, z: Array, out: Array) -
 
 @compiled
 def sweep(X: Any, start: int, stop: int, z: Array, theta: Array, by_row: Array, by_column: Array) -> None:
+    b, pull, pull_sizes, total, mass = z[-1], by_column[0], by_column[1], 0.0, 0.0
     for i in range(start, stop):
-        score, size = z[-1], abs(z[-1])
+        score, size, factor = b, abs(b), theta[i]
         for k in range(row_length(X, i)):
             j, x = row_entry(X, i, k)
             score += x * z[j]
             size += abs(x * z[j])
+            pull[j] += factor * x
+            pull_sizes[j] += abs(factor * x)
         by_row[0, i], by_row[1, i] = score, size
-        factor = theta[i]
-        if factor != 0:
-            for k in range(row_length(X, i)):
-                j, x = row_entry(X, i, k)
-                by_column[0, j] += factor * x
-                by_column[1, j] += abs(factor * x)
-            by_column[0, -1] += factor
-            by_column[1, -1] += abs(factor)
+        total, mass = total + factor, mass + abs(factor)
+    pull[-1], pull_sizes[-1] = total, mass
 
 
 @compiled_exactly

@@ -10,7 +10,7 @@ from convexlin.linalg.threads import in_parts
 
 
 @compiled
-def _wrong_class(f: Array, y: Array, out: Array) -> None:
+def fill_wrong_class(f: Array, y: Array, out: Array) -> None:
     for i in range(len(f)):
         margin = y[i] * f[i]
         odds = decay(abs(margin))
@@ -38,7 +38,7 @@ def _softmax(f: Array, out: Array, flat: Array) -> None:
 def wrong_class(f: Array, y: Array) -> Array:
     """``1/(1 + exp(y·f))``."""
     out = np.empty(len(f))
-    in_parts(lambda a, b: _wrong_class(f[a:b], y[a:b], out[a:b]), len(f), 10 * len(f))
+    in_parts(lambda a, b: fill_wrong_class(f[a:b], y[a:b], out[a:b]), len(f), 10 * len(f))
     return out
 
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.linalg import Array
-from convexlin.linalg.compiled import compiled, row_entry, row_length
+from convexlin.linalg import Array, aligned_zeros
+from convexlin.linalg.compiled import by_storage, compiled, row_entry, row_length
 
-WIDEST = 320  # columns; beyond, BLAS is as fast
-_BLOCK = 264  # rows; a power of two would map every column to the same cache lines
+WIDEST = 1000  # columns; beyond, BLAS is as fast
+_BLOCK = 520  # rows; a power of two would map every column to the same cache lines
 
 
 @compiled
@@ -36,8 +36,24 @@ def _add_tiles(B: Array, count: int, out: Array) -> None:
     # fmt: on
 
 
-@compiled
-def _transpose(X: Any, chosen: Array, factors: Array, last: int, B: Array) -> None:
+def _transpose_dense(X: Any, chosen: Array, factors: Array, last: int, B: Array) -> None:
+    end = len(chosen) - 1
+    for m in range(0, len(chosen), 4):  # four rows fill half a cache line; a last group repeats its last row
+        p, q, r = min(m + 1, end), min(m + 2, end), min(m + 3, end)
+        rows = X[chosen[m]], X[chosen[p]], X[chosen[q]], X[chosen[r]]
+        shares = factors[m], factors[p], factors[q], factors[r]
+        for j in range(last):
+            column = shares[0] * rows[0][j], shares[1] * rows[1][j], shares[2] * rows[2][j], shares[3] * rows[3][j]
+            for k in range(4):
+                B[j, np.uint64(m + k)] = column[k]
+        for k in range(4):
+            B[last, m + k] = shares[k]
+
+
+def _transpose_sparse(X: Any, chosen: Array, factors: Array, last: int, B: Array) -> None:
+    for j in range(last):
+        for m in range(len(chosen)):
+            B[j, m] = 0.0
     for m in range(len(chosen)):
         for k in range(row_length(X, chosen[m])):
             j, x = row_entry(X, chosen[m], k)
@@ -45,11 +61,12 @@ def _transpose(X: Any, chosen: Array, factors: Array, last: int, B: Array) -> No
         B[last, m] = factors[m]
 
 
+_transpose = by_storage(_transpose_dense, _transpose_sparse)
+
+
 @compiled
-def _gram(X: Any, chosen: Array, factors: Array, last: int, clear: bool, B: Array, out: Array) -> None:
+def _gram(X: Any, chosen: Array, factors: Array, last: int, B: Array, out: Array) -> None:
     for first in range(0, len(chosen), _BLOCK):
-        if clear:
-            B.fill(0.0)
         _transpose(X, chosen[first : first + _BLOCK], factors[first:], last, B)
         _add_tiles(B, min(_BLOCK, len(chosen) - first), out)
 
@@ -61,7 +78,6 @@ def _coupled_gram(
     ones, shares = np.ones(_BLOCK), np.empty((coupling.shape[1], _BLOCK))
     for first in range(0, len(chosen), _BLOCK):
         block = chosen[first : first + _BLOCK]
-        rows.fill(0.0)
         _transpose(X, block, ones, len(rows) - 1, rows)
         for m in range(len(block)):
             for k in range(len(shares)):
@@ -74,18 +90,18 @@ def _coupled_gram(
 
 def _buffers(size: int) -> tuple[Array, Array]:
     padded = -(-size // 4) * 4
-    return np.zeros((padded, _BLOCK)), np.zeros((padded, padded))
+    return aligned_zeros(padded, _BLOCK), np.zeros((padded, padded))
 
 
 def gram(X: Any, d: int, chosen: Array, weights: Array) -> Array:
     """The lower triangle of ``Σₘ weights[m]·x̃x̃ᵀ`` over the rows ``chosen[m]``."""
     B, out = _buffers(d + 1)
-    _gram(X, chosen, np.sqrt(weights), d, isinstance(X, tuple), B, out)
+    _gram(X, chosen, np.sqrt(weights), d, B, out)
     return out[: d + 1, : d + 1]
 
 
 def coupled_gram(X: Any, d: int, chosen: Array, coupling: Array, columns: Array, classes: Array) -> Array:
     """The lower triangle of ``Σᵢ uuᵀ`` over the rows ``chosen``, where ``uₑ = x̃ᵢ[columnsₑ]·couplingᵢ[classesₑ]``."""
     B, out = _buffers(len(columns))
-    _coupled_gram(X, chosen, coupling, columns, classes, np.empty((d + 1, _BLOCK)), B, out)
+    _coupled_gram(X, chosen, coupling, columns, classes, aligned_zeros(d + 1, _BLOCK), B, out)
     return out[: len(columns), : len(columns)]

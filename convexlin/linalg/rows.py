@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import Array, loops, products
-from convexlin.linalg.columns import Columns, exact_offsets, survey
+from convexlin.linalg.columns import Columns, exact_offsets, fill, survey
 from convexlin.linalg.probabilities import row_maxima
 from convexlin.linalg.threads import in_parts
 
@@ -54,7 +54,7 @@ class Rows:
             copy.sum_duplicates()
             return cls(copy)
         rows = cls(np.empty(matrix.shape))
-        rows.columns = survey(rows, matrix, np.zeros(rows.d))
+        rows.columns = fill(rows, matrix, np.zeros(rows.d))
         return rows
 
     @cached_property
@@ -68,7 +68,7 @@ class Rows:
             self.matrix.data -= offset[self.matrix.indices]
             del self.columns
         elif offset.any():
-            self.columns = survey(self, self.matrix, offset)
+            self.columns = fill(self, self.matrix, offset)
         return offset
 
     def shifted(self, offset: Array) -> Rows:
@@ -84,7 +84,7 @@ class Rows:
     @staticmethod
     def blocks(start: int, stop: int, width: int) -> Iterator[tuple[int, int]]:
         """Bounds of consecutive blocks of rows that fit the cache at the given width."""
-        step = max(BLOCK // max(width, 1), 256)
+        step = max(BLOCK // max(width, 1) // 64, 4) * 64
         return ((first, min(first + step, stop)) for first in range(start, stop, step))
 
     def take(self, chosen: Array | slice) -> Rows:

@@ -244,9 +244,13 @@ class Problem(ABC):
                 f"gives {count:,} coefficients, past the limit of {LARGEST_FACTORED:,} {case}",
             )
 
+    @cached_property
+    def shifted(self) -> Array:
+        """The columns that have an offset."""
+        return np.flatnonzero(self.offset != 0)
+
     def _shift(self, w: Array) -> Any:
-        moved = np.flatnonzero(self.offset)
-        return self.offset[moved] @ w[moved]
+        return self.offset[self.shifted] @ w[self.shifted]
 
     def coefficients(self, w: Array, b: Any) -> Array:
         """``z`` for the user's ``w`` and ``b``."""

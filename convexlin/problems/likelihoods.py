@@ -96,6 +96,14 @@ class CrossEntropy(SmoothLoss):
 
         return misses(alpha, self.target, self.weight)
 
+    def shrunk(self, alpha: Array, factor: float) -> Array:
+        return self.alpha_of(factor * self.theta(alpha))
+
+    def unweighted(self, alpha: Array) -> Array:
+        from convexlin.linalg.probabilities import misses
+
+        return misses(alpha, self.target, np.ones(len(alpha)))
+
     def alpha_of(self, theta: Array) -> Array:
         alpha: Array = theta / -self.weight[:, None]
         alpha.put(self._own, alpha.take(self._own) + 1)

@@ -70,6 +70,14 @@ class SmoothLoss(Loss):
     def alpha_of(self, theta: Array) -> Array:
         """The inverse of ``theta``."""
 
+    def shrunk(self, alpha: Array, factor: float) -> Array:
+        """The dual variable whose ``θ`` is ``factor`` times as large."""
+        return factor * alpha
+
+    def unweighted(self, alpha: Array) -> Array:
+        """``θ`` per unit of weight, up to a sign and a constant factor."""
+        return alpha
+
     @abstractmethod
     def curvature(self, alpha: Array) -> Curvature:
         """``∇²L`` at the scores to which ``alpha`` belongs."""

@@ -84,6 +84,14 @@ class LeastSquares(Regression):
         return SquaredError(self.target, self.weight / self.weight.sum(), self.intercept)
 
     @property
+    def target_moments(self) -> Array:
+        """``X̃ᵀ diag(weight) y``."""
+        target, moments = self.shared.get("target", (None, None))
+        if target is not self.target:
+            self.shared["target"] = self.target, (moments := self.rows.pull(self.weight * self.target))
+        return np.asarray(moments)
+
+    @property
     def is_wide(self) -> bool:
         """Whether ``X`` is better factored from the side of its rows."""
         return self.rows.d > max(self.rows.n, 300) and self.rows.n <= LARGEST_FACTORED

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.linalg.compiled import compiled, row_add, row_dot, row_length
+from convexlin.linalg.compiled import compiled, row_add, row_dot, row_length, row_prefetch
 from convexlin.linalg.rows import Rows
 from convexlin.solvers.box import Box
 from convexlin.solvers.watch import Watch
 
 VISIT = 40  # multiply-adds; the cost of reaching a row in random order
+AHEAD = 3  # rows
 
 
 @compiled
@@ -45,7 +46,8 @@ def _sweeps(
     while True:
         shuffle(order)
         worst = 0.0
-        for i in order:
+        for m, i in enumerate(order):
+            row_prefetch(X, order[min(m + AHEAD, len(order) - 1)])
             spent += row_length(X, i) + VISIT
             push = target[i] - row_dot(X, i, z) - z[-1] - stiffness * total - ridge[i] * theta[i]
             excess[i] = -abs(push)

@@ -35,13 +35,11 @@ def _candidates(
     from convexlin.solvers import least_squares, newton, steps
 
     assert isinstance(problem, Regression)
-    if (
-        isinstance(problem, LeastSquares)
-        and not problem.l1
-        and problem.limits is None
-        and (not problem.l2 or (not problem.is_wide and steps.hessian_passes(problem) < 100))
-    ):
-        return "direct", least_squares.candidates(problem, start)
+    if isinstance(problem, LeastSquares) and problem.limits is None:
+        if problem.l1:
+            return "proximal Newton", least_squares.lasso_candidates(problem, start, tol, watch)
+        if not problem.l2 or (not problem.is_wide and steps.hessian_passes(problem) < 100):
+            return "direct", least_squares.candidates(problem, start)
     return "proximal Newton" if problem.l1 else "Newton", newton.candidates(problem, start, tol, watch)
 
 

@@ -1,4 +1,4 @@
-"""Least squares and ridge by a direct factorisation, refined in twice the working precision."""
+"""Least squares from the Gram matrix: a direct factorisation, refined in twice the working precision."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ import numpy as np
 from convexlin.linalg import EPS, Array, inner, largest
 from convexlin.linalg.span import Span
 from convexlin.problems import LeastSquares, Point
+from convexlin.solvers import newton
+from convexlin.solvers.watch import Watch
 
 _CHEAP_TO_REFINE = 50_000  # entries of X
 
@@ -17,23 +19,43 @@ def candidates(problem: LeastSquares, start: Point | None) -> Iterator[Point]:
     if problem.is_wide and not problem.l2:
         yield _from_the_rows(problem)
         return
-    rows, weight, y = problem.rows, problem.weight, problem.target
+    rows, weight = problem.rows, problem.weight
     ridge = problem.l2 * float(weight.sum()) / 2
     span = (
         problem.span
         if not ridge
         else Span(rows, weight, problem.intercept, ridge=ridge, offset=problem.offset, gram=problem.moments)
     )
+
+    def corrected(z: Array, pull: Array) -> tuple[Array, Array]:
+        z = span.least_norm(z + span.solve(pull - ridge * np.append(z[:-1], 0)))
+        return z, _residual(problem, z)
+
     z = np.zeros(rows.d + 1) if start is None else problem.coefficients(start.w, start.b)
-    z += span.solve(rows.pull(weight * (y if start is None else y - rows.scores(z))) - ridge * np.append(z[:-1], 0))
-    z = span.least_norm(z)
-    residual = y - rows.scores(z)
+    z, residual = corrected(z, problem.target_moments if start is None else rows.pull(weight * _residual(problem, z)))
     if rows.stored > _CHEAP_TO_REFINE and span.condition < 1e4:
         if span.condition > 30 * (rows.d + 1) ** 0.5:  # one plain refinement is as accurate as a QR factorisation
-            z = span.least_norm(z + span.solve(rows.pull(weight * residual) - ridge * np.append(z[:-1], 0)))
-            residual = y - rows.scores(z)
+            z, residual = corrected(z, rows.pull(weight * residual))
         yield problem.point(z, residual)
     yield problem.point(*_refined(problem, span, ridge, z, residual))
+
+
+def lasso_candidates(problem: LeastSquares, start: Point | None, tol: float, watch: Watch) -> Iterator[Point]:
+    """Where the Gram matrix is cheap, one step on it solves the lasso, unless its rounding calls for Newton's."""
+    from convexlin.solvers.sparse_steps import SparseSteps
+
+    steps = SparseSteps(problem, False, watch)
+    if steps.all_at_once and problem.rows.stored > _CHEAP_TO_REFINE:
+        z = np.zeros(problem.rows.d + 1) if start is None else problem.coefficients(start.w, start.b)
+        pull = (problem.target_moments - problem.moments @ z) * (2 / problem.moments[-1, -1])
+        z += steps.step(z, pull, problem.target, 1.0)
+        yield (start := problem.point(z, _residual(problem, z)))
+    yield from newton.candidates(problem, start, tol, watch)
+
+
+def _residual(problem: LeastSquares, z: Array) -> Array:
+    scores = problem.rows.scores(z)
+    return np.subtract(problem.target, scores, out=scores)
 
 
 def _refined(problem: LeastSquares, span: Span, ridge: float, z: Array, residual: Array) -> tuple[Array, Array]:

@@ -131,7 +131,7 @@ class _Machine:
         from convexlin.solvers.coordinates import ascend
 
         self.z[:-1] = self.rows.pull(self.theta)[:-1]
-        goal, budget = tol * self.unit / 10, min(self._newton_cost() / 2, 2000.0 * self.rows.stored)
+        goal, budget = tol * self.unit / 3, min(self._newton_cost() / 2, 2000.0 * self.rows.stored)
         violation = ascend(self.rows, self.box, self.theta, self.z, self.intercept, goal, budget, self.watch)
         free = np.abs(self.theta[self.box.is_free(self.theta)])
         if len(free) and violation < 0.1:

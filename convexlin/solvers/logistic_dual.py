@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.linalg.compiled import compiled, row_add, row_dot
+from convexlin.linalg.compiled import compiled, row_add, row_dot, row_prefetch
 from convexlin.problems import Logistic, Point
-from convexlin.solvers.coordinates import shuffle
+from convexlin.solvers.coordinates import AHEAD, shuffle
 from convexlin.solvers.watch import Watch
 
 
@@ -35,7 +35,8 @@ def _sweep(
     total = 0.0
     for i in range(len(y)):
         total += y[i] * pulls[i] * alpha[i]
-    for i in order:
+    for m, i in enumerate(order):
+        row_prefetch(X, order[min(m + AHEAD, len(order) - 1)])
         error = logits[i] + y[i] * (row_dot(X, i, z) + z[-1] + stiffness * total)
         q, old, u = pulls[i] * (squares[i] + stiffness), alpha[i], logits[i]
         new = old

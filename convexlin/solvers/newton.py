@@ -1,4 +1,4 @@
-"""Newton's method for a smooth loss with any penalty: the outer loop and its line search."""
+"""Newton's method for a smooth loss with any penalty: where it starts, and when it stops."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from convexlin.linalg import Array, by_row, inner, largest, spread_sample
+from convexlin.linalg import Array, inner, largest, spread_sample
 from convexlin.problems import LeastSquares, Logistic, Point, Regression
+from convexlin.solvers.iterates import Iterate, iterate_at, line_search, pull_of
 from convexlin.solvers.steps import SmoothSteps, Steps, hessian_passes
 from convexlin.solvers.watch import Watch
-from convexlin.verifier.projection import stationarity_scale
+from convexlin.verifier.regression import stationarity_scale
 
 _MOST_STEPS = 300
 _CHEAP_TO_OVERSOLVE = 20_000  # entries of X
@@ -72,57 +73,50 @@ def _constant_model(problem: Regression) -> Array:
 
 
 def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: float, watch: Watch) -> Point:
-    rows, loss, penalty = problem.rows, problem.terms, problem.penalty
-    z = problem.coefficients(start.w, start.b)
-    scores = rows.scores(z) if z[:-1].any() else np.zeros((rows.n, *z.shape[1:])) + z[-1]
-    alpha = loss.alpha_at(scores)
-    theta, previous, descent, stalls = loss.theta(alpha), np.inf, np.inf, 0
-    may_separate = not penalty and problem.limits is None and not isinstance(problem, LeastSquares)
+    """Step until the relative gradient is below ``goal``; for a goal of 0, until only rounding is left."""
+    loss, penalty, careful = problem.terms, problem.penalty, not goal
+    here = iterate_at(problem, problem.coefficients(start.w, start.b), careful)
+    descent, stalls = np.inf, 0
     for _ in range(_MOST_STEPS):
-        pull = _pull(problem, theta, exact=not goal)
-        force = pull - steps.constraint_force()
+        z, size = here.z, here.theta_size * loss.unit
+        force = here.pull - steps.constraint_force()
         force[:-1] -= penalty.nearest_subgradient(z[:-1], force[:-1])
-        theta_size = loss.theta_size(theta)
-        error, size = largest(force / stationarity_scale(problem, z[:-1], theta_size)), theta_size * loss.unit
-        if (
-            error <= goal
-            and (penalty or descent <= tol * size)
-            and problem.limits is None
-            and _gap_is_small(problem, z, force, scores, tol)
-        ):
+        error = largest(force / stationarity_scale(problem, z[:-1], here.theta_size))
+        stationary = error <= goal and (penalty or descent <= tol * size) and problem.limits is None
+        if stationary and _gap_is_small(problem, z, force, here.scores, tol):
             break
-        if may_separate and theta_size < 0.5 and largest(theta / by_row(loss.weight, theta)) < 0.5:
+        if _has_separated(problem, here) or not watch.allows_more(min(error, 1.0) ** 2):
             break
-        if not watch.allows_more(min(error, 1.0) ** 2):
-            break
-        step = steps.step(z, pull, alpha, error)
-        change = rows.scores(step)
-        previous = descent
-        descent = inner(pull, step) - problem.l2 * inner(z[:-1], step[:-1]) - _l1_change(problem, z, step)
+        step, previous = steps.step(z, here.pull, here.alpha, error), descent
+        descent = inner(here.pull, step) - problem.l2 * inner(z[:-1], step[:-1]) - _l1_change(problem, z, step)
         if not np.isfinite(descent):
             break
-        # A saturated sample's loss falls by a factor of e per step, and a nearly exact fit costs little but its penalty.
-        faint = 1e-15 * size if goal or not penalty else min(1e-15 * size, 1e-10 * penalty.value(z[:-1]))
-        stalls = stalls + 1 if abs(descent) <= faint and not abs(descent) < abs(previous) / (3 if goal else 2) else 0
+        # A nearly exact fit costs little but its penalty, and a saturated sample's loss falls by only e per step.
+        faint = min(1e-15 * size, 1e-10 * penalty.value(z[:-1])) if careful and penalty else 1e-15 * size
+        stalls = stalls + 1 if abs(previous) / (2 if careful else 3) <= abs(descent) <= faint else 0
         if stalls > 1 or abs(descent) <= 1e-32 * size:
-            # Scores are rounded, so θ(scores) is noisier than the linear model that this step solves.
-            curvature = loss.curvature(alpha)
-            theta, z = theta - curvature.times(change), z + step
-            for _ in range(0 if goal else 2):
-                step = steps.step(z, _pull(problem, theta, exact=True), alpha, error)
-                theta, z = theta - curvature.times(rows.scores(step)), z + step
-            alpha = loss.clip(loss.alpha_of(theta))
+            here = _last_steps(problem, here, steps, step, error, careful)
             break
-        t, scores, alpha, theta = _line_search(problem, scores, theta, change, step, descent, steps.may_lengthen)
-        z = z + t * step
-    point = problem.point(steps.tidy(z), alpha, steps.prices)
-    return replace(point, b=point.b - point.b.mean()) if z.ndim == 2 and problem.limits is None else point
+        here = line_search(problem, here, step, descent, steps.longest, careful)
+    point = problem.point(steps.tidy(here.z), here.alpha, steps.prices)
+    return replace(point, b=point.b - point.b.mean()) if here.z.ndim == 2 and problem.limits is None else point
 
 
-def _pull(problem: Regression, theta: Array, exact: bool) -> Array:
-    pull = problem.rows.pull(theta, exact=exact)
-    pull[-1] *= problem.intercept
-    return pull
+def _has_separated(problem: Regression, here: Iterate) -> bool:
+    """Whether every sample's own class is the likelier, in a problem that then has no optimum."""
+    if problem.penalty or problem.limits is not None or isinstance(problem, LeastSquares) or here.theta_size >= 0.5:
+        return False
+    return largest(problem.terms.unweighted(here.alpha)) < 0.5
+
+
+def _last_steps(problem: Regression, here: Iterate, steps: Steps, step: Array, error: float, careful: bool) -> Iterate:
+    """Scores are rounded, so ``θ(scores)`` is noisier than the linear model that a step solves. Follow the model."""
+    loss = problem.terms
+    z, theta, curvature = here.z, loss.theta(here.alpha), loss.curvature(here.alpha)
+    for count in range(3 if careful else 1):
+        step = steps.step(z, pull_of(problem, theta, exact=True), here.alpha, error) if count else step
+        z, theta = z + step, theta - curvature.times(problem.rows.scores(step))
+    return here._replace(z=z, alpha=loss.clip(loss.alpha_of(theta)))
 
 
 def _l1_change(problem: Regression, z: Array, step: Array) -> float:
@@ -141,30 +135,3 @@ def _gap_is_small(problem: Regression, z: Array, force: Array, scores: Array, to
     gap += problem.l1 and largest(force[:-1]) * float(np.abs(z[:-1]).sum()) * 2
     cost = problem.penalty.value(z[:-1])
     return gap <= tol / 4 * cost or gap <= tol / 4 * (cost + problem.terms.value(scores))
-
-
-def _line_search(
-    problem: Regression, scores: Array, theta: Array, change: Array, step: Array, descent: float, may_lengthen: bool
-) -> tuple[float, Array, Array, Array]:
-    """A step length at which the slope has all but vanished. Slopes stay accurate where values would not."""
-    loss, bend = problem.terms, problem.l2 * inner(step[:-1], step[:-1])
-    t, low, high, low_slope, high_slope = 1.0, 0.0, np.inf, -descent, np.inf
-    rounding = 1e-15 * loss.unit * largest(theta[:: len(theta) // 1000 + 1])
-    for remaining in range(40, -1, -1):
-        moved = scores + change if t == 1 else scores + t * change
-        alpha = loss.alpha_at(moved)
-        new_theta = loss.theta(alpha)
-        if descent <= rounding or not remaining:  # no descent means rounding, or a step to feasibility
-            break
-        slope = inner(theta - new_theta, change) + t * bend - descent
-        enough = slope >= -0.25 * descent or (high == np.inf and (not may_lengthen or t >= 4))
-        # Far into saturation a small slope upwards says nothing of how high the loss has climbed.
-        if enough and (slope <= 1e-6 * descent or (slope <= 0.1 * descent and t * largest(change) < 20 * loss.unit)):
-            break
-        if slope > 0:
-            high, high_slope = t, slope
-        else:
-            low, low_slope = t, slope
-        share = min(max(low_slope / (low_slope - high_slope), 0.1), 0.9) if remaining % 3 else 0.25
-        t = low + share * (high - low) if high < np.inf else t * min(2.5, 1.2 * descent / max(descent + slope, 1e-300))
-    return t, moved, alpha, new_theta

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import scipy.linalg
 
-from convexlin.linalg import EPS, TINY, Array
+from convexlin.linalg import EPS, TINY, Array, aperiodic
 from convexlin.problems import MarginProblem
 from convexlin.solvers.watch import Watch
 from convexlin.verifier.witnesses import LARGEST_LIFT, features, raise_if_overlapping, row_identities
@@ -46,7 +46,7 @@ def refute_separability(problem: MarginProblem, suspicion: Array, watch: Watch) 
     n, y = problem.rows.n, problem.target
     rank = np.empty(n)
     for side in (y > 0, y < 0):  # take the two classes in step, and ties from all over the data
-        order = np.lexsort((np.arange(side.sum()) * 0.6180339887 % 1, -suspicion[side]))
+        order = np.lexsort((aperiodic(side.sum()), -suspicion[side]))
         rank[np.flatnonzero(side)[order]] = np.arange(len(order))
     order, size = np.argsort(rank, kind="stable"), 64
     while not watch.expired:

@@ -24,8 +24,8 @@ _CHEAP_HESSIAN = 25  # passes
 class Steps(ABC):
     """A rule for Newton steps."""
 
-    #: Whether a step may be taken further than its own length.
-    may_lengthen = False
+    #: How many times its own length a step may be taken.
+    longest = 1.0
     prices: Array | None = None
 
     def __init__(self, problem: Regression) -> None:
@@ -62,7 +62,7 @@ def _by_rows(problem: Regression) -> bool:
 
 
 class SmoothSteps(Steps):
-    may_lengthen = True
+    longest = 4.0
 
     def __init__(self, problem: Regression, careful: bool) -> None:
         super().__init__(problem)

@@ -44,9 +44,10 @@ class Pair:
         self.z = problem.coefficients(point.w, point.b) if problem.kernel is None else np.append(point.w, point.b)
         self.w = self.z[:-1]
         #: How much larger than its centred form the user's intercept is, which coarsens every score.
-        self.offset_size = largest(np.abs(problem.offset) @ np.abs(self.w)) if problem.kernel is None else 0.0
+        shifted = problem.shifted if problem.kernel is None else problem.shifted[:0]
+        self.offset_size = largest(np.abs(problem.offset[shifted]) @ np.abs(self.w[shifted]))
         #: ``Gᵀμ``, with which the side constraints push back on ``z``, and the size of its terms.
-        self.force = self.force_sizes = np.zeros_like(self.z)
+        self.force = self.force_sizes = np.zeros(self.z.shape)
         self.priced_slack = self.priced_bounds = self.priced_noise = 0.0
         if (limits := problem.limits) is not None:
             assert point.prices is not None
@@ -66,10 +67,17 @@ class Pair:
         self.priced_bounds = inner(prices, self.problem.limits.h)
 
     def judge(
-        self, residuals: Any, complaint: str, *, floor: float = 0.0, of: str | None = None, unit: float = 1.0
+        self,
+        residuals: Any,
+        complaint: str,
+        *,
+        floor: float = 0.0,
+        of: str | None = None,
+        per: float = 1.0,
+        unit: float = 1.0,
     ) -> Check:
-        """Compare a residual with the tolerance. ``of`` says what an array of residuals runs over."""
-        residual, floor = float(residuals if of is None else residuals.max(initial=0.0)), float(floor)
+        """Compare ``residuals/per`` with ``tol·unit``. ``of`` says what an array of residuals runs over."""
+        residual, floor = float(residuals if of is None else residuals.max(initial=0.0)) / per, float(floor)
         tolerance = max(self.tol * unit, floor, TINY)
         if math.isnan(residual + floor):
             complaint = "a value is not a finite number"
@@ -79,7 +87,7 @@ class Pair:
             return Check(False, residual, tolerance, floor, (), f"float64 rounding alone can cost {floor:.1e}")
         places: Any = ()
         if of is not None:
-            each = np.nan_to_num(residuals.reshape(len(residuals), -1).max(axis=1), nan=np.inf)
+            each = np.nan_to_num(residuals.reshape(len(residuals), -1).max(axis=1) / per, nan=np.inf)
             broken = np.flatnonzero(each > tolerance)
             places = broken[np.argsort(-each[broken], kind="stable")[:5]]
             places = self.problem.kept[places] if of == "sample" else places
@@ -126,7 +134,7 @@ class Pair:
         loss = self.problem.terms
         theta = loss.theta(alpha)
         excess = self.imbalance(theta)
-        if excess > 4 * NOISE * float(np.abs(theta).sum()):
+        if excess and excess > 4 * NOISE * float(np.abs(theta).sum()):
             alpha = loss.balance(alpha, self.force[-1])
             theta = loss.theta(alpha)
         return alpha, theta, excess
