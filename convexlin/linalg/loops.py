@@ -63,11 +63,14 @@ def row_squares(X: Any, out: Array) -> None:
 
 @compiled
 def column_squares(X: Any, start: int, stop: int, weights: Array, out: Array) -> None:
+    total = 0.0
     for i in range(start, stop):
+        weight = weights[i]
         for k in range(row_length(X, i)):
             j, x = row_entry(X, i, k)
-            out[j] += weights[i] * x * x
-        out[-1] += weights[i]
+            out[j] += weight * x * x
+        total += weight
+    out[-1] = total
 
 
 @compiled
@@ -194,17 +197,6 @@ def times_sparse(X: Any, W: Any, out: Array) -> None:
         for k in range(row_length(X, i)):
             j, x = row_entry(X, i, k)
             row_add(W, np.int64(j), x, row)
-
-
-@compiled
-def pull_matrix(X: Any, start: int, stop: int, theta: Array, out: Array) -> None:
-    for i in range(start, stop):
-        for k in range(row_length(X, i)):
-            j, x = row_entry(X, i, k)
-            for c in range(theta.shape[1]):
-                out[j, c] += x * theta[i, c]
-        for c in range(theta.shape[1]):
-            out[-1, c] += theta[i, c]
 
 
 @compiled

@@ -18,7 +18,8 @@ def fill_wrong_class(f: Array, y: Array, out: Array) -> None:
 
 
 @compiled
-def _softmax(f: Array, out: Array, flat: Array) -> None:
+def fill_softmax(f: Array, out: Array) -> None:
+    flat = out.reshape(out.size)
     for i in range(len(f)):
         top = f[i, 0]
         for k in range(f.shape[1]):
@@ -45,7 +46,7 @@ def wrong_class(f: Array, y: Array) -> Array:
 def softmax(f: Array) -> Array:
     """Each row's exponentials, scaled to sum to 1."""
     out = np.empty(f.shape)
-    in_parts(lambda a, b: _softmax(f[a:b], out[a:b], out[a:b].reshape(-1)), len(f), 20 * f.size)
+    in_parts(lambda a, b: fill_softmax(f[a:b], out[a:b]), len(f), 20 * f.size)
     return out
 
 
@@ -56,15 +57,23 @@ def both_classes(f: Array) -> Array:
 
 
 @compiled
+def fill_misses(alpha: Array, target: Array, factors: Array, out: Array) -> float:
+    """Returns ``Σ out²/factors``."""
+    total = 0.0
+    for i in range(len(alpha)):
+        wrong, square, factor = 0.0, 0.0, factors[i]
+        for k in range(alpha.shape[1]):
+            share = alpha[i, k] if k != target[i] else 0.0
+            out[i, k], wrong, square = -factor * share, wrong + share, square + share * share
+        out[i, target[i]] = factor * wrong
+        total += factor * (square + wrong * wrong)
+    return total
+
+
 def misses(alpha: Array, target: Array, factors: Array) -> Array:
     """``factors·(indicator − alpha)``, with the own class's entry summed from the others'."""
     out = np.empty(alpha.shape)
-    for i in range(len(alpha)):
-        wrong = 0.0
-        for k in range(alpha.shape[1]):
-            out[i, k] = -factors[i] * alpha[i, k]
-            wrong += alpha[i, k] if k != target[i] else 0.0
-        out[i, target[i]] = factors[i] * wrong
+    in_parts(lambda a, b: fill_misses(alpha[a:b], target[a:b], factors[a:b], out[a:b]), len(out), 6 * out.size)
     return out
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from convexlin.linalg import Array, loops, products
+from convexlin.linalg import Array, lanes, loops, products
 from convexlin.linalg.columns import Columns, exact_offsets, fill, survey
 from convexlin.linalg.probabilities import row_maxima
 from convexlin.linalg.threads import in_parts
@@ -150,11 +150,16 @@ class Rows:
 
     def scores(self, z: Array) -> Array:
         """``X̃z``, for a vector or a matrix ``z``."""
-        if z.ndim == 2:
+        if z.ndim == 2 and not self.suits_lanes(z.shape[1]):
             return np.asarray(np.add(product := self.times(z[:-1]), z[-1], out=product))
-        out = np.empty(self.n)
-        in_parts(lambda start, stop: loops.scores(self.data, start, stop, z, out), self.n, self.work)
+        out = np.empty((self.n, *z.shape[1:]))
+        loop, held, cost = (loops.scores, z, 1) if z.ndim == 1 else (lanes.scores, lanes.padded(z), 2 + z.shape[1] / 4)
+        in_parts(lambda start, stop: loop(self.data, start, stop, held, out), self.n, cost * self.work)
         return out
+
+    def suits_lanes(self, width: int) -> bool:
+        """Whether products with a matrix of this width are quickest by ``lanes``."""
+        return width <= 32 and (self.sparse or (self.stored >= _FEW and (width <= 8 or self.d <= 64)))
 
     def times(self, W: Array) -> Array:
         """``XW``, for a dense matrix ``W``."""
@@ -190,8 +195,8 @@ class Rows:
             return np.add(*self.exact_pull(theta))
         shape = (self.d + 1, *theta.shape[1:])
         if theta.ndim == 2:
-            loop = loops.pull_matrix if self.sparse else _dense_pull
-            return self._summed(loop, shape, np.ascontiguousarray(theta), cost=1 + shape[1] / 4)
+            loop = _pull_by_lanes if self.sparse or self.suits_lanes(shape[1]) else _dense_pull
+            return self._summed(loop, shape, np.ascontiguousarray(theta), cost=2 + shape[1] / 4)
         used = 1.0 if self.stored < _FEW else np.count_nonzero(theta[::16]) * 16 / self.n
         by_blas = not self.sparse and used > 0.6 and self.stored >= _FEW
         return self._summed(_dense_pull if by_blas else loops.pull, shape, theta, cost=used)
@@ -273,6 +278,12 @@ class Rows:
 
 def _dense_outer_cost(d: int) -> float:
     return 2 * d + d**2 / 10
+
+
+def _pull_by_lanes(X: Any, start: int, stop: int, theta: Array, out: Array) -> None:
+    sums = lanes.zeros(*out.shape)
+    lanes.pull(X, start, stop, theta[start:stop], sums)
+    out[:] = sums[:, : out.shape[1]]
 
 
 def _dense_pull(X: Array, start: int, stop: int, theta: Array, out: Array) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +17,22 @@ def _p_log_p(p: Array) -> Array:
     return np.multiply(p, np.log(np.maximum(p, TINY)))
 
 
-class LogLoss(SmoothLoss):
+class Likelihood(SmoothLoss):
+    """A loss whose gap is the divergence of ``alpha`` from the probabilities that the scores give."""
+
+    @abstractmethod
+    def _difference(self, alpha: Array, own: Array) -> tuple[Array, Array]:
+        """Two new arrays, such that ``Σ first²/second`` is a sample's χ²."""
+
+    def gap(self, f: Array, alpha: Array) -> float:
+        change, spread = self._difference(alpha, self.alpha_at(f))
+        tilt = np.divide(change, np.maximum(spread, 1e-200, out=spread), out=spread)
+        if (size := largest(tilt)) < 1e-4:  # two close distributions diverge by half their χ², which cannot cancel
+            return float(np.sum(self.weight @ np.multiply(change, tilt, out=tilt))) / 2 * (1 + size)
+        return max(self.value(f) - self.dual_value(alpha) + inner(self.theta(alpha), f), 0.0)
+
+
+class LogLoss(Likelihood):
     """``Σ weightᵢ log(1 + exp(−yᵢfᵢ))``; ``alpha`` is the probability given to the wrong class."""
 
     def value(self, f: Array) -> float:
@@ -27,13 +43,8 @@ class LogLoss(SmoothLoss):
         rest = (1 - alpha) * np.log1p(-np.minimum(alpha, 1 - 2**-53))
         return -inner(self.weight, _p_log_p(alpha) + rest)
 
-    def gap(self, f: Array, alpha: Array) -> float:
-        own = self.alpha_at(f)
-        change = alpha - own
-        tilt = change / np.maximum(own * (1 - own), 1e-200)
-        if (size := largest(tilt)) < 1e-4:  # two close distributions diverge by half their χ², which cannot cancel
-            return inner(self.weight * change, tilt) / 2 * (1 + size)
-        return max(self.value(f) - self.dual_value(alpha) + inner(self.theta(alpha), f), 0.0)
+    def _difference(self, alpha: Array, own: Array) -> tuple[Array, Array]:
+        return alpha - own, own * (1 - own)
 
     @cached_property
     def _signed_weight(self) -> Array:
@@ -57,7 +68,7 @@ class LogLoss(SmoothLoss):
         return Curvature(self.weight * alpha * (1 - alpha))
 
 
-class CrossEntropy(SmoothLoss):
+class CrossEntropy(Likelihood):
     """``Σ weightᵢ (log Σₖ exp fᵢₖ − fᵢ,yᵢ)`` for class numbers ``y``; ``alpha`` holds the probabilities.
 
     The true class's share is always taken as one less the others', which stays accurate near certainty.
@@ -88,8 +99,8 @@ class CrossEntropy(SmoothLoss):
         wrong = others @ ones
         return -inner(self.weight, _p_log_p(others) @ ones + (1 - wrong) * np.log1p(-np.minimum(wrong, 1 - 2**-53)))
 
-    def gap(self, f: Array, alpha: Array) -> float:
-        return max(self.value(f) - self.dual_value(alpha) + inner(self.theta(alpha), f), 0.0)
+    def _difference(self, alpha: Array, own: Array) -> tuple[Array, Array]:
+        return self.unweighted(alpha - own), own
 
     def theta(self, alpha: Array) -> Array:
         from convexlin.linalg.probabilities import misses

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from convexlin.linalg import Array, inner, largest
-from convexlin.linalg.compiled import compiled, row_add, row_dot
-from convexlin.linalg.probabilities import fill_wrong_class
-from convexlin.linalg.threads import in_parts
-from convexlin.problems import Logistic, Regression
+from convexlin.linalg import Array, inner, largest, likelihood_passes
+from convexlin.problems import LeastSquares, Regression
 
 _WORTH_ONE_PASS = 50_000  # the work of a pass; below it, compiling one more loop would never pay
 _SATURATED = 20  # a change of score
@@ -37,56 +34,27 @@ def _completed(problem: Regression, z: Array, scores: Array, alpha: Array, theta
 
 
 def _takes_one_pass(problem: Regression, exact: bool) -> bool:
-    return isinstance(problem, Logistic) and not exact and problem.rows.work > _WORTH_ONE_PASS
+    if exact or isinstance(problem, LeastSquares) or problem.rows.work < _WORTH_ONE_PASS:
+        return False
+    return not problem.score_shape or problem.rows.suits_lanes(problem.score_shape[0])
 
 
 def iterate_at(problem: Regression, z: Array, exact: bool) -> Iterate:
     """``exact`` sums the gradient in twice the precision."""
-    if _takes_one_pass(problem, exact):
-        return _logistic_at(problem, z)
     rows, loss = problem.rows, problem.terms
+    if _takes_one_pass(problem, exact):
+        scores, alpha, pull, square = likelihood_passes.evaluate(rows, z, loss.target, loss.weight)
+        pull[-1] *= problem.intercept
+        return Iterate(z, scores, alpha, pull, square**0.5)
     scores = rows.scores(z) if z[:-1].any() else np.zeros((rows.n, *z.shape[1:])) + z[-1]
     alpha = loss.alpha_at(scores)
     return _completed(problem, z, scores, alpha, loss.theta(alpha), exact)
 
 
-@compiled
-def _logistic_pass(
-    X: Any, start: int, stop: int, z: Array, y: Array, weight: Array, scores: Array, alpha: Array, pull: Array
-) -> float:
-    """Fill ``scores``, ``alpha`` and ``pull``, a cached block of rows at a time. Returns ``Σ weight·alpha²``."""
-    b, total, square = z[-1], 0.0, 0.0
-    for first in range(start, stop, 64):
-        last = min(first + 64, stop)
-        for i in range(first, last):
-            scores[i] = row_dot(X, i, z) + b
-        fill_wrong_class(scores[first:last], y[first:last], alpha[first:last])
-        for i in range(first, last):
-            theta = weight[i] * y[i] * alpha[i]
-            row_add(X, i, theta, pull)
-            total, square = total + theta, square + theta * y[i] * alpha[i]
-    pull[-1] = total
-    return square
-
-
-def _logistic_at(problem: Regression, z: Array) -> Iterate:
-    rows, loss = problem.rows, problem.terms
-    scores, alpha = np.empty(rows.n), np.empty(rows.n)
-
-    def task(start: int, stop: int) -> tuple[Array, float]:
-        pull = np.zeros(len(z))
-        return pull, _logistic_pass(rows.data, start, stop, z, loss.target, loss.weight, scores, alpha, pull)
-
-    pulls, squares = zip(*in_parts(task, rows.n, 2 * rows.work + 10 * rows.n), strict=True)
-    pull = sum(pulls[1:], pulls[0])
-    pull[-1] *= problem.intercept
-    return Iterate(z, scores, alpha, pull, sum(squares) ** 0.5)
-
-
 def line_search(
     problem: Regression, here: Iterate, step: Array, descent: float, longest: float, exact: bool
 ) -> Iterate:
-    """Go up to ``longest`` steps, to where the slope has all but vanished. Slopes stay accurate where values would not."""
+    """Go up to ``longest`` steps, until the slope all but vanishes. Slopes stay accurate where values would not."""
     loss, bend = problem.terms, problem.l2 * inner(step[:-1], step[:-1])
     if descent <= 1e-15 * loss.unit * here.theta_size / problem.rows.n:  # rounding, or a step to feasibility
         return iterate_at(problem, here.z + step, exact)
@@ -98,7 +66,7 @@ def line_search(
         return slope <= 0.1 * descent and largest(moved - here.scores) < _SATURATED * loss.unit
 
     if _takes_one_pass(problem, exact):
-        there = _logistic_at(problem, here.z + step)
+        there = iterate_at(problem, here.z + step, exact)
         if is_level(1.0, inner(here.pull - there.pull, step) + bend - descent, there.scores):
             return there
         change = there.scores - here.scores
