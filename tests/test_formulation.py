@@ -32,6 +32,8 @@ def test_refusals():
         logistic.solve("NOPE")
     with pytest.raises(cl.InvalidProblemError, match=r"past the limit of 5,000 .* convexlin.solve takes more"):
         cl.dual.formulate(build("soft-rbf", *data_for("soft-rbf", n=5001)))
+    with pytest.raises(cl.InvalidProblemError, match="2,001 rows under a kernel, past the limit of 2,000"):
+        cl.primal.formulate(build("perceptron-rbf", *data_for("perceptron-rbf", n=2001)))
 
 
 def test_unpolished_answer_may_fail_its_certificate():

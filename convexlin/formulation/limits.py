@@ -2,10 +2,11 @@
 
 import math
 
-from convexlin.problems import Logistic, Problem, Softmax
+from convexlin.problems import Logistic, Perceptron, Problem, Softmax
 from convexlin.validation import refuse
 
 KERNEL_ROWS = 5_000  # a page holds the whole Gram matrix several times over
+PERCEPTRON_KERNEL_ROWS = 2_000  # its Gram matrix is a constraint, which doubles the side of the solver's system
 ENTRIES = 30_000_000  # each is copied many times on its way to the solver
 LIKELIHOOD_ENTRIES = 10_000_000  # exponential cones take several times as long
 LONGER_SIDE = 500_000  # each row and column brings its own variables and cones
@@ -16,7 +17,9 @@ def require_within_limits(problem: Problem) -> None:
     """Refuse, before any work, a problem that is too large for its pages."""
     rows, classes = problem.rows, math.prod(problem.score_shape)
     if problem.kernel is not None:
-        sizes = [(rows.n, "rows under a kernel", KERNEL_ROWS)]
+        sizes = [
+            (rows.n, "rows under a kernel", PERCEPTRON_KERNEL_ROWS if isinstance(problem, Perceptron) else KERNEL_ROWS)
+        ]
     else:
         sizes = [
             (rows.stored, "stored entries", LIKELIHOOD_ENTRIES if isinstance(problem, Logistic | Softmax) else ENTRIES),
