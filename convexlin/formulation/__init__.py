@@ -37,10 +37,10 @@ class Formulation:
     """
 
     def __init__(self, problem: Problem, side: Literal["primal", "dual"], *, _relaxed: bool = False) -> None:
-        require_within_limits(require_problem(problem))
+        require_problem(problem).require_certifiable()
+        require_within_limits(problem)
         if side == "dual" and problem.constraints is not None:
             raise refuse("problem", "has side constraints, which only the primal page takes")
-        problem.require_certifiable()
         require_convex(problem)
         self.problem, self.side = problem, side
         self._scaled = scaled = Scaled(problem, _relaxed)

@@ -3,6 +3,7 @@
 Numba is imported by the first pass, not by this package.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,14 +26,14 @@ def inner(left: Array, right: Array) -> float:
 
 def largest(values: Array) -> float:
     """The largest magnitude; 0 if there is none, NaN if any is."""
-    if values.size > 10_000:  # two passes cost less than a new array
+    if np.size(values) > 10_000:  # two passes cost less than a new array
         return abs(float(max(values.max(), -values.min())))
     return float(np.abs(values).max(initial=0.0))
 
 
-def aligned_zeros(height: int, width: int) -> Array:
+def aligned(height: int, width: int, allocate: Callable[[int], Array] = np.zeros) -> Array:
     """A matrix that starts on a cache line, so that no vector load has to straddle two."""
-    spare = np.zeros(height * width + 8)
+    spare = allocate(height * width + 8)
     start = -spare.ctypes.data % 64 // 8
     return spare[start : start + height * width].reshape(height, width)
 

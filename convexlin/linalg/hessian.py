@@ -47,7 +47,7 @@ def hessian(rows: Rows, curvature: Curvature, entries: Array | None = None) -> A
     if coupling is None:
         gram = rows.gram(diagonal)
         return gram if entries is None else gram[np.ix_(entries, entries)]
-    from convexlin.linalg import loops, products
+    from convexlin.linalg import gram_tiles, loops
 
     count = curvature.classes
     columns, classes = np.divmod(np.arange((rows.d + 1) * count) if entries is None else entries, count)
@@ -55,7 +55,7 @@ def hessian(rows: Rows, curvature: Curvature, entries: Array | None = None) -> A
     chosen = np.flatnonzero(curvature.by_row)
 
     def task(start: int, stop: int) -> Array:
-        return products.coupled_gram(rows.data, rows.d, chosen[start:stop], coupling, columns, classes)
+        return gram_tiles.coupled_gram(rows.data, rows.d, chosen[start:stop], coupling, columns, classes)
 
     matrix, *others = in_parts(task, len(chosen), len(chosen) * len(columns) ** 2 / 10)
     for other in others:

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from convexlin.linalg import Array, aligned_zeros
+from convexlin.linalg import Array, aligned
 from convexlin.linalg.compiled import compiled, row_entry, row_length
 
 _COUNT = 8
@@ -61,7 +61,7 @@ _load, _store, _add_multiple = map(intrinsic, (_loading, _storing, _adding_multi
 
 def zeros(height: int, width: int) -> Array:
     """Zeros, with room for whole vectors in each row."""
-    return aligned_zeros(height, -(-width // _COUNT) * _COUNT)
+    return aligned(height, -(-width // _COUNT) * _COUNT)
 
 
 def padded(matrix: Array) -> Array:

@@ -7,8 +7,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from convexlin.linalg import Array
 from convexlin.linalg.compiled import (
     compiled,
@@ -19,6 +17,8 @@ from convexlin.linalg.compiled import (
     row_entry,
     row_length,
 )
+
+FEW = 4000  # entries, for which the plainest loop will do and spares compiling others
 
 
 @compiled
@@ -171,32 +171,6 @@ def gather(X: Any, chosen: Array, factors: Array, out: Array) -> None:
             j, x = row_entry(X, i, k)
             out[m, j] = factor * x
         out[m, -1] = factor
-
-
-@compiled
-def times_matrix(X: Any, start: int, stop: int, W: Array, out: Array) -> None:
-    for i in range(start, stop):
-        row, length = out[i], row_length(X, i)
-        for c in range(len(row)):
-            row[c] = 0.0
-        for k in range(0, length - 3, 4):  # four at a time spares three loads and stores of the row
-            (j0, x0), (j1, x1) = row_entry(X, i, k), row_entry(X, i, k + 1)
-            (j2, x2), (j3, x3) = row_entry(X, i, k + 2), row_entry(X, i, k + 3)
-            for c in range(len(row)):
-                row[c] += x0 * W[j0, c] + x1 * W[j1, c] + x2 * W[j2, c] + x3 * W[j3, c]
-        for k in range(length - length % 4, length):
-            j, x = row_entry(X, i, k)
-            for c in range(len(row)):
-                row[c] += x * W[j, c]
-
-
-@compiled
-def times_sparse(X: Any, W: Any, out: Array) -> None:
-    for i in range(len(out)):
-        row = out[i]
-        for k in range(row_length(X, i)):
-            j, x = row_entry(X, i, k)
-            row_add(W, np.int64(j), x, row)
 
 
 @compiled

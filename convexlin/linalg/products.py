@@ -1,107 +1,116 @@
-"""Compiled Gram matrices of tall, narrow data, for which BLAS spends more on packing than on multiplying.
-
-Rows are turned into columns a block at a time, and the block's products are summed in 4×4 tiles that stay in
-registers. The results have their side padded to a multiple of 4, and only their lower triangle is whole.
-"""
+"""The inner product of every row of one matrix with every row of another."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from convexlin.linalg import Array, aligned_zeros
-from convexlin.linalg.compiled import by_storage, compiled, row_entry, row_length
+from convexlin.linalg import Array, aligned
+from convexlin.linalg.compiled import compiled, row_add, row_entry, row_length
+from convexlin.linalg.threads import in_parts
 
-WIDEST = 1000  # columns; beyond, BLAS is as fast
-_BLOCK = 520  # rows; a power of two would map every column to the same cache lines
+if TYPE_CHECKING:
+    from convexlin.linalg.rows import Rows
 
-
-@compiled
-def _add_tiles(B: Array, count: int, out: Array) -> None:
-    # fmt: off
-    for p in range(0, len(B), 4):
-        for q in range(0, p + 4, 4):
-            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = 0.0
-            for m in range(count):
-                a0, a1, a2, a3 = B[p, m], B[p + 1, m], B[p + 2, m], B[p + 3, m]
-                b0, b1, b2, b3 = B[q, m], B[q + 1, m], B[q + 2, m], B[q + 3, m]
-                s00, s01, s02, s03 = s00 + a0 * b0, s01 + a0 * b1, s02 + a0 * b2, s03 + a0 * b3
-                s10, s11, s12, s13 = s10 + a1 * b0, s11 + a1 * b1, s12 + a1 * b2, s13 + a1 * b3
-                s20, s21, s22, s23 = s20 + a2 * b0, s21 + a2 * b1, s22 + a2 * b2, s23 + a2 * b3
-                s30, s31, s32, s33 = s30 + a3 * b0, s31 + a3 * b1, s32 + a3 * b2, s33 + a3 * b3
-            sums = s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33
-            for k in range(16):
-                out[p + k // 4, q + k % 4] += sums[k]
-    # fmt: on
+_FREQUENT = 1 / 16  # of the rows; a fuller column is quicker to add whole than entry by entry
 
 
-def _transpose_dense(X: Any, chosen: Array, factors: Array, last: int, B: Array) -> None:
-    end = len(chosen) - 1
-    for m in range(0, len(chosen), 4):  # four rows fill half a cache line; a last group repeats its last row
-        p, q, r = min(m + 1, end), min(m + 2, end), min(m + 3, end)
-        rows = X[chosen[m]], X[chosen[p]], X[chosen[q]], X[chosen[r]]
-        shares = factors[m], factors[p], factors[q], factors[r]
-        for j in range(last):
-            column = shares[0] * rows[0][j], shares[1] * rows[1][j], shares[2] * rows[2][j], shares[3] * rows[3][j]
-            for k in range(4):
-                B[j, np.uint64(m + k)] = column[k]
-        for k in range(4):
-            B[last, m + k] = shares[k]
+class Columnwise(NamedTuple):
+    """Column ``j`` of a matrix is the row ``places[j]`` of ``frequent``, or at −1 the row ``j`` of ``rare``."""
+
+    places: Array
+    frequent: Array
+    rare: tuple[Array, Array, Array]
+
+    @classmethod
+    def of(cls, rows: Rows) -> Columnwise:
+        if not rows.sparse:
+            nothing = np.zeros(0), np.zeros(0, np.uint32), np.zeros(0, np.uint32)
+            return cls(np.arange(rows.d, dtype=np.int32), rows.dense_transposed, nothing)
+        places, starts, count = _plan(rows.data, rows.n, rows.d, _FREQUENT * rows.n)
+        rare = np.empty(starts[-1]), np.empty(starts[-1], np.uint32), starts
+        columnwise = cls(places, aligned(count, rows.n), rare)
+        _distribute(rows.data, rows.n, *columnwise)
+        return columnwise
 
 
-def _transpose_sparse(X: Any, chosen: Array, factors: Array, last: int, B: Array) -> None:
-    for j in range(last):
-        for m in range(len(chosen)):
-            B[j, m] = 0.0
-    for m in range(len(chosen)):
-        for k in range(row_length(X, chosen[m])):
-            j, x = row_entry(X, chosen[m], k)
-            B[j, m] = factors[m] * x
-        B[last, m] = factors[m]
-
-
-_transpose = by_storage(_transpose_dense, _transpose_sparse)
+def transposed_with_ones(rows: Rows) -> tuple[Array, Array, Array]:
+    """The values, indices and starts of the sparse ``X̃ᵀ``."""
+    places, ends, _ = _plan(rows.data, rows.n, rows.d, np.inf)
+    size = rows.stored + rows.n
+    values, indices, starts = np.empty(size), np.empty(size, np.uint32), np.append(ends, np.uint32(size))
+    _distribute(rows.data, rows.n, places, np.empty((0, rows.n)), (values, indices, starts))
+    values[rows.stored :], indices[rows.stored :] = 1.0, np.arange(rows.n)
+    return values, indices.view(np.int32), starts.view(np.int32)
 
 
 @compiled
-def _gram(X: Any, chosen: Array, factors: Array, last: int, B: Array, out: Array) -> None:
-    for first in range(0, len(chosen), _BLOCK):
-        _transpose(X, chosen[first : first + _BLOCK], factors[first:], last, B)
-        _add_tiles(B, min(_BLOCK, len(chosen) - first), out)
+def _plan(X: Any, n: int, d: int, most: float) -> tuple[Array, Array, int]:
+    """Number the frequent columns, and find where each rare one ends."""
+    places, ends, count, total = np.empty(d, np.int32), np.zeros(d + 1, np.uint32), 0, 0
+    for i in range(n):
+        for k in range(row_length(X, i)):
+            ends[row_entry(X, i, k)[0]] += 1
+    for j in range(d + 1):
+        frequent = ends[j] > most
+        if j < d:
+            places[j] = count if frequent else -1
+        count, total = count + frequent, total + (0 if frequent else ends[j])
+        ends[j] = total
+    return places, ends, count
 
 
 @compiled
-def _coupled_gram(
-    X: Any, chosen: Array, coupling: Array, columns: Array, classes: Array, rows: Array, B: Array, out: Array
-) -> None:
-    ones, shares = np.ones(_BLOCK), np.empty((coupling.shape[1], _BLOCK))
-    for first in range(0, len(chosen), _BLOCK):
-        block = chosen[first : first + _BLOCK]
-        _transpose(X, block, ones, len(rows) - 1, rows)
-        for m in range(len(block)):
-            for k in range(len(shares)):
-                shares[k, m] = coupling[block[m], k]
-        for e in range(len(columns)):
-            for m in range(len(block)):
-                B[e, m] = rows[columns[e], m] * shares[classes[e], m]
-        _add_tiles(B, len(block), out)
+def _distribute(X: Any, n: int, places: Array, frequent: Array, rare: Any) -> None:
+    """Each rare column is filled from its end, which leaves its start in the end's place."""
+    values, rows, starts = rare
+    for i in range(n - 1, -1, -1):
+        for k in range(row_length(X, i)):
+            j, x = row_entry(X, i, k)
+            if places[j] >= 0:
+                frequent[places[j], i] = x
+            else:
+                starts[j] -= 1
+                values[starts[j]], rows[starts[j]] = x, i
 
 
-def _buffers(size: int) -> tuple[Array, Array]:
-    padded = -(-size // 4) * 4
-    return aligned_zeros(padded, _BLOCK), np.zeros((padded, padded))
+@compiled
+def _times_columnwise(X: Any, start: int, stop: int, columns: Any, out: Array) -> None:
+    places, W, rare = columns
+    chosen, factors = np.zeros(len(W) + 3, np.uint64), np.empty(len(W) + 3)
+    for i in range(start, stop):
+        row, count = out[i], 0
+        for c in range(len(row)):
+            row[c] = 0.0
+        for k in range(row_length(X, i)):
+            j, x = row_entry(X, i, k)
+            if places[j] >= 0:
+                chosen[count], factors[count], count = places[j], x, count + 1
+            else:
+                row_add(rare, np.int64(j), x, row)
+        for k in range(count, count + 3):
+            chosen[k], factors[k] = chosen[0], 0.0
+        for k in range(0, count, 4):  # four at a time spares three loads and stores of the row
+            j0, j1, j2, j3 = chosen[k], chosen[k + 1], chosen[k + 2], chosen[k + 3]
+            x0, x1, x2, x3 = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
+            for c in range(len(row)):
+                row[c] += x0 * W[j0, c] + x1 * W[j1, c] + x2 * W[j2, c] + x3 * W[j3, c]
 
 
-def gram(X: Any, d: int, chosen: Array, weights: Array) -> Array:
-    """The lower triangle of ``Σₘ weights[m]·x̃x̃ᵀ`` over the rows ``chosen[m]``."""
-    B, out = _buffers(d + 1)
-    _gram(X, chosen, np.sqrt(weights), d, B, out)
-    return out[: d + 1, : d + 1]
+def inner_products(A: Rows, B: Rows) -> Array:
+    """``ABᵀ``, dense."""
+    if A is B and not A.sparse and A.d > 1000:  # symmetry halves the work
+        parts = in_parts(lambda a, b: A.matrix[:, a:b] @ A.matrix[:, a:b].T, A.d, A.n * A.stored / 10)
+        return np.asarray(sum(parts[1:], parts[0]))
+    right: Any = B.columnwise if A.sparse else B.dense_transposed if B.sparse else B.matrix.T
+    out = aligned(A.n, B.n, np.empty) if A.n > 8 else np.empty((A.n, B.n))
 
+    def task(start: int, stop: int) -> None:
+        if A.sparse:
+            _times_columnwise(A.data, start, stop, tuple(right), out)
+        else:
+            np.matmul(A.matrix[start:stop], right, out=out[start:stop])
 
-def coupled_gram(X: Any, d: int, chosen: Array, coupling: Array, columns: Array, classes: Array) -> Array:
-    """The lower triangle of ``Σᵢ uuᵀ`` over the rows ``chosen``, where ``uₑ = x̃ᵢ[columnsₑ]·couplingᵢ[classesₑ]``."""
-    B, out = _buffers(len(columns))
-    _coupled_gram(X, chosen, coupling, columns, classes, aligned_zeros(d + 1, _BLOCK), B, out)
-    return out[: len(columns), : len(columns)]
+    in_parts(task, A.n, A.work * (1 + B.n / (16 if A.sparse else 4)))
+    return out

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from convexlin.linalg import Array, lanes, loops, products
+from convexlin.linalg import Array, lanes, loops
 from convexlin.linalg.columns import Columns, exact_offsets, fill, survey
+from convexlin.linalg.moments import add_gram, dense_outer_cost
 from convexlin.linalg.probabilities import row_maxima
+from convexlin.linalg.products import Columnwise, inner_products, transposed_with_ones
 from convexlin.linalg.threads import in_parts
 
 BLOCK = 40_000  # entries of a block that stays in the processor's cache
-_FEW = 4000  # entries, for which the plainest loop will do and spares compiling others
 
 
 class Sweep(NamedTuple):
@@ -34,17 +35,17 @@ class Rows:
     """A float64 matrix, C-ordered or CSR with sorted indices."""
 
     def __init__(self, matrix: Any) -> None:
-        self.matrix = matrix
-        self.n: int = matrix.shape[0]
-        self.d: int = matrix.shape[1]
-        self.sparse = not isinstance(matrix, np.ndarray)
-        self.stored: int = matrix.nnz if self.sparse else matrix.size
-        #: The time of a pass, in multiply-adds on dense rows.
-        self.work = (4 if self.sparse else 1) * self.stored + 8 * self.n
-        self.data: Any = matrix
-        if self.sparse:  # unsigned indices spare the compiled loops a test for negative ones
+        self.matrix = data = matrix
+        if not isinstance(matrix, np.ndarray):  # unsigned indices spare the compiled loops a test for negative ones
             unsigned = (part.astype(np.int32, copy=False).view(np.uint32) for part in (matrix.indices, matrix.indptr))
-            self.data = (matrix.data, *unsigned)
+            data = (matrix.data, *unsigned)
+        self._describe(data, *matrix.shape)
+
+    def _describe(self, data: Any, n: int, d: int) -> None:
+        self.data, self.n, self.d, self.sparse = data, n, d, isinstance(data, tuple)
+        self.stored: int = int(data[2][-1] - data[2][0]) if self.sparse else n * d
+        #: The time of a pass, in multiply-adds on dense rows.
+        self.work = (4 if self.sparse else 1) * self.stored + 8 * n
 
     @classmethod
     def copy_of(cls, matrix: Any) -> Rows:
@@ -88,8 +89,9 @@ class Rows:
         return ((first, min(first + step, stop)) for first in range(start, stop, step))
 
     def take(self, chosen: Array | slice) -> Rows:
-        by_index = not self.sparse and not isinstance(chosen, slice)
-        return Rows(self.matrix.take(chosen, axis=0) if by_index else self.matrix[chosen])
+        if isinstance(chosen, slice):
+            return _Stretch(self, chosen)
+        return Rows(self.matrix[chosen] if self.sparse else self.matrix.take(chosen, axis=0))
 
     def take_columns(self, chosen: Array) -> Rows:
         """The columns ``chosen``, which must be in increasing order."""
@@ -103,9 +105,10 @@ class Rows:
 
     def with_ones(self) -> Array:
         """``X̃``, dense."""
-        return self._gather(np.arange(self.n), np.ones(self.n))
+        return self.gathered(np.arange(self.n), np.ones(self.n))
 
-    def _gather(self, chosen: Array, factors: Array) -> Array:
+    def gathered(self, chosen: Array, factors: Array) -> Array:
+        """The rows ``chosen`` of ``X̃``, dense, each times its factor."""
         block = (np.zeros if self.sparse else np.empty)((len(chosen), self.d + 1))
         loops.gather(self.data, chosen, factors, block)
         return block
@@ -118,15 +121,15 @@ class Rows:
         """``X̃ᵀ``."""
         if not self.sparse:
             return Rows(np.ascontiguousarray(self.with_ones().T))
-        columns = self.matrix.tocsc()
-        indices, starts = np.append(columns.indices, np.arange(self.n)), np.append(columns.indptr, self.stored + self.n)
-        return Rows(
-            scipy.sparse.csr_array((np.append(columns.data, np.ones(self.n)), indices, starts), (self.d + 1, self.n))
-        )
+        return Rows(scipy.sparse.csr_array(transposed_with_ones(self), (self.d + 1, self.n)))
 
     @cached_property
     def dense_transposed(self) -> Array:
         return np.ascontiguousarray(self.dense().T)
+
+    @cached_property
+    def columnwise(self) -> Columnwise:
+        return Columnwise.of(self)
 
     @cached_property
     def squares(self) -> Array:
@@ -151,7 +154,7 @@ class Rows:
     def scores(self, z: Array) -> Array:
         """``X̃z``, for a vector or a matrix ``z``."""
         if z.ndim == 2 and not self.suits_lanes(z.shape[1]):
-            return np.asarray(np.add(product := self.times(z[:-1]), z[-1], out=product))
+            return np.asarray(np.add(product := self.products(Rows(z[:-1].T)), z[-1], out=product))
         out = np.empty((self.n, *z.shape[1:]))
         loop, held, cost = (loops.scores, z, 1) if z.ndim == 1 else (lanes.scores, lanes.padded(z), 2 + z.shape[1] / 4)
         in_parts(lambda start, stop: loop(self.data, start, stop, held, out), self.n, cost * self.work)
@@ -159,33 +162,11 @@ class Rows:
 
     def suits_lanes(self, width: int) -> bool:
         """Whether products with a matrix of this width are quickest by ``lanes``."""
-        return width <= 32 and (self.sparse or (self.stored >= _FEW and (width <= 8 or self.d <= 64)))
-
-    def times(self, W: Array) -> Array:
-        """``XW``, for a dense matrix ``W``."""
-        out = np.empty((self.n, W.shape[1]))
-
-        def task(start: int, stop: int) -> None:
-            if self.sparse:
-                loops.times_matrix(self.data, start, stop, np.ascontiguousarray(W), out)
-            else:
-                np.matmul(self.matrix[start:stop], W, out=out[start:stop])
-
-        in_parts(task, self.n, self.work * (1 + W.shape[1] / 4))
-        return out
+        return width <= 32 and (self.sparse or (self.stored >= loops.FEW and (width <= 8 or self.d <= 64)))
 
     def products(self, other: Rows) -> Array:
         """The inner product of each row with each of ``other``'s."""
-        if self.sparse and other.sparse and other.d > 20 * other.stored / max(other.n, 1) + 1000:
-            product = np.zeros((self.n, other.n))
-            loops.times_sparse(self.data, other.transposed.data, product)
-            return product
-        if other is self and not self.sparse and self.d > 1000:  # symmetry halves the work
-            parts = in_parts(
-                lambda a, b: self.matrix[:, a:b] @ self.matrix[:, a:b].T, self.d, self.n * self.stored / 10
-            )
-            return np.asarray(sum(parts[1:], parts[0]))
-        return self.times(other.dense_transposed if self.sparse or other.sparse else other.matrix.T)
+        return inner_products(self, other)
 
     def pull(self, theta: Array, *, exact: bool = False) -> Array:
         """``X̃ᵀθ``; if ``exact``, summed in twice the precision."""
@@ -197,8 +178,8 @@ class Rows:
         if theta.ndim == 2:
             loop = _pull_by_lanes if self.sparse or self.suits_lanes(shape[1]) else _dense_pull
             return self._summed(loop, shape, np.ascontiguousarray(theta), cost=2 + shape[1] / 4)
-        used = 1.0 if self.stored < _FEW else np.count_nonzero(theta[::16]) * 16 / self.n
-        by_blas = not self.sparse and used > 0.6 and self.stored >= _FEW
+        used = 1.0 if self.stored < loops.FEW else np.count_nonzero(theta[::16]) * 16 / self.n
+        by_blas = not self.sparse and used > 0.6 and self.stored >= loops.FEW
         return self._summed(_dense_pull if by_blas else loops.pull, shape, theta, cost=used)
 
     def exact_pull(self, theta: Array) -> tuple[Array, Array]:
@@ -234,50 +215,35 @@ class Rows:
     def outer_cost(self) -> float:
         """The time to add one row to a Gram matrix, in the multiply-adds of a plain pass."""
         if not self.sparse:
-            return _dense_outer_cost(self.d)
+            return dense_outer_cost(self.d)
         lengths = np.diff(self.matrix.indptr).astype(np.float64)
-        return min(_dense_outer_cost(self.d), float(lengths @ lengths) / max(self.n, 1) * 3)
-
-    def add_gram(self, out: Array, chosen: Array, weights: Array) -> None:
-        """Add ``Σₘ weights[m]·x̃x̃ᵀ`` over the rows ``chosen[m]`` to the lower triangle of ``out``."""
-        scattered = self.sparse and self.outer_cost < _dense_outer_cost(self.d)
-        work = len(chosen) * self.outer_cost
-        if len(chosen) < 8 or self.stored < _FEW or work < (100 * out.size if scattered else 2000):
-            loops.add_outer_products(self.data, chosen, weights, out)
-            return
-        if not scattered and weights.min() < 0:
-            removed = np.zeros_like(out)
-            self.add_gram(out, chosen[weights > 0], weights[weights > 0])
-            self.add_gram(removed, chosen[weights < 0], -weights[weights < 0])
-            out -= removed
-            return
-
-        def task(start: int, stop: int) -> Array:
-            if not scattered and self.d < products.WIDEST:
-                return products.gram(self.data, self.d, chosen[start:stop], weights[start:stop])
-            part = np.zeros_like(out)
-            if scattered:
-                loops.add_outer_products(self.data, chosen[start:stop], weights[start:stop], part)
-                return part
-            for first, last in self.blocks(start, stop, 32):
-                block = self._gather(chosen[first:last], np.sqrt(weights[first:last]))
-                part += block.T @ block
-            return part
-
-        for part in in_parts(task, len(chosen), work):
-            out += part
+        return min(dense_outer_cost(self.d), float(lengths @ lengths) / max(self.n, 1) * 3)
 
     def gram(self, weights: Array) -> Array:
         """``X̃ᵀ diag(weights) X̃``."""
         out = np.zeros((self.d + 1, self.d + 1))
         chosen = np.arange(self.n) if weights.all() else np.flatnonzero(weights)
-        self.add_gram(out, chosen, weights if len(chosen) == self.n else weights[chosen])
+        add_gram(self, out, chosen, weights if len(chosen) == self.n else weights[chosen])
         loops.mirror(out)
         return out
 
 
-def _dense_outer_cost(d: int) -> float:
-    return 2 * d + d**2 / 10
+class _Stretch(Rows):
+    """Consecutive rows, uncopied. SciPy takes longer to slice a tile than a kernel takes to fill it."""
+
+    def __init__(self, whole: Rows, part: slice) -> None:
+        start, stop, _ = part.indices(whole.n)
+        self._whole, self._part = whole, part
+        data = (*whole.data[:2], whole.data[2][start : stop + 1]) if whole.sparse else whole.data[part]
+        self._describe(data, stop - start, whole.d)
+
+    @cached_property
+    def matrix(self) -> Any:
+        return self._whole.matrix[self._part]
+
+    @cached_property
+    def squares(self) -> Array:
+        return self._whole.squares[self._part]
 
 
 def _pull_by_lanes(X: Any, start: int, stop: int, theta: Array, out: Array) -> None:

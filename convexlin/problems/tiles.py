@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,33 +29,48 @@ def entry_cost(rows: Rows) -> float:
     return 7 + rows.stored / max(rows.n, 1) / (1 if rows.sparse else 3)
 
 
-def tiled(kernel: Kernel, A: Rows, B: Rows, coefficients: Array | None = None, out: Array | None = None) -> Array:
-    """``k(A, B)``, or its product with ``coefficients``, in tiles that stay in the cache."""
+def _tile_shape(kernel: Kernel, count: int, B: Rows) -> tuple[int, int]:
+    """For ``count`` rows against ``B``."""
+    large = (B.d > 64 and not B.sparse) or isinstance(kernel, Function)  # larger tiles repay their set-up
+    height, width = (512, 512) if large else _TILE
+    # Each sparse tile has an index over all the columns.
+    width = max(width, B.n * B.d // 20_000_000 if B.sparse else height * width // max(count // 2, 1))
+    width = min(width, B.n)
+    return max(height, _TILE[0] * _TILE[1] // max(width, 1)), width
+
+
+def tiled(
+    kernel: Kernel,
+    A: Rows,
+    B: Rows,
+    coefficients: Array | None = None,
+    out: Array | None = None,
+    columns: list[tuple[slice, Rows]] | None = None,
+) -> Array:
+    """``k(A, B)``, or its product with ``coefficients``. ``columns`` are tiles of ``B`` that were made before."""
     if out is None:
         out = np.empty((A.n, B.n)) if coefficients is None else np.zeros((A.n, *coefficients.shape[1:]))
-    height, width = _TILE
-    if A.d > (1000 if A.sparse else 64) or isinstance(kernel, Function):  # larger tiles repay their set-up
-        height, width = 512, 512
-    width = min(max(width, height * width // max(A.n // 2, 1)), B.n)
-    height = max(height, _TILE[0] * _TILE[1] // max(width, 1))
-    columns = row_tiles(B, width)
+    height, width = _tile_shape(kernel, A.n, B)
+    tiles = columns or row_tiles(B, width)
     cost = B.n * entry_cost(A)
     step = max(2 * height, int(_BETWEEN_INTERRUPTS / max(cost, 1)))
+
+    def task(first: int, start: int, stop: int) -> None:
+        for top in range(first + start, first + stop, height):
+            here = slice(top, min(top + height, first + stop))
+            left = A if here == slice(0, A.n) else A.take(here)
+            for there, right in tiles:
+                values = kernel.block(left, right)
+                if coefficients is None:
+                    out[here, there] = values
+                else:
+                    out[here] += np.dot(values, coefficients[there])
+
     for first in range(0, A.n, step):
-
-        def task(start: int, stop: int, first: int = first) -> None:
-            for top in range(first + start, first + stop, height):
-                here = slice(top, min(top + height, first + stop))
-                left = A if here == slice(0, A.n) else A.take(here)
-                for there, right in columns:
-                    values = kernel.block(left, right)
-                    if coefficients is None:
-                        out[here, there] = values
-                    else:
-                        out[here] += values @ coefficients[there]
-
         count = min(step, A.n - first)
-        in_parts(task, count, 0 if isinstance(kernel, Function) else count * cost)  # it may not be thread-safe
+        in_parts(
+            partial(task, first), count, 0 if isinstance(kernel, Function) else count * cost
+        )  # may not be thread-safe
     return out
 
 
@@ -70,12 +86,15 @@ class RowCache:
         self.kernel, self.rows = kernel, rows
         self.store = np.empty((min(rows.n, int(memory / 8 / rows.n)), rows.n))
         self.slots, self.count = np.full(rows.n, -1), 0
+        self._columns = row_tiles(rows, _tile_shape(kernel, rows.n, rows)[1]) if rows.sparse else None
 
     def fetch(self, wanted: Array) -> Array:
         """The place in ``store`` of each wanted row, or −1."""
         new = wanted[self.slots[wanted] < 0][: len(self.store) - self.count]
         if len(new):
             first, self.count = self.count, self.count + len(new)
-            tiled(self.kernel, self.rows.take(new), self.rows, out=self.store[first : self.count])
+            tiled(
+                self.kernel, self.rows.take(new), self.rows, out=self.store[first : self.count], columns=self._columns
+            )
             self.slots[new] = np.arange(first, self.count)
         return np.asarray(self.slots[wanted])

@@ -23,11 +23,11 @@ from convexlin.solvers.watch import Watch
 class ConstrainedSteps(Steps):
     prices: Array
 
-    def __init__(self, problem: Regression, prices: Array | None, careful: bool, watch: Watch) -> None:
-        super().__init__(problem)
+    def __init__(self, problem: Regression, prices: Array | None, goal: float, watch: Watch) -> None:
+        super().__init__(problem, goal)
         assert problem.limits is not None
         prices = np.zeros(len(problem.limits.h)) if prices is None else prices
-        self.limits, self.watch, self.damping = problem.limits, watch, 1e-15 if careful else 1e-11
+        self.limits, self.watch, self.damping = problem.limits, watch, 1e-15 if self.careful else 1e-11
         self.shape = (problem.rows.d + 1, *problem.score_shape)
         classes = int(np.prod(problem.score_shape))
         self.used, self.penalised = (problem.rows.d + problem.intercept) * classes, problem.rows.d * classes

@@ -32,13 +32,13 @@ def _candidates(
         from convexlin.solvers import kernel_svm
 
         return "SMO and Newton", kernel_svm.candidates(problem, start, tol, watch, memory)
-    from convexlin.solvers import least_squares, newton, steps
+    from convexlin.solvers import least_squares, newton
 
     assert isinstance(problem, Regression)
     if isinstance(problem, LeastSquares) and problem.limits is None:
         if problem.l1:
             return "proximal Newton", least_squares.lasso_candidates(problem, start, tol, watch)
-        if not problem.l2 or (not problem.is_wide and steps.hessian_passes(problem) < 100):
+        if not problem.l2 or problem.rows.d <= least_squares.WIDEST_RIDGE:
             return "direct", least_squares.candidates(problem, start)
     return "proximal Newton" if problem.l1 else "Newton", newton.candidates(problem, start, tol, watch)
 

@@ -1,16 +1,14 @@
 """A quadratic plus an L1 penalty.
 
-Coordinate descent finds the signs. Where the Hessian is held, solves on the support finish.
+Coordinate descent on its Hessian finds the signs, and solves on the support finish.
 """
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from convexlin.linalg import EPS, TINY, Array, largest
-from convexlin.linalg.compiled import compiled, row_entry, row_length
+from convexlin.linalg.compiled import compiled
 from convexlin.linalg.distances import gather_symmetric
 from convexlin.linalg.factor import Cholesky
 from convexlin.solvers.watch import Watch
@@ -29,45 +27,6 @@ def _descend_on_hessian(H: Array, force: Array, w: Array, l1: float, sweeps: int
                     move, w[j] = new - w[j], new
                     for m in range(len(w)):
                         force[m] -= move * H[j, m]
-
-
-@compiled
-def descend_on_columns(
-    XT: Any, columns: Array, classes: Array, weights: Array, coupling: Array, force: Array,
-    w: Array, l1: Array, l2: Array, goal: float, sweeps: int,
-) -> bool:  # fmt: skip
-    """Minimise the quadratic model without forming it; ``XT`` holds the columns of ``X̃``."""
-    change, mean = np.zeros(weights.shape), np.zeros(weights.shape[1])
-    start, diagonal, coupled = w.copy(), l2.copy(), len(weights) > 1
-    for e in range(len(w)):
-        for m in range(row_length(XT, columns[e])):
-            i, x = row_entry(XT, columns[e], m)
-            diagonal[e] += x * x * (weights[classes[e], i] - (coupling[classes[e], i] ** 2 if coupled else 0.0))
-    everything = True
-    for _ in range(sweeps):
-        worst = 0.0
-        for e in range(len(w)):
-            if diagonal[e] <= 0 or (w[e] == 0 and not everything):
-                continue
-            j, k = columns[e], classes[e]
-            push = force[e] - l2[e] * (w[e] - start[e])
-            for m in range(row_length(XT, j)):
-                i, x = row_entry(XT, j, m)
-                push -= x * (change[k, i] - coupling[k, i] * mean[i] if coupled else change[k, i])
-            aim = diagonal[e] * w[e] + push
-            new = (aim - min(max(aim, -l1[e]), l1[e])) / diagonal[e]
-            if new != w[e]:
-                move, w[e] = new - w[e], new
-                worst = max(worst, abs(move) * diagonal[e])
-                for m in range(row_length(XT, j)):
-                    i, x = row_entry(XT, j, m)
-                    change[k, i] += move * x * weights[k, i]
-                    if coupled:
-                        mean[i] += move * x * coupling[k, i]
-        if worst <= goal and everything:
-            return True
-        everything = worst <= goal
-    return False
 
 
 def _solve_on_support(H: Array, force: Array, w: Array, l1: float) -> bool:

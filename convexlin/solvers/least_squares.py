@@ -12,6 +12,7 @@ from convexlin.problems import LeastSquares, Point
 from convexlin.solvers import newton
 from convexlin.solvers.watch import Watch
 
+WIDEST_RIDGE = 300  # columns; beyond, Newton's method is quicker, since it inverts nothing
 _CHEAP_TO_REFINE = 50_000  # entries of X
 
 
@@ -44,7 +45,7 @@ def lasso_candidates(problem: LeastSquares, start: Point | None, tol: float, wat
     """Where the Gram matrix is cheap, one step on it solves the lasso, unless its rounding calls for Newton's."""
     from convexlin.solvers.sparse_steps import SparseSteps
 
-    steps = SparseSteps(problem, False, watch)
+    steps = SparseSteps(problem, tol, watch)
     if steps.all_at_once and problem.rows.stored > _CHEAP_TO_REFINE:
         z = np.zeros(problem.rows.d + 1) if start is None else problem.coefficients(start.w, start.b)
         pull = (problem.target_moments - problem.moments @ z) * (2 / problem.moments[-1, -1])

@@ -30,9 +30,8 @@ def candidates(problem: Regression, start: Point | None, tol: float, watch: Watc
             start = None  # it is worse than w = 0
     point = start or _rough_start(problem, watch)
     goal = min(tol / 2, 1e-12) if problem.rows.stored < _CHEAP_TO_OVERSOLVE else tol / 2
-    for careful in (False, True):
-        point = _descend(problem, point, _steps(problem, point, careful, watch), 0.0 if careful else goal, tol, watch)
-        yield point
+    yield (point := _descend(problem, point, goal, tol, watch))
+    yield _descend(problem, point, 0.0, tol, watch)
 
 
 def _suits_the_dual(problem: Logistic) -> bool:
@@ -40,16 +39,16 @@ def _suits_the_dual(problem: Logistic) -> bool:
     return smooth and problem.rows.d > max(problem.rows.n / 4, 500) and hessian_passes(problem) > 30
 
 
-def _steps(problem: Regression, start: Point, careful: bool, watch: Watch) -> Steps:
+def _steps(problem: Regression, start: Point, goal: float, watch: Watch) -> Steps:
     if problem.limits is not None:
         from convexlin.solvers.constrained_steps import ConstrainedSteps
 
-        return ConstrainedSteps(problem, start.prices, careful, watch)
+        return ConstrainedSteps(problem, start.prices, goal, watch)
     if problem.l1:
         from convexlin.solvers.sparse_steps import SparseSteps
 
-        return SparseSteps(problem, careful, watch)
-    return SmoothSteps(problem, careful)
+        return SparseSteps(problem, goal, watch)
+    return SmoothSteps(problem, goal)
 
 
 def _rough_start(problem: Regression, watch: Watch) -> Point:
@@ -59,7 +58,7 @@ def _rough_start(problem: Regression, watch: Watch) -> Point:
     if size > problem.rows.n / 4 or isinstance(problem, LeastSquares) or problem.limits is not None:
         return point
     sample = problem.sample(spread_sample(problem.rows.n, size))
-    return _descend(sample, point, _steps(sample, point, False, watch), 0.3 / size**0.5, np.inf, watch)
+    return _descend(sample, point, 0.3 / size**0.5, np.inf, watch)
 
 
 def _constant_model(problem: Regression) -> Array:
@@ -72,11 +71,11 @@ def _constant_model(problem: Regression) -> Array:
     return z
 
 
-def _descend(problem: Regression, start: Point, steps: Steps, goal: float, tol: float, watch: Watch) -> Point:
+def _descend(problem: Regression, start: Point, goal: float, tol: float, watch: Watch) -> Point:
     """Step until the relative gradient is below ``goal``; for a goal of 0, until only rounding is left."""
     loss, penalty, careful = problem.terms, problem.penalty, not goal
     here = iterate_at(problem, problem.coefficients(start.w, start.b), careful)
-    descent, stalls = np.inf, 0
+    steps, descent, stalls = _steps(problem, start, goal, watch), np.inf, 0
     for _ in range(_MOST_STEPS):
         z, size = here.z, here.theta_size * loss.unit
         force = here.pull - steps.constraint_force()

@@ -10,6 +10,7 @@ import numpy as np
 from convexlin.linalg import EPS, TINY, Array, inner, largest, norm
 from convexlin.linalg.distances import gather_symmetric
 from convexlin.linalg.factor import Cholesky, conjugate_gradients
+from convexlin.linalg.moments import add_gram
 from convexlin.linalg.rows import Rows
 from convexlin.solvers.box import Box
 
@@ -71,7 +72,7 @@ class Coefficients(Space):
         if self._hessian is None:
             self._hessian = np.diag(self.penalty)
             chosen = self.free.nonzero()[0]
-            self.rows.add_gram(self._hessian, chosen, self.slope[chosen])
+            add_gram(self.rows, self._hessian, chosen, self.slope[chosen])
             # A coefficient with no penalty has no curvature while no row is free; lend it a little.
             unheld = (self.penalty == 0).nonzero()[0]
             self._hessian[unheld, unheld] += 1e-11 * self.slope[0] * self.sizes[unheld] ** 2
@@ -94,7 +95,7 @@ class Coefficients(Space):
             weights = self.slope[switched] * (now.view(np.int8) - self.free[switched].view(np.int8))
             self.free[switched] = now
             if self._hessian is not None and len(switched) < np.count_nonzero(self.free):
-                self.rows.add_gram(self._hessian, switched, weights)
+                add_gram(self.rows, self._hessian, switched, weights)
             else:
                 self._hessian = None
 

@@ -12,7 +12,8 @@ from convexlin.linalg.factor import Cholesky
 from convexlin.linalg.hessian import Curvature, hessian
 from convexlin.linalg.rows import Rows
 from convexlin.problems import LeastSquares, Regression
-from convexlin.solvers.lasso import descend_on_columns, solve_lasso
+from convexlin.solvers import column_descent
+from convexlin.solvers.lasso import solve_lasso
 from convexlin.solvers.steps import Steps, hessian_passes
 from convexlin.solvers.watch import Watch
 
@@ -20,10 +21,18 @@ _ALL_AT_ONCE = 128  # coefficients
 _LARGEST_HELD = 5000
 
 
+def _to_median_zero(w: Array, step: Array) -> Array:
+    """Shifting all of softmax's classes changes no probability, and a median of 0 costs least."""
+    count, new = w.shape[1], w + step
+    ordered = np.sort(new, axis=1)
+    shift = np.clip(0.0, ordered[:, (count - 1) // 2], ordered[:, count // 2])[:, None]
+    return np.where((new == shift) & (shift != 0), -w, step - shift)
+
+
 class SparseSteps(Steps):
-    def __init__(self, problem: Regression, careful: bool, watch: Watch) -> None:
-        super().__init__(problem)
-        self.watch, self.careful, self.hold = watch, careful, careful
+    def __init__(self, problem: Regression, goal: float, watch: Watch) -> None:
+        super().__init__(problem, goal)
+        self.watch, self.hold = watch, self.careful
         # A quadratic's Hessian is formed only once, so it may cost more.
         reused = isinstance(problem, LeastSquares) and hessian_passes(problem) < 20
         self.all_at_once = reused or problem.rows.d * math.prod(problem.score_shape) <= _ALL_AT_ONCE
@@ -44,63 +53,63 @@ class SparseSteps(Steps):
     def step(self, z: Array, pull: Array, alpha: Array, error: float) -> Array:
         problem, count = self.problem, z[-1].size
         chosen = self._working_set(z, pull)
-        columns = np.unique(chosen // count)
-        intercepts = np.arange(count * problem.intercept)
-        chosen_all = np.append(chosen, z[:-1].size + intercepts)
-        start = z.ravel()[chosen_all]
-        force = pull.ravel()[chosen_all]
-        force[: len(chosen)] -= problem.l2 * start[: len(chosen)]
-        curvature, accuracy = (
-            problem.terms.curvature(alpha),
-            min(0.1, max(error**0.5, 0.0 if self.careful else 1e-9 / (error + TINY))),
-        )
-
-        if self.all_at_once and isinstance(problem, LeastSquares):
-            H = problem.moments[: len(start), : len(start)] * (2 / problem.weight.sum())
-            move = self._on_hessian(H, force, start, len(chosen), accuracy)
-        elif self._held is not None and np.array_equal(self._held[0], chosen):
-            move = self._on_hessian(self._held[1].copy(), force, start, len(chosen), accuracy)
-        elif self._prefers_columns(columns, len(chosen)):
-            move = self._on_columns(curvature, chosen_all, force, start, len(chosen), accuracy)
+        entries, size = np.append(chosen, z[:-1].size + np.arange(count * problem.intercept)), len(chosen)
+        columns = chosen if count == 1 else np.unique(chosen // count)
+        start, force = z.ravel()[entries], pull.ravel()[entries]
+        force[:size] -= problem.l2 * start[:size]
+        accuracy = min(0.1, max(error**0.5, self.goal / 4 / (error + TINY)))
+        step = np.zeros(z.shape)
+        if self._prefers_columns(chosen, columns):
+            step.put(entries, self._on_columns(problem.terms.curvature(alpha), entries, force, start, size, accuracy))
         else:
-            if self._columns is None or not self._covers(columns):
-                self._columns = columns, problem.rows.take_columns(columns)
-            kept, rows = self._columns
-            places = np.searchsorted(kept, chosen // count) * count + chosen % count
-            H = hessian(rows, curvature, np.append(places, len(kept) * count + intercepts))
+            H = self._hessian(alpha, chosen, columns)
             if count > 1 and error < 1e-10:  # keep rounding from shifting all classes at once, where that is free
                 same = np.equal.outer(chosen // count, chosen // count)
-                H[: len(chosen), : len(chosen)] += 1e-7 * same * (same @ H.diagonal()[: len(chosen)])
-            self._held = (chosen, H.copy()) if isinstance(problem, LeastSquares) else None
-            move = self._on_hessian(H, force, start, len(chosen), accuracy)
-        step = np.zeros(z.size)
-        step[chosen_all] = move
-        step = step.reshape(z.shape)
-        if count > 1 and not problem.l2:  # shifting all classes changes no probability, and a median of 0 costs least
-            new = np.sort(z[columns] + step[columns], axis=1)
-            shift = np.clip(0.0, new[:, (count - 1) // 2], new[:, count // 2])[:, None]
-            step[columns] = np.where(
-                (z[columns] + step[columns] == shift) & (shift != 0), -z[columns], step[columns] - shift
-            )
+                H[:size, :size] += 1e-7 * same * (same @ H.diagonal()[:size])
+            step.put(entries, self._on_hessian(H, force, start, size, accuracy))
+        if count > 1 and not problem.l2:
+            step[columns] = _to_median_zero(z[columns], step[columns])
         return step
 
-    def _covers(self, columns: Array) -> bool:
-        """Whether the columns taken for an earlier step hold these, and not many more."""
-        assert self._columns is not None
-        kept = self._columns[0]
-        return len(kept) < 1.5 * len(columns) and bool(np.isin(columns, kept, kind="table").all())
+    def _is_held(self, chosen: Array) -> bool:
+        return self._held is not None and np.array_equal(self._held[0], chosen)
 
-    def _prefers_columns(self, columns: Array, size: int) -> bool:
-        """Whether some forty sweeps over the columns cost less than the Hessian's factorisations."""
-        if size > _LARGEST_HELD or self.hold or size < 200:
+    def _prefers_columns(self, chosen: Array, columns: Array) -> bool:
+        """Whether some forty sweeps over the columns cost less than forming and factoring the Hessian."""
+        rows, size = self.problem.rows, len(chosen)
+        if self.all_at_once or self._is_held(chosen) or not size:
+            return False
+        if size > _LARGEST_HELD or self.hold:
             return size > _LARGEST_HELD
-        rows = self.problem.rows
-        work = 4 * float(self._column_counts[columns].sum()) if rows.sparse else rows.n * len(columns)
-        return 80 * work * (size / len(columns)) < size**3 / 3 + 100 * size**2
+        if rows.sparse and rows.d > max(rows.n / 4, 2000):  # merely picking the columns from the rows would cost more
+            return True
+        work = 4 * rows.stored * (len(columns) / rows.d) ** 0.5 if rows.sparse else rows.n * len(columns)
+        return size >= 200 and 80 * work * (size / len(columns)) < size**3 / 3 + 100 * size**2
 
-    @cached_property
-    def _column_counts(self) -> Array:
-        return np.asarray(np.diff(self._transposed.matrix.indptr))
+    def _hessian(self, alpha: Array, chosen: Array, columns: Array) -> Array:
+        """For the entries ``chosen`` and then the intercepts. It is the caller's to change."""
+        problem, count = self.problem, math.prod(self.problem.score_shape)
+        if self.all_at_once and isinstance(problem, LeastSquares):
+            used = problem.rows.d + problem.intercept
+            return np.asarray(problem.moments[:used, :used] * (2 / problem.moments[-1, -1]))
+        if self._held is not None and self._is_held(chosen):
+            return self._held[1].copy()
+        kept, rows = self._rows_with(columns)
+        places = np.searchsorted(kept, chosen // count) * count + chosen % count
+        intercepts = len(kept) * count + np.arange(count * problem.intercept)
+        H = hessian(rows, problem.terms.curvature(alpha), np.append(places, intercepts))
+        self._held = (chosen, H.copy()) if isinstance(problem, LeastSquares) else None
+        return H
+
+    def _rows_with(self, columns: Array) -> tuple[Array, Rows]:
+        """Columns that include these and not many more, and the rows cut down to them."""
+        rows = self.problem.rows
+        if len(columns) > (0.5 if rows.sparse else 0.8) * rows.d:
+            return np.arange(rows.d), rows
+        kept = columns[:0] if self._columns is None else self._columns[0]
+        if self._columns is None or len(kept) > 1.5 * len(columns) or not np.isin(columns, kept, kind="table").all():
+            self._columns = columns, rows.take_columns(columns)
+        return self._columns
 
     @cached_property
     def _transposed(self) -> Rows:
@@ -129,25 +138,9 @@ class SparseSteps(Steps):
     def _on_columns(
         self, curvature: Curvature, entries: Array, force: Array, start: Array, size: int, accuracy: float
     ) -> Array:
-        problem, rows, new = self.problem, self.problem.rows, start.copy()
         penalised = np.arange(len(start)) < size
-        l1, l2 = problem.l1 * penalised, problem.l2 * penalised
-        coupling = np.zeros((rows.n, 1)) if curvature.coupling is None else curvature.coupling
-        weights = curvature.diagonal.reshape(rows.n, -1) + coupling**2
+        l1, l2 = self.problem.l1 * penalised, self.problem.l2 * penalised
         goal = accuracy * largest(np.where(start == 0, force - force.clip(-l1, l1), force - l1 * np.sign(start)))
-        sweeps = int(min(300, 40 + 1e9 / rows.work))
-        columns, classes = np.divmod(entries, curvature.classes)
-        self.hold = not descend_on_columns(
-            self._transposed.data,
-            columns,
-            classes,
-            weights.T.copy(),
-            coupling.T.copy(),
-            force,
-            new,
-            l1,
-            l2,
-            goal,
-            sweeps,
-        )
-        return np.subtract(new, start)
+        move, converged = column_descent.descend(self._transposed, entries, curvature, force, start, l1, l2, goal)
+        self.hold = not converged
+        return move

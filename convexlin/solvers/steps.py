@@ -8,28 +8,29 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from convexlin.linalg import TINY, Array, by_row, inner, spread_sample
+from convexlin.linalg import EPS, TINY, Array, by_row, inner, spread_sample
 from convexlin.linalg.factor import conjugate_gradients
 from convexlin.linalg.hessian import Curvature, NewtonSystem, RowSystem
-from convexlin.problems import Regression
+from convexlin.problems import LeastSquares, Regression
 from convexlin.problems.base import LARGEST_FACTORED
 
 _CHEAP_HESSIAN = 25  # passes
 
 
 class Steps(ABC):
-    """A rule for Newton steps."""
+    """A rule for Newton steps towards a relative gradient of ``goal``. A goal of 0 asks for all possible care."""
 
     #: How many times its own length a step may be taken.
     longest = 1.0
     prices: Array | None = None
 
-    def __init__(self, problem: Regression) -> None:
-        self.problem = problem
+    def __init__(self, problem: Regression, goal: float) -> None:
+        self.problem, self.goal, self.careful = problem, goal, not goal
 
     @abstractmethod
     def step(self, z: Array, pull: Array, alpha: Array, error: float) -> Array:
@@ -61,26 +62,49 @@ def _by_rows(problem: Regression) -> bool:
     return bool(problem.l2) and not problem.score_shape and problem.rows.d > max(2 * problem.rows.n, 300)
 
 
+def _sufficient_share(problem: Regression, passes: float) -> float:
+    """The share of the rows that estimates a Hessian well, if so few save much."""
+    rows, size = problem.rows, (problem.rows.d + 1) * math.prod(problem.score_shape)
+    share = max(1.5 / passes, (12 if problem.score_shape else 40) * size / rows.n)
+    mostly_factoring = not problem.score_shape and size**3 / 12 > rows.n * rows.outer_cost
+    return 1.0 if share > 0.5 or mostly_factoring or isinstance(problem, LeastSquares) else share
+
+
+def _preconditioner(problem: Regression, weights: Array, like: Array) -> Callable[[Array], Array]:
+    """The inverse of the Hessian's diagonal, in coordinates that centre the columns."""
+    rows = problem.rows
+    diagonal, means = rows.column_squares(weights), np.zeros(rows.d + 1)
+    if problem.intercept:
+        means[:-1] = rows.pull(weights)[:-1] / (diagonal[-1] + TINY)
+        diagonal = np.maximum(diagonal - diagonal[-1] * means**2, EPS * diagonal)
+    if problem.l2:  # in wide data most eigenvalues equal l2, and the diagonal would scatter them
+        diagonal[:-1] = diagonal[:-1] * min(1.0, rows.n / rows.d) ** 3 + problem.l2
+    inverse = by_row(1 / (diagonal + TINY**0.5), like)
+    inverse[-1] *= problem.intercept
+
+    def precondition(v: Array) -> Array:
+        scaled: Array = np.multiply.outer(means, -v[-1])
+        scaled += v
+        scaled *= inverse
+        scaled[-1] -= means @ scaled
+        return scaled
+
+    return precondition if problem.intercept else inverse.__mul__
+
+
 class SmoothSteps(Steps):
     longest = 4.0
 
-    def __init__(self, problem: Regression, careful: bool) -> None:
-        super().__init__(problem)
-        self.careful, self.cost = careful, hessian_passes(problem)
+    def __init__(self, problem: Regression, goal: float) -> None:
+        super().__init__(problem, goal)
+        self.cost, careful = hessian_passes(problem), self.careful
         #: The share of the rows from which the next Hessian is estimated.
-        self.share = max(
-            1.5 / self.cost,
-            (12 if problem.score_shape else 40)
-            * (problem.rows.d + 1)
-            * math.prod(problem.score_shape)
-            / problem.rows.n,
-        )
-        self.share = 1.0 if careful or self.share > 0.5 else self.share
+        self.share = 1.0 if careful else _sufficient_share(problem, self.cost)
         self.cost *= self.share
         self.products_left = 3 * self.cost if self.cost > _CHEAP_HESSIAN and (not careful or self.cost > 5000) else 0
         self.system: NewtonSystem | RowSystem | None = None
         self.whiten = False
-        self._inverse: Array | None = None
+        self._precondition: Callable[[Array], Array] | None = None
         self._history: list[tuple[Array, Array]] = []
         self._last: tuple[Array, Array, float] | None = None
         self._row_products: Array | None = None
@@ -139,24 +163,21 @@ class SmoothSteps(Steps):
         return step
 
     def _iterate(self, force: Array, curvature: Curvature, error: float) -> Array:
-        problem, rows = self.problem, self.problem.rows
-        ridge = by_row(np.append(np.full(rows.d, problem.l2), 0.0), force)
-        weights = curvature.by_row / curvature.classes
-        if self._inverse is None or error > 1e-2:
-            diagonal = by_row(rows.column_squares(weights), force)
-            # Scaling by the whole diagonal would scatter the eigenvalues that the penalty gathers at l2.
-            self._inverse = 1 / (diagonal * np.where(ridge > 0, 0.01, 1.0) + ridge + TINY**0.5)
-            self._inverse[-1] *= problem.intercept
-        inverse = self._inverse
+        problem, rows, first = self.problem, self.problem.rows, self._precondition is None
+        quadratic, weights = isinstance(problem, LeastSquares), curvature.by_row
+        if self._precondition is None or (error > 1e-2 and not quadratic):
+            self._precondition = _preconditioner(problem, weights / curvature.classes, force)
 
         def times(p: Array) -> Array:
             product = rows.curve(weights, p) if p.ndim == 1 else rows.pull(curvature.times(rows.scores(p)))
-            product += ridge * p
+            product[:-1] += problem.l2 * p[:-1]
             return product
 
-        accuracy = min(0.2, max(error**0.5, 1e-3, 1e-9 / (error + TINY)))
-        step, products = conjugate_gradients(times, force, inverse.__mul__, accuracy, int(min(self.cost, 2000)))
-        to_come = products * (math.log(1e-8 / (error * accuracy + TINY)) / math.log(accuracy))
+        # A first, rough solve measures the rate. After it, only a changing Hessian is a reason to stop early.
+        needed = max(self.goal, 1e-9 * self.careful) / 4 / (error + TINY)
+        accuracy = min(0.2, max(needed, 0.0 if quadratic and not first else max(error**0.5, 1e-3)))
+        step, products = conjugate_gradients(times, force, self._precondition, accuracy, int(min(self.cost, 2000)))
+        to_come = products * (math.log(needed / accuracy) / math.log(accuracy))
         self.products_left = self.products_left - products if to_come < 1.2 * self.cost else 0
         return step
 

@@ -1,0 +1,107 @@
+"""Compiled Gram matrices of tall, narrow data, for which BLAS spends more on packing than on multiplying.
+
+Rows are turned into columns a block at a time, and the block's products are summed in 4×4 tiles that stay in
+registers. The results have their side padded to a multiple of 4, and only their lower triangle is whole.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from convexlin.linalg import Array, aligned
+from convexlin.linalg.compiled import by_storage, compiled, row_entry, row_length
+
+WIDEST = 1000  # columns; beyond, BLAS is as fast
+_BLOCK = 520  # rows; a power of two would map every column to the same cache lines
+
+
+@compiled
+def _add_tiles(B: Array, count: int, out: Array) -> None:
+    # fmt: off
+    for p in range(0, len(B), 4):
+        for q in range(0, p + 4, 4):
+            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = 0.0
+            for m in range(count):
+                a0, a1, a2, a3 = B[p, m], B[p + 1, m], B[p + 2, m], B[p + 3, m]
+                b0, b1, b2, b3 = B[q, m], B[q + 1, m], B[q + 2, m], B[q + 3, m]
+                s00, s01, s02, s03 = s00 + a0 * b0, s01 + a0 * b1, s02 + a0 * b2, s03 + a0 * b3
+                s10, s11, s12, s13 = s10 + a1 * b0, s11 + a1 * b1, s12 + a1 * b2, s13 + a1 * b3
+                s20, s21, s22, s23 = s20 + a2 * b0, s21 + a2 * b1, s22 + a2 * b2, s23 + a2 * b3
+                s30, s31, s32, s33 = s30 + a3 * b0, s31 + a3 * b1, s32 + a3 * b2, s33 + a3 * b3
+            sums = s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33
+            for k in range(16):
+                out[p + k // 4, q + k % 4] += sums[k]
+    # fmt: on
+
+
+def _transpose_dense(X: Any, chosen: Array, factors: Array, last: int, B: Array) -> None:
+    end = len(chosen) - 1
+    for m in range(0, len(chosen), 4):  # four rows fill half a cache line; a last group repeats its last row
+        p, q, r = min(m + 1, end), min(m + 2, end), min(m + 3, end)
+        rows = X[chosen[m]], X[chosen[p]], X[chosen[q]], X[chosen[r]]
+        shares = factors[m], factors[p], factors[q], factors[r]
+        for j in range(last):
+            column = shares[0] * rows[0][j], shares[1] * rows[1][j], shares[2] * rows[2][j], shares[3] * rows[3][j]
+            for k in range(4):
+                B[j, np.uint64(m + k)] = column[k]
+        for k in range(4):
+            B[last, m + k] = shares[k]
+
+
+def _transpose_sparse(X: Any, chosen: Array, factors: Array, last: int, B: Array) -> None:
+    for j in range(last):
+        for m in range(len(chosen)):
+            B[j, m] = 0.0
+    for m in range(len(chosen)):
+        for k in range(row_length(X, chosen[m])):
+            j, x = row_entry(X, chosen[m], k)
+            B[j, m] = factors[m] * x
+        B[last, m] = factors[m]
+
+
+_transpose = by_storage(_transpose_dense, _transpose_sparse)
+
+
+@compiled
+def _gram(X: Any, chosen: Array, factors: Array, last: int, B: Array, out: Array) -> None:
+    for first in range(0, len(chosen), _BLOCK):
+        _transpose(X, chosen[first : first + _BLOCK], factors[first:], last, B)
+        _add_tiles(B, min(_BLOCK, len(chosen) - first), out)
+
+
+@compiled
+def _coupled_gram(
+    X: Any, chosen: Array, coupling: Array, columns: Array, classes: Array, rows: Array, B: Array, out: Array
+) -> None:
+    ones, shares = np.ones(_BLOCK), np.empty((coupling.shape[1], _BLOCK))
+    for first in range(0, len(chosen), _BLOCK):
+        block = chosen[first : first + _BLOCK]
+        _transpose(X, block, ones, len(rows) - 1, rows)
+        for m in range(len(block)):
+            for k in range(len(shares)):
+                shares[k, m] = coupling[block[m], k]
+        for e in range(len(columns)):
+            for m in range(len(block)):
+                B[e, m] = rows[columns[e], m] * shares[classes[e], m]
+        _add_tiles(B, len(block), out)
+
+
+def _buffers(size: int) -> tuple[Array, Array]:
+    padded = -(-size // 4) * 4
+    return aligned(padded, _BLOCK), np.zeros((padded, padded))
+
+
+def gram(X: Any, d: int, chosen: Array, weights: Array) -> Array:
+    """The lower triangle of ``Σₘ weights[m]·x̃x̃ᵀ`` over the rows ``chosen[m]``."""
+    B, out = _buffers(d + 1)
+    _gram(X, chosen, np.sqrt(weights), d, B, out)
+    return out[: d + 1, : d + 1]
+
+
+def coupled_gram(X: Any, d: int, chosen: Array, coupling: Array, columns: Array, classes: Array) -> Array:
+    """The lower triangle of ``Σᵢ uuᵀ`` over the rows ``chosen``, where ``uₑ = x̃ᵢ[columnsₑ]·couplingᵢ[classesₑ]``."""
+    B, out = _buffers(len(columns))
+    _coupled_gram(X, chosen, coupling, columns, classes, aligned(d + 1, _BLOCK), B, out)
+    return out[: len(columns), : len(columns)]
