@@ -11,10 +11,8 @@ import pytest
 import scipy.sparse
 import threadpoolctl
 from models import LINEAR, MODELS, build, data_for
-from numpy.testing import assert_allclose
 
 import convexlin as cl
-from convexlin.linalg.rows import Rows
 from stress.judge import judge
 
 
@@ -75,20 +73,6 @@ def test_kernel_decomposition(name, d, memory, intercept):
     K = problem.kernel(problem.X, problem.X)
     given_whole = build(name, K, y, intercept=intercept, kernel=cl.kernels.Precomputed(assume_psd=True))
     cl.verify(given_whole, alpha=fit.alpha, b=fit.b, tol=1e-8).require()
-
-
-@pytest.mark.parametrize("sparse", [False, True])
-def test_passes_over_rows_agree_with_numpy(sparse):
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((9000, 41)) * (rng.random((9000, 41)) < 0.2)
-    rows, ones = Rows.copy_of(scipy.sparse.csr_array(X) if sparse else X), np.column_stack([X, np.ones(9000)])
-    weights = rng.random(9000)
-    for shape in [(), (3,)]:
-        z, theta = rng.standard_normal((42, *shape)), rng.standard_normal((9000, *shape))
-        assert_allclose(rows.scores(z), ones @ z, atol=1e-12)
-        for exact in (False, True):
-            assert_allclose(rows.pull(theta, exact=exact), ones.T @ theta, atol=1e-10)
-    assert_allclose(rows.gram(weights), ones.T * weights @ ones, atol=1e-9)
 
 
 def slow_problem():

@@ -30,6 +30,7 @@ LINE = np.array([-3, -2, -1, 0.5, 1, 2.5, 3]), np.array([1, 1, -1, -1, -1, 1, 1]
 @pytest.fixture(autouse=True)
 def _offscreen():
     plt.switch_backend("agg")
+    plt.close("all")
     yield
     plt.close("all")
 

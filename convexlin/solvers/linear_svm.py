@@ -31,11 +31,18 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
     yield machine.point()
     for softening in (1.0, 1e-3, 1e-6):
         machine.sigma *= softening
-        machine.run(1e-15 if problem.rows.d <= _FACTORED else tol * softening / 1e4, exact=True)
+        machine.run(1e-15 if machine.factored else tol * softening / 1e4, exact=True)
         yield machine.point()
     machine.rebuild_w()
     machine.run(1e-15, exact=True)
     yield machine.point()
+
+
+def _first_sigma(cost: float, squares: Array, squared: bool) -> float:
+    """The multipliers' own size, ``cost``, unless that is huge for columns of these mean ``squares``."""
+    used = squares[squares > 0]
+    typical = float(np.exp(np.log(used).mean())) * len(used) if len(used) else 1.0
+    return min(1e4 * cost, 1000 / typical) if squared else min(cost, 30 / typical)
 
 
 class _Machine:
@@ -43,42 +50,37 @@ class _Machine:
 
     def __init__(self, problem: MarginProblem, start: Point | None, watch: Watch) -> None:
         self.problem, self.watch = problem, watch
+        self.plain = problem.limits is None and not isinstance(problem, Perceptron)
         rows, loss, sizes = problem.rows, problem.terms, problem.column_sizes
         self.rows, self.box, self.sizes, self.intercept = rows, Box.of(loss), sizes, problem.intercept
         self.penalty = np.ones(rows.d + 1)
         squares = sizes[:-1] ** 2
-        if isinstance(problem, Perceptron) and rows.d <= _FACTORED:  # any separator will do, so equilibrate
+        if isinstance(problem, Perceptron) and self.factored:  # any separator will do, so equilibrate
             self.penalty[:-1], squares = np.where(squares > 0, squares, 1.0), 1.0 * (squares > 0)
         self.penalty[-1] = 0
 
         cost = 1 / (2 * float(loss.ridge.mean())) if loss.squared else float(loss.upper.mean())
-        reach = rows.n * float(squares.sum())
-        #: How far apart the scores can be. Below 1, they all sit at the heavier class's label.
-        self.unit = min(1.0, cost * reach) or 1.0
-        self.base = (
-            float(np.sign(loss.weight @ loss.target))
-            if self.unit < 1 and problem.intercept and not loss.squared
-            else 0.0
-        )
-        used = squares[squares > 0]
-        typical = float(np.exp(np.log(used).mean())) * len(used) if len(used) else 1.0
-        self.sigma = min(cost * (1e4 if loss.squared else 1.0), (1000 if loss.squared else 30) / typical) / self.unit
+        #: How far apart the scores can be. Below 1, they all sit at the heavier class's label, ``base``.
+        self.unit = min(1.0, cost * rows.n * float(squares.sum())) or 1.0
+        crowded = self.unit < 1 and problem.intercept and not loss.squared
+        self.base = float(np.sign(loss.weight @ loss.target)) if crowded else 0.0
+        self.sigma = _first_sigma(cost, squares, loss.squared) / self.unit
 
         self.z, self.theta = np.zeros(rows.d + 1), np.zeros(rows.n)
         self.residual: Array | None = None
         if start is not None:
             self.z, self.theta = problem.coefficients(start.w, start.b), self.box.clip(loss.theta(start.alpha))
-            self.sigma = max(
-                self.sigma,
-                10 * float(np.median(start.alpha[start.alpha >= largest(start.alpha) * 1e-3]))
-                if start.alpha.max() > 0
-                else 0,
-            )
+            if (top := start.alpha.max()) > 0:
+                self.sigma = max(self.sigma, 10 * float(np.median(start.alpha[start.alpha >= 1e-3 * top])))
         if problem.limits is not None:
             self._add_constraints(start)
         elif self.base:
             self.z[-1] -= self.base * (start is not None)
             self.box = self.box._replace(target=self.box.target - self.base)
+
+    @property
+    def factored(self) -> bool:
+        return self.rows.d <= _FACTORED
 
     def _add_constraints(self, start: Point | None) -> None:
         problem, limits = self.problem, self.problem.limits
@@ -120,11 +122,11 @@ class _Machine:
 
     def _newton_cost(self) -> float:
         """The multiply-adds that forming and factoring Hessians take in a whole solve."""
-        return self.rows.n * self.rows.outer_cost + 2 * self.rows.d**3 if self.rows.d <= _FACTORED else np.inf
+        return self.rows.n * self.rows.outer_cost + 2 * self.rows.d**3 if self.factored else np.inf
 
     def suits_ascent(self) -> bool:
-        plain = self.problem.limits is None and not isinstance(self.problem, Perceptron) and self.unit > 1e-3
-        return plain and self.rows.d > _NARROW and self._newton_cost() > 40 * (self.rows.work + 100 * self.rows.n)
+        wide = self.rows.d > _NARROW and self._newton_cost() > 40 * (self.rows.work + 100 * self.rows.n)
+        return wide and self.plain and self.unit > 1e-3
 
     def ascend(self, tol: float) -> bool:
         """Try coordinate ascent for about as long as Newton's method would take, and say if it converged."""
@@ -144,18 +146,13 @@ class _Machine:
         self.z[held] = self.rows.pull(self.theta, exact=True)[held] / self.penalty[held]
 
     def run(self, goal: float, *, exact: bool = False) -> None:
-        kind = Coefficients if self.rows.d <= _FACTORED else WideCoefficients
+        kind = Coefficients if self.factored else WideCoefficients
         space = kind(self.rows, self.z, self.penalty, self.intercept, self.sizes, exact=exact)
-        if (
-            exact
-            and self.problem.limits is None
-            and self.rows.d <= _FACTORED
-            and not isinstance(self.problem, Perceptron)
-        ):
+        if exact and self.factored and self.plain:
             self.z[:] = self.problem.span.least_norm(self.z)
         residual = self.box.target - self.rows.scores(self.z) if self.residual is None else self.residual
         self.residual = None
-        cheap_goal = 1e-14 * self.unit if kind is Coefficients else np.inf
+        cheap_goal = 1e-14 * self.unit if self.factored else np.inf
         settings = Settings(goal * self.unit, self.watch, self._stopping_rule(), cheap_goal)
         self.theta, self.sigma, _ = maximise(space, self.box, self.theta, residual, self.sigma, settings)
 
