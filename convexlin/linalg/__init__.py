@@ -31,6 +31,11 @@ def largest(values: Array) -> float:
     return float(np.abs(values).max(initial=0.0))
 
 
+def column_sums(values: Array) -> Any:
+    """Summed pairwise, which NumPy does only along a contiguous or a lone axis."""
+    return values.sum() if values.ndim == 1 else np.array([column.sum() for column in values.T])
+
+
 def aligned(height: int, width: int, allocate: Callable[[int], Array] = np.zeros) -> Array:
     """A matrix that starts on a cache line, so that no vector load has to straddle two."""
     spare = allocate(height * width + 8)

@@ -57,20 +57,33 @@ def double_centred(K: Array) -> Array:
 
 
 def conjugate_gradients(
-    times: Callable[[Array], Array], right: Array, precondition: Callable[[Array], Array], accuracy: float, limit: int
+    times: Callable[[Array], Array],
+    right: Array,
+    precondition: Callable[[Array], Array],
+    accuracy: float,
+    limit: int,
+    remembered: int = 0,
 ) -> tuple[Array, int]:
-    """Solve ``times(x) = right`` to a relative ``accuracy``; also return the number of products taken."""
+    """Solve ``times(x) = right`` to a relative ``accuracy``; also return the number of products taken.
+
+    Rounding brings back the strongest directions again and again, so the first residuals are ``remembered``, and
+    later ones kept orthogonal to them.
+    """
     solution, residual = np.zeros_like(right), right.copy()
-    direction = precondition(residual)
+    direction = preconditioned = precondition(residual)
     size = inner(residual, direction)
-    goal, count = accuracy**2 * size, 0
+    goal, count, past = accuracy**2 * size, 0, np.empty((2, min(remembered, limit), right.size))
     while size > goal and count < limit:
+        if count < remembered:
+            past[0, count], past[1, count] = residual.ravel(), preconditioned.ravel() / size
         product = times(direction)
         curvature, count = inner(direction, product), count + 1
         if not curvature > 0:
             return (solution if count > 1 else direction), count
         solution += size / curvature * direction
         residual -= size / curvature * product
+        if remembered and count > 3:
+            residual -= (past[1, :count] @ residual.ravel() @ past[0, :count]).reshape(right.shape)
         preconditioned = precondition(residual)
         size, previous = inner(residual, preconditioned), size
         direction *= size / previous

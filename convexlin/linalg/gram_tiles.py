@@ -11,18 +11,27 @@ from typing import Any
 import numpy as np
 
 from convexlin.linalg import Array, aligned
-from convexlin.linalg.compiled import by_storage, compiled, row_entry, row_length
+from convexlin.linalg.compiled import by_storage, compiled, row_entry, row_length, row_prefetch
+from convexlin.linalg.lanes import turn_tile
 
 WIDEST = 1000  # columns; beyond, BLAS is as fast
-_BLOCK = 520  # rows; a power of two would map every column to the same cache lines
+_BLOCK = 65 * 64  # bytes of each column; a power of two would map them all to the same cache lines
+_PANEL = 96  # columns, which stay in the cache while the others pass by
 
 
 @compiled
 def _add_tiles(B: Array, count: int, out: Array) -> None:
+    for first in range(0, len(B), _PANEL):
+        _add_panel(B, count, first, out)
+
+
+@compiled
+def _add_panel(B: Array, count: int, first: int, out: Array) -> None:
+    zero = B.dtype.type(0)
     # fmt: off
-    for p in range(0, len(B), 4):
-        for q in range(0, p + 4, 4):
-            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = 0.0
+    for p in range(first, len(B), 4):
+        for q in range(first, min(p + 4, first + _PANEL), 4):
+            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = zero
             for m in range(count):
                 a0, a1, a2, a3 = B[p, m], B[p + 1, m], B[p + 2, m], B[p + 3, m]
                 b0, b1, b2, b3 = B[q, m], B[q + 1, m], B[q + 2, m], B[q + 3, m]
@@ -37,17 +46,17 @@ def _add_tiles(B: Array, count: int, out: Array) -> None:
 
 
 def _transpose_dense(X: Any, chosen: Array, factors: Array, last: int, B: Array) -> None:
-    end = len(chosen) - 1
-    for m in range(0, len(chosen), 4):  # four rows fill half a cache line; a last group repeats its last row
-        p, q, r = min(m + 1, end), min(m + 2, end), min(m + 3, end)
-        rows = X[chosen[m]], X[chosen[p]], X[chosen[q]], X[chosen[r]]
-        shares = factors[m], factors[p], factors[q], factors[r]
+    tiled = len(chosen) // 8 * 8 if last >= 8 else 0
+    for m in range(0, tiled, 8):
+        for ahead in range(m + 16, min(m + 24, len(chosen))):
+            row_prefetch(X, chosen[ahead])
+        for j in range(0, last, 8):
+            turn_tile(X, chosen, factors, m, min(j, last - 8), B)
+    for m in range(tiled, len(chosen)):
         for j in range(last):
-            column = shares[0] * rows[0][j], shares[1] * rows[1][j], shares[2] * rows[2][j], shares[3] * rows[3][j]
-            for k in range(4):
-                B[j, np.uint64(m + k)] = column[k]
-        for k in range(4):
-            B[last, m + k] = shares[k]
+            B[j, m] = factors[m] * X[chosen[m], j]
+    for m in range(len(chosen)):
+        B[last, m] = factors[m]
 
 
 def _transpose_sparse(X: Any, chosen: Array, factors: Array, last: int, B: Array) -> None:
@@ -66,18 +75,19 @@ _transpose = by_storage(_transpose_dense, _transpose_sparse)
 
 @compiled
 def _gram(X: Any, chosen: Array, factors: Array, last: int, B: Array, out: Array) -> None:
-    for first in range(0, len(chosen), _BLOCK):
-        _transpose(X, chosen[first : first + _BLOCK], factors[first:], last, B)
-        _add_tiles(B, min(_BLOCK, len(chosen) - first), out)
+    for first in range(0, len(chosen), B.shape[1]):
+        block = chosen[first : first + B.shape[1]]
+        _transpose(X, block, factors[first:], last, B)
+        _add_tiles(B, len(block), out)
 
 
 @compiled
 def _coupled_gram(
     X: Any, chosen: Array, coupling: Array, columns: Array, classes: Array, rows: Array, B: Array, out: Array
 ) -> None:
-    ones, shares = np.ones(_BLOCK), np.empty((coupling.shape[1], _BLOCK))
-    for first in range(0, len(chosen), _BLOCK):
-        block = chosen[first : first + _BLOCK]
+    ones, shares = np.ones(B.shape[1]), np.empty((coupling.shape[1], B.shape[1]), B.dtype)
+    for first in range(0, len(chosen), B.shape[1]):
+        block = chosen[first : first + B.shape[1]]
         _transpose(X, block, ones, len(rows) - 1, rows)
         for m in range(len(block)):
             for k in range(len(shares)):
@@ -88,20 +98,24 @@ def _coupled_gram(
         _add_tiles(B, len(block), out)
 
 
-def _buffers(size: int) -> tuple[Array, Array]:
+def _block(height: int, rough: bool) -> Array:
+    return aligned(height, _BLOCK // 8).view(np.float32 if rough else np.float64)
+
+
+def _buffers(size: int, rough: bool) -> tuple[Array, Array]:
     padded = -(-size // 4) * 4
-    return aligned(padded, _BLOCK), np.zeros((padded, padded))
+    return _block(padded, rough), np.zeros((padded, padded))
 
 
-def gram(X: Any, d: int, chosen: Array, weights: Array) -> Array:
+def gram(X: Any, d: int, chosen: Array, weights: Array, rough: bool) -> Array:
     """The lower triangle of ``Σₘ weights[m]·x̃x̃ᵀ`` over the rows ``chosen[m]``."""
-    B, out = _buffers(d + 1)
+    B, out = _buffers(d + 1, rough)
     _gram(X, chosen, np.sqrt(weights), d, B, out)
     return out[: d + 1, : d + 1]
 
 
-def coupled_gram(X: Any, d: int, chosen: Array, coupling: Array, columns: Array, classes: Array) -> Array:
+def coupled_gram(X: Any, d: int, chosen: Array, coupling: Array, columns: Array, classes: Array, rough: bool) -> Array:
     """The lower triangle of ``Σᵢ uuᵀ`` over the rows ``chosen``, where ``uₑ = x̃ᵢ[columnsₑ]·couplingᵢ[classesₑ]``."""
-    B, out = _buffers(len(columns))
-    _coupled_gram(X, chosen, coupling, columns, classes, aligned(d + 1, _BLOCK), B, out)
+    B, out = _buffers(len(columns), rough)
+    _coupled_gram(X, chosen, coupling, columns, classes, _block(d + 1, rough), B, out)
     return out[: len(columns), : len(columns)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -28,9 +29,8 @@ class Curvature(NamedTuple):
 
         return coupled_product(self.diagonal, self.coupling, change)
 
-    def take(self, chosen: Array | slice, factor: float = 1.0) -> Curvature:
-        coupling = None if self.coupling is None else self.coupling[chosen] * factor**0.5
-        return Curvature(self.diagonal[chosen] * factor, coupling)
+    def take(self, chosen: Array | slice) -> Curvature:
+        return Curvature(self.diagonal[chosen], None if self.coupling is None else self.coupling[chosen])
 
     @property
     def by_row(self) -> Array:
@@ -41,30 +41,55 @@ class Curvature(NamedTuple):
         return 1 if self.coupling is None else self.coupling.shape[1]
 
 
-def hessian(rows: Rows, curvature: Curvature, entries: Array | None = None) -> Array:
+def _costs(rows: Rows, classes: int) -> tuple[float, float]:
+    """Of softmax's Hessian: by pairs of classes, and all at once."""
+    pair = rows.n * (rows.outer_cost + 15) + 30 * rows.d**2 + 600_000
+    return classes * (classes - 1) / 2 * pair, classes * pair + rows.n * ((rows.d + 1) * classes) ** 2 / 10
+
+
+def hessian_cost(rows: Rows, classes: int) -> float:
+    """The time to form the Hessian, in the multiply-adds of a plain pass."""
+    return rows.n * rows.outer_cost if classes == 1 else min(_costs(rows, classes))
+
+
+def hessian(rows: Rows, curvature: Curvature, entries: Array | None = None, rough: bool = False) -> Array:
     """The Hessian with respect to ``z.ravel()``, or to the listed ``entries`` of it."""
-    diagonal, coupling = curvature
-    if coupling is None:
-        gram = rows.gram(diagonal)
+    if curvature.coupling is None:
+        gram = rows.gram(curvature.diagonal, rough)
         return gram if entries is None else gram[np.ix_(entries, entries)]
+    by_pairs, at_once = _costs(rows, curvature.classes)
+    if entries is None and by_pairs < at_once:
+        return _by_pairs(rows, curvature.coupling.T.copy(), rough)
+    return _at_once(rows, curvature, np.arange((rows.d + 1) * curvature.classes) if entries is None else entries, rough)
+
+
+def _by_pairs(rows: Rows, coupling: Array, rough: bool) -> Array:
+    """Softmax's curvature is a sum over pairs of classes, each of which resists a change of their difference."""
+    blocks = np.zeros((len(coupling), len(coupling), rows.d + 1, rows.d + 1))
+    for k, m in itertools.combinations(range(len(coupling)), 2):
+        gram = rows.gram(coupling[k] * coupling[m], rough)
+        blocks[k, m] = blocks[m, k] = -gram
+        blocks[k, k] += gram
+        blocks[m, m] += gram
+    return blocks.transpose(2, 0, 3, 1).reshape((rows.d + 1) * len(coupling), -1)
+
+
+def _at_once(rows: Rows, curvature: Curvature, entries: Array, rough: bool) -> Array:
     from convexlin.linalg import gram_tiles, loops
 
-    count = curvature.classes
-    columns, classes = np.divmod(np.arange((rows.d + 1) * count) if entries is None else entries, count)
-
-    chosen = np.flatnonzero(curvature.by_row)
+    (diagonal, coupling), chosen = curvature, np.flatnonzero(curvature.by_row)
+    columns, classes = np.divmod(entries, curvature.classes)
 
     def task(start: int, stop: int) -> Array:
-        return gram_tiles.coupled_gram(rows.data, rows.d, chosen[start:stop], coupling, columns, classes)
+        assert coupling is not None
+        return gram_tiles.coupled_gram(rows.data, rows.d, chosen[start:stop], coupling, columns, classes, rough)
 
-    matrix, *others = in_parts(task, len(chosen), len(chosen) * len(columns) ** 2 / 10)
-    for other in others:
-        matrix += other
-    matrix = -matrix
+    first, *others = in_parts(task, len(chosen), len(chosen) * len(columns) ** 2 / 10)
+    matrix: Array = -sum(others, first)
     loops.mirror(matrix)
-    for k in range(count):
+    for k in range(curvature.classes):
         own = np.flatnonzero(classes == k)
-        matrix[np.ix_(own, own)] = rows.gram(diagonal[:, k].copy())[np.ix_(columns[own], columns[own])]
+        matrix[np.ix_(own, own)] = rows.gram(diagonal[:, k].copy(), rough)[np.ix_(columns[own], columns[own])]
     return matrix
 
 
@@ -73,7 +98,7 @@ class NewtonSystem:
 
     Given a ``span``, it works in that basis, which removes redundant columns and their ill-conditioning.
     Adding one vector to all of softmax's classes changes nothing, and its solutions have no such part.
-    ``extraᵀextra`` is added to the Hessian.
+    ``extraᵀextra`` is added to the Hessian. A ``rough`` one is summed in single precision.
     """
 
     def __init__(
@@ -84,6 +109,7 @@ class NewtonSystem:
         l2: float = 0.0,
         span: Span | None = None,
         extra: Array | None = None,
+        rough: bool = False,
     ) -> None:
         self._classes = count = curvature.classes
         self._shape = (rows.d + 1, count)
@@ -91,7 +117,7 @@ class NewtonSystem:
         self._size = rows.d + intercept if span is None else span.rank
         used = slice(0, self._size * count)
         if span is None:
-            matrix = np.ascontiguousarray(hessian(rows, curvature)[used, used])
+            matrix = np.ascontiguousarray(hessian(rows, curvature, rough=rough)[used, used])
             matrix.flat[: rows.d * count * (len(matrix) + 1) : len(matrix) + 1] += l2
         else:
             self._basis = basis = np.kron(span.basis, np.eye(count))
@@ -110,9 +136,10 @@ class NewtonSystem:
             shift_curvature = matrix.diagonal().reshape(-1, count).mean(axis=1) / count
             matrix.reshape(self._size, count, self._size, count)[each, :, each, :] += shift_curvature[:, None, None]
         self._factor = Cholesky(matrix) if len(matrix) else None
+        flat = (1e-5 if rough else 1e-10) * matrix.diagonal()
         #: Whether a direction is so flat that rounding dominates it.
         self.singular = self._factor is not None and bool(
-            self._factor.damping or (self._factor.upper.diagonal() ** 2 < 1e-10 * matrix.diagonal()).any()
+            self._factor.damping or (self._factor.upper.diagonal() ** 2 < flat).any()
         )
 
     def _expanded(self, reduced: Array) -> Array:

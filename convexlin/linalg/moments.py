@@ -17,9 +17,17 @@ def dense_outer_cost(d: int) -> float:
     return 2 * d + d**2 / 10
 
 
-def add_gram(rows: Rows, out: Array, chosen: Array, weights: Array) -> None:
-    """Add ``Σₘ weights[m]·x̃x̃ᵀ`` over the rows ``chosen[m]`` to the lower triangle of ``out``."""
-    scattered = rows.sparse and rows.outer_cost < dense_outer_cost(rows.d)
+def is_scattered(rows: Rows) -> bool:
+    """Whether the rows are so sparse that their products are best added entry by entry."""
+    return rows.sparse and rows.outer_cost < dense_outer_cost(rows.d)
+
+
+def add_gram(rows: Rows, out: Array, chosen: Array, weights: Array, rough: bool = False) -> None:
+    """Add ``Σₘ weights[m]·x̃x̃ᵀ`` over the rows ``chosen[m]`` to the lower triangle of ``out``.
+
+    ``rough`` allows single precision, which is twice as fast.
+    """
+    scattered = is_scattered(rows)
     work = len(chosen) * rows.outer_cost
     if len(chosen) < 8 or rows.stored < loops.FEW or work < (100 * out.size if scattered else 2000):
         loops.add_outer_products(rows.data, chosen, weights, out)
@@ -32,8 +40,8 @@ def add_gram(rows: Rows, out: Array, chosen: Array, weights: Array) -> None:
         return
 
     def task(start: int, stop: int) -> Array:
-        if not scattered and rows.d < gram_tiles.WIDEST:
-            return gram_tiles.gram(rows.data, rows.d, chosen[start:stop], weights[start:stop])
+        if not scattered and (rough or rows.d < gram_tiles.WIDEST):
+            return gram_tiles.gram(rows.data, rows.d, chosen[start:stop], weights[start:stop], rough)
         part = np.zeros_like(out)
         if scattered:
             loops.add_outer_products(rows.data, chosen[start:stop], weights[start:stop], part)

@@ -219,11 +219,11 @@ class Rows:
         lengths = np.diff(self.matrix.indptr).astype(np.float64)
         return min(dense_outer_cost(self.d), float(lengths @ lengths) / max(self.n, 1) * 3)
 
-    def gram(self, weights: Array) -> Array:
-        """``X̃ᵀ diag(weights) X̃``."""
+    def gram(self, weights: Array, rough: bool = False) -> Array:
+        """``X̃ᵀ diag(weights) X̃``; if ``rough``, to single precision."""
         out = np.zeros((self.d + 1, self.d + 1))
         chosen = np.arange(self.n) if weights.all() else np.flatnonzero(weights)
-        add_gram(self, out, chosen, weights if len(chosen) == self.n else weights[chosen])
+        add_gram(self, out, chosen, weights if len(chosen) == self.n else weights[chosen], rough)
         loops.mirror(out)
         return out
 

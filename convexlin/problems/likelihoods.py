@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.linalg import TINY, Array, inner, largest
+from convexlin.linalg import TINY, Array, column_sums, inner, largest
 from convexlin.linalg.hessian import Curvature
 from convexlin.problems.losses import SmoothLoss
 
@@ -121,23 +121,23 @@ class CrossEntropy(Likelihood):
         return alpha
 
     def clip(self, alpha: Array) -> Array:
-        positive = np.maximum(alpha, 0.0)
-        positive.put(self._own, positive.take(self._own) + TINY)
-        return np.asarray(positive / (positive @ np.ones(self.classes))[:, None])
+        return self._tilted(alpha, np.zeros(self.classes))
+
+    def _tilted(self, alpha: Array, tilt: Array) -> Array:
+        from convexlin.linalg.probabilities import normalised
+
+        return normalised(alpha, np.exp(tilt), self.target)
 
     def balance(self, alpha: Array, total: Any) -> Array:
         """Tilt the classes' probabilities, as a change of the intercept would, by Newton's method."""
         for _ in range(30):
             theta = self.theta(alpha)
-            excess = np.ascontiguousarray(theta.T).sum(axis=1) - total  # pairwise sums
-            if not largest(excess) > 1e-16 * np.abs(theta).sum():
+            excess = column_sums(theta) - total
+            if not largest(excess) > 2e-16 * float(theta.take(self._own).sum()):
                 break
-            diagonal, coupling = self.curvature(alpha)
-            assert coupling is not None
-            hessian = -coupling.T @ coupling
-            np.fill_diagonal(hessian, np.ones(len(alpha)) @ diagonal)
-            tilt = np.linalg.lstsq(hessian, excess, rcond=1e-13)[0]
-            alpha = self.clip(alpha * np.exp(tilt / max(1.0, largest(tilt))))
+            links = (alpha.T * self.weight) @ alpha * (1 - np.eye(self.classes))
+            tilt = np.linalg.lstsq(np.diag(links.sum(axis=0)) - links, excess, rcond=1e-13)[0]
+            alpha = self._tilted(alpha, tilt / max(1.0, largest(tilt)))
             if largest(tilt) < 1e-8:
                 break
         return alpha

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,40 @@ def iterate_at(problem: Regression, z: Array, exact: bool) -> Iterate:
     return _completed(problem, z, scores, alpha, loss.theta(alpha), exact)
 
 
+class _Line:
+    """The loss along a step. Where one pass gives a whole iterate, the first point tried gets one, as it is likely to
+    be the last. The others are made from its scores, unless a pass costs no more."""
+
+    def __init__(self, problem: Regression, here: Iterate, step: Array, exact: bool) -> None:
+        self.problem, self.here, self.step, self.exact = problem, here, step, exact
+        self._there: Iterate | None = None
+
+    @cached_property
+    def _change(self) -> Array:
+        return self.problem.rows.scores(self.step) if self._there is None else self._there.scores - self.here.scores
+
+    @cached_property
+    def _first_theta(self) -> Array:
+        return self.problem.terms.theta(self.here.alpha)
+
+    def move_to(self, t: float) -> float:
+        """Set ``scores``, and return how much the loss's slope has risen."""
+        problem, here = self.problem, self.here
+        if _takes_one_pass(problem, self.exact) and (t == 1 or problem.rows.work < 15 * here.scores.size):
+            self._there = iterate_at(problem, here.z + t * self.step, self.exact)
+            self.scores = self._there.scores
+            return inner(here.pull - self._there.pull, self.step)
+        self.scores, self._there = here.scores + (self._change if t == 1 else t * self._change), None
+        self._alpha = problem.terms.alpha_at(self.scores)
+        self._theta = problem.terms.theta(self._alpha)
+        return inner(self._first_theta - self._theta, self._change)
+
+    def iterate(self, t: float) -> Iterate:
+        """At the point last moved to."""
+        z = self.here.z + t * self.step
+        return self._there or _completed(self.problem, z, self.scores, self._alpha, self._theta, self.exact)
+
+
 def line_search(
     problem: Regression, here: Iterate, step: Array, descent: float, longest: float, exact: bool
 ) -> Iterate:
@@ -63,22 +98,14 @@ def line_search(
         if slope <= 1e-6 * descent:
             return slope >= -0.25 * descent or t >= longest
         # Far into saturation, a small slope upwards says nothing of how high the loss has climbed.
-        return slope <= 0.1 * descent and largest(moved - here.scores) < _SATURATED * loss.unit
+        furthest = _SATURATED if slope <= 0.1 * descent else 1.0
+        return slope <= 0.5 * descent and largest(moved - here.scores) < furthest * loss.unit
 
-    if _takes_one_pass(problem, exact):
-        there = iterate_at(problem, here.z + step, exact)
-        if is_level(1.0, inner(here.pull - there.pull, step) + bend - descent, there.scores):
-            return there
-        change = there.scores - here.scores
-    else:
-        change = problem.rows.scores(step)
-    start = loss.theta(here.alpha)
+    line = _Line(problem, here, step, exact)
     t, low, high, low_slope, high_slope = 1.0, 0.0, np.inf, -descent, np.inf
     for remaining in range(40, -1, -1):
-        moved = here.scores + (change if t == 1 else t * change)
-        theta = loss.theta(alpha := loss.alpha_at(moved))
-        slope = inner(start - theta, change) + t * bend - descent
-        if not remaining or is_level(t if high == np.inf else 0.0, slope, moved):
+        slope = line.move_to(t) + t * bend - descent
+        if not remaining or is_level(t if high == np.inf else 0.0, slope, line.scores):
             break
         if slope > 0:
             high, high_slope = t, slope
@@ -86,4 +113,4 @@ def line_search(
             low, low_slope = t, slope
         share = min(max(low_slope / (low_slope - high_slope), 0.1), 0.9) if remaining % 3 else 0.25
         t = low + share * (high - low) if high < np.inf else t * min(2.5, 1.2 * descent / max(descent + slope, 1e-300))
-    return _completed(problem, here.z + t * step, moved, alpha, theta, exact)
+    return line.iterate(t)

@@ -15,7 +15,8 @@ import numpy as np
 
 from convexlin.linalg import EPS, TINY, Array, by_row, inner, spread_sample
 from convexlin.linalg.factor import conjugate_gradients
-from convexlin.linalg.hessian import Curvature, NewtonSystem, RowSystem
+from convexlin.linalg.hessian import Curvature, NewtonSystem, RowSystem, hessian_cost
+from convexlin.linalg.moments import is_scattered
 from convexlin.problems import LeastSquares, Regression
 from convexlin.problems.base import LARGEST_FACTORED
 
@@ -51,7 +52,7 @@ def hessian_passes(problem: Regression) -> float:
     """The cost of forming and factoring the Hessian, in passes over ``X``; infinite if it is too large."""
     rows, classes = problem.rows, math.prod(problem.score_shape)
     size = (rows.d + 1) * classes
-    cost = rows.n * rows.outer_cost * classes + size**3 / 12 + (rows.n * size**2 / 10 if classes > 1 else 0)
+    cost = hessian_cost(rows, classes) + size**3 / 12
     if _by_rows(problem):
         size, cost = rows.n, rows.n * rows.stored / (2 if rows.sparse else 7) + rows.n**3 / 12
     one_pass = (2 * rows.work + 10 * rows.n + 20 * rows.d) * (1.5 + classes / 4 if classes > 1 else 1) + 200_000
@@ -68,6 +69,14 @@ def _sufficient_share(problem: Regression, passes: float) -> float:
     share = max(1.5 / passes, (12 if problem.score_shape else 40) * size / rows.n)
     mostly_factoring = not problem.score_shape and size**3 / 12 > rows.n * rows.outer_cost
     return 1.0 if share > 0.5 or mostly_factoring or isinstance(problem, LeastSquares) else share
+
+
+def _suits_single_precision(problem: Regression) -> bool:
+    """Whether it would save time on the Hessian, and has the range for it."""
+    rows, size = problem.rows, (problem.rows.d + 1) * math.prod(problem.score_shape)
+    if size < 24 or rows.n * size**2 < 5e6 or _by_rows(problem) or is_scattered(rows):
+        return False
+    return bool(1e-8 < problem.column_units.min() <= problem.column_units.max() < 1e8)
 
 
 def _preconditioner(problem: Regression, weights: Array, like: Array) -> Callable[[Array], Array]:
@@ -98,6 +107,9 @@ class SmoothSteps(Steps):
     def __init__(self, problem: Regression, goal: float) -> None:
         super().__init__(problem, goal)
         self.cost, careful = hessian_passes(problem), self.careful
+        #: How many more Hessians may be summed in single precision.
+        self.rough = 10 * (not careful and _suits_single_precision(problem))
+        self.cost *= 0.75 if self.rough else 1.0
         #: The share of the rows from which the next Hessian is estimated.
         self.share = 1.0 if careful else _sufficient_share(problem, self.cost)
         self.cost *= self.share
@@ -122,26 +134,22 @@ class SmoothSteps(Steps):
             or error > last[2] * 0.05 ** (1 / max(1.0, self.cost / 2))
             or len(self._history) > 20
         ):
-            self._refresh(self.problem.terms.curvature(alpha))
+            self._refresh(alpha)
         elif inner(z - last[0], last[1] - force) > 0:
             self._history.append((z - last[0], last[1] - force))
+        self.longest = 1.0 if self._history else 4.0  # the next correction makes up for a short step, at no cost
         return self._quasi_newton(force)
 
-    def _refresh(self, curvature: Curvature) -> None:
+    def _refresh(self, alpha: Array) -> None:
         problem, self._history = self.problem, []
+        if not _by_rows(problem) and (self.share < 1 or self.rough) and self._estimate(alpha):
+            return
+        curvature = problem.terms.curvature(alpha)
         if _by_rows(problem):
             if self._row_products is None:
                 self._row_products = problem.rows.products(problem.rows)
             self.system = RowSystem(problem.rows, self._row_products, curvature, problem.intercept, problem.l2)
             return
-        if self.share < 1:
-            chosen = spread_sample(problem.rows.n, int(self.share * problem.rows.n))
-            sampled = curvature.take(chosen, problem.rows.n / len(chosen))
-            self.system = NewtonSystem(problem.rows.take(chosen), sampled, problem.intercept, problem.l2)
-            growth = 1 / self.share if self.system.singular or self.share > 0.35 else 1.5
-            self.share, self.cost = 1.0 if growth > 1.5 else growth * self.share, growth * self.cost
-            if not self.system.singular:
-                return
         if not self.whiten:
             self.system = NewtonSystem(problem.rows, curvature, problem.intercept, problem.l2)
             self.whiten = self.system.singular
@@ -150,6 +158,19 @@ class SmoothSteps(Steps):
             if problem.l2:  # under a penalty, only the shortest coefficients for given scores can be optimal
                 span = span.shortest()
             self.system = NewtonSystem(problem.rows, curvature, problem.intercept, problem.l2, span)
+
+    def _estimate(self, alpha: Array) -> bool:
+        """Try a cheaper Hessian, and say if it has every direction. The next one will be from more rows."""
+        part = self.problem
+        if self.share < 1:
+            chosen = spread_sample(part.rows.n, int(self.share * part.rows.n))
+            part, alpha = part.sample(chosen), alpha[chosen]
+        curvature = part.terms.curvature(alpha)
+        self.system = NewtonSystem(part.rows, curvature, part.intercept, part.l2, rough=self.rough > 0)
+        share = 1.0 if self.system.singular or self.share > 0.35 else 1.5 * self.share
+        self.share, self.cost = share, self.cost * share / self.share
+        self.rough = 0 if self.system.singular else max(self.rough - 1, 0)
+        return not self.system.singular
 
     def _quasi_newton(self, force: Array) -> Array:
         assert self.system is not None
@@ -176,7 +197,8 @@ class SmoothSteps(Steps):
         # A first, rough solve measures the rate. After it, only a changing Hessian is a reason to stop early.
         needed = max(self.goal, 1e-9 * self.careful) / 4 / (error + TINY)
         accuracy = min(0.2, max(needed, 0.0 if quadratic and not first else max(error**0.5, 1e-3)))
-        step, products = conjugate_gradients(times, force, self._precondition, accuracy, int(min(self.cost, 2000)))
+        limit, remembered = int(min(self.cost, 2000)), min(rows.stored // (16 * rows.d), 100)
+        step, products = conjugate_gradients(times, force, self._precondition, accuracy, limit, remembered)
         to_come = products * (math.log(needed / accuracy) / math.log(accuracy))
         self.products_left = self.products_left - products if to_come < 1.2 * self.cost else 0
         return step

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convexlin.linalg import EPS, TINY, Array, by_row, inner, largest
+from convexlin.linalg import EPS, TINY, Array, by_row, column_sums, inner, largest
 from convexlin.problems import Point, Problem
 from convexlin.verifier.certificate import LARGEST_FLOOR, Certificate, Check, Checks
 
@@ -140,10 +140,7 @@ class Pair:
         return alpha, theta, excess
 
     def imbalance(self, theta: Array) -> float:
-        if not self.problem.intercept:
-            return 0.0
-        total = theta.sum() if theta.ndim == 1 else np.ascontiguousarray(theta.T).sum(axis=1)  # pairwise sums
-        return largest(total - self.force[-1])
+        return largest(column_sums(theta) - self.force[-1]) if self.problem.intercept else 0.0
 
     def conclude(
         self,
