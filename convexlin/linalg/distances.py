@@ -8,6 +8,7 @@ import numpy as np
 
 from convexlin.linalg import Array
 from convexlin.linalg.compiled import compiled, decay, row_entry, row_length
+from convexlin.linalg.threads import in_parts
 
 
 @compiled
@@ -65,11 +66,15 @@ def gaussian(A: Any, B: Any, a_squares: Array, b_squares: Array, gamma: float, p
 
 
 @compiled
-def _gather_symmetric(store: Array, slots: Array, columns: Array, rest: Array, out: Array) -> None:
-    for p in range(len(slots)):
+def _gather(store: Array, slots: Array, columns: Array, start: int, stop: int, out: Array) -> None:
+    for p in range(start, stop):
         if slots[p] >= 0:
             for q in range(len(slots)):
                 out[p, q] = store[np.uint64(slots[p]), np.uint64(columns[q])]
+
+
+@compiled
+def _fill_in(slots: Array, rest: Array, out: Array) -> None:
     row = 0
     for p in range(len(slots)):
         if slots[p] < 0:
@@ -83,5 +88,7 @@ def _gather_symmetric(store: Array, slots: Array, columns: Array, rest: Array, o
 def gather_symmetric(store: Array, slots: Array, columns: Array, rest: Array) -> Array:
     """The symmetric matrix with rows ``store[slots][:, columns]``, and ``rest`` among those whose slot is −1."""
     out = np.empty((len(slots), len(slots)))
-    _gather_symmetric(store, slots, columns, rest, out)
+    in_parts(lambda start, stop: _gather(store, slots, columns, start, stop, out), len(slots), 12 * out.size)
+    if len(slots) and slots.min() < 0:
+        _fill_in(slots, rest, out)
     return out

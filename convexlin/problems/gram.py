@@ -90,19 +90,21 @@ class Gram:
         """A private copy, which may ``hold`` its matrix, and caches costly rows in ``memory`` bytes."""
         other = copy.copy(self)
         if self.held is None and self.cost > _WORTH_CACHING:
-            other._cache = RowCache(self.kernel, self.rows, memory)
+            other._cache = RowCache(self.kernel, self.rows, np.empty(min(self.rows.n**2, int(memory / 8))))
         return other
 
     def take(self, chosen: Array) -> Gram:
-        """The Gram matrix of some of the rows."""
+        """The Gram matrix of some of the rows. It may borrow the cache, so it is good until this one is next used."""
         other = copy.copy(self)
         other.diagonal, other._places = self.diagonal[chosen], self._places[chosen]
         other._lengths = self._lengths[chosen]
         other._known = np.zeros(len(chosen)), np.zeros(len(chosen)), 0.0
-        if self.held is None:
-            other.rows = self.rows.take(chosen)
-        else:
+        if self.held is not None:
             other.held = self.block(chosen)
+            return other
+        other.rows = self.rows.take(chosen)
+        if self._cache is not None and not self._cache.serves(other._places):
+            other._cache, other._places = self._cache.handed_to(other.rows), np.arange(len(chosen))
         return other
 
     def hold(self) -> None:

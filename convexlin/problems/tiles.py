@@ -80,13 +80,22 @@ def expansion_scores(kernel: Kernel, A: Rows, B: Rows, coefficients: Array) -> A
 
 
 class RowCache:
-    """Whole rows of a Gram matrix, kept as they are first needed until there is no more room."""
+    """Whole rows of a Gram matrix, kept in ``room`` as they are first needed until it is full."""
 
-    def __init__(self, kernel: Kernel, rows: Rows, memory: float) -> None:
-        self.kernel, self.rows = kernel, rows
-        self.store = np.empty((min(rows.n, int(memory / 8 / rows.n)), rows.n))
+    def __init__(self, kernel: Kernel, rows: Rows, room: Array) -> None:
+        self.kernel, self.rows, self._room = kernel, rows, room
+        self.store = room[: min(rows.n, len(room) // rows.n) * rows.n].reshape(-1, rows.n)
         self.slots, self.count = np.full(rows.n, -1), 0
         self._columns = row_tiles(rows, _tile_shape(kernel, rows.n, rows)[1]) if rows.sparse else None
+
+    def serves(self, wanted: Array) -> bool:
+        """Whether it has most of these rows, or room for a fair share of the rest."""
+        return bool(np.count_nonzero(self.slots[wanted] < 0) <= len(wanted) / 4 + 4 * (len(self.store) - self.count))
+
+    def handed_to(self, rows: Rows) -> RowCache:
+        """Forget everything, and lend the room to fewer ``rows``, more of which will fit."""
+        self.slots[:], self.count = -1, 0
+        return RowCache(self.kernel, rows, self._room)
 
     def fetch(self, wanted: Array) -> Array:
         """The place in ``store`` of each wanted row, or −1."""

@@ -138,7 +138,7 @@ class _Decomposition:
                 working = _working_set(rising - level, level - falling, working[is_free[working]], violation)
             limit = int(newton_cost / (6 * len(working))) + 1 if len(working) == size else 20 * len(working)
             local_goal = goal if size <= _ALWAYS_HELD else max(goal, violation / 10)
-            spent += self._round(gram, box, theta, residual, push, working, local_goal, limit)
+            spent += self._round(gram, box, theta, residual, push, np.sort(working), local_goal, limit)
 
     def _descend_on(self, near: Array, gram: Gram, box: Box, theta: Array, residual: Array, goal: float) -> None:
         part = theta[near]

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from convexlin.linalg import Array, inner, norm
+from convexlin.linalg import Array, inner, largest, norm
 from convexlin.linalg.compiled import compiled, compiled_in_order
 from convexlin.solvers.box import Box
 from convexlin.solvers.spaces import Coefficients, Space
@@ -99,7 +99,7 @@ def _round(
         t = _step_length(u, box.lower, box.upper, slope, q, descent, curvature)
         count, distance = _move(t, q, slope, box.lower, box.upper, anchor, residual, u, theta, change, switched)
         space.advance(t, change, switched[:count])
-        if count == 0 and t == 1:
+        if count == 0 and (t == 1 or max(t, 1.0) * largest(q) <= space.noise()):
             return theta, steps, True
         if max(t, 1.0) * descent * sigma <= 0.03 * distance or settings.watch.expired:
             break

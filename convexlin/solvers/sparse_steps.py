@@ -123,7 +123,7 @@ class SparseSteps(Steps):
         if len(corner):
             factor = Cholesky(corner + (corner.trace() / corner.size if len(corner) > 1 else 0))
             response, free_move = factor.solve(mixed) if size else mixed, factor.solve(force[size:])
-            own = own - mixed.T @ response
+            own = own - np.dot(mixed.T, response)
         accuracy = 1e-12 if isinstance(self.problem, LeastSquares) and size == self.problem.rows.d else accuracy / 10
         move = solve_lasso(
             np.ascontiguousarray(own),

@@ -20,7 +20,7 @@ from convexlin.linalg.moments import is_scattered
 from convexlin.problems import LeastSquares, Regression
 from convexlin.problems.base import LARGEST_FACTORED
 
-_CHEAP_HESSIAN = 25  # passes
+_CHEAP_HESSIAN = 12  # passes
 
 
 class Steps(ABC):
@@ -200,7 +200,8 @@ class SmoothSteps(Steps):
         limit, remembered = int(min(self.cost, 2000)), min(rows.stored // (16 * rows.d), 100)
         step, products = conjugate_gradients(times, force, self._precondition, accuracy, limit, remembered)
         to_come = products * (math.log(needed / accuracy) / math.log(accuracy))
-        self.products_left = self.products_left - products if to_come < 1.2 * self.cost else 0
+        hessians = 1.2 if quadratic else 2.0  # that Newton's method would form instead
+        self.products_left = self.products_left - products if to_come < hessians * self.cost else 0
         return step
 
     def tidy(self, z: Array) -> Array:
