@@ -83,6 +83,10 @@ class LeastSquares(Regression):
     def terms(self) -> SquaredError:
         return SquaredError(self.target, self.weight / self.weight.sum(), self.intercept)
 
+    def hessian(self) -> Array:
+        """The loss's, with respect to ``z``, as a new array."""
+        return np.asarray(self.moments * (2 / self.moments[-1, -1]))
+
     @property
     def target_moments(self) -> Array:
         """``X̃ᵀ diag(weight) y``."""

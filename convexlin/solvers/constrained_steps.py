@@ -12,7 +12,7 @@ from convexlin.linalg import TINY, Array, largest
 from convexlin.linalg.factor import Cholesky
 from convexlin.linalg.hessian import hessian
 from convexlin.linalg.rows import Rows
-from convexlin.problems import Regression
+from convexlin.problems import LeastSquares, Regression
 from convexlin.solvers.box import Box
 from convexlin.solvers.lagrangian import Settings, maximise
 from convexlin.solvers.spaces import Coefficients
@@ -39,22 +39,32 @@ class ConstrainedSteps(Steps):
         self.upper = np.append(np.full(len(prices), np.inf), np.full(count, problem.l1))
         self.multipliers = np.append(self.limits.clip(prices), np.zeros(count))
         self.prices = self.multipliers[: len(prices)]
+        self._last_whitened: tuple[Array, Rows, Array] | None = None
 
     def constraint_force(self) -> Array:
         return np.reshape(self.prices @ self.limits.G, self.shape)
 
-    def step(self, z: Array, pull: Array, alpha: Array, error: float) -> Array:
+    def _whitened(self, alpha: Array) -> tuple[Array, Rows, Array]:
+        """The Hessian's inverse root, and the normals in its coordinates, as unit rows and their lengths."""
         problem, used = self.problem, self.used
-        H = hessian(problem.rows, problem.terms.curvature(alpha))[:used, :used].copy()
+        if isinstance(problem, LeastSquares) and self._last_whitened is not None:
+            return self._last_whitened
+        curvature = problem.terms.curvature(alpha)
+        H = problem.hessian() if isinstance(problem, LeastSquares) else hessian(problem.rows, curvature)
+        H = np.ascontiguousarray(H[:used, :used])
         H.flat[: self.penalised * (used + 1) : used + 1] += problem.l2
         # Flat directions, as of redundant columns, get a little curvature; repeated steps undo its bias.
         root = Cholesky(H, self.damping).inverse_root()
+        normals = self.normals @ root
+        lengths = np.linalg.norm(normals, axis=1)
+        lengths[lengths == 0] = 1
+        self._last_whitened = root, Rows(normals / -lengths[:, None]), lengths
+        return self._last_whitened
+
+    def step(self, z: Array, pull: Array, alpha: Array, error: float) -> Array:
+        problem, used, (root, rows, lengths) = self.problem, self.used, self._whitened(alpha)
         force = pull.copy()
         force[:-1] -= problem.l2 * z[:-1]
-        whitened = self.normals @ root
-        lengths = np.linalg.norm(whitened, axis=1)
-        lengths[lengths == 0] = 1
-        rows = Rows(whitened / -lengths[:, None])
         # Working with the change of the multipliers keeps the step accurate as it vanishes.
         room = (self.lower - self.multipliers) * lengths, (self.upper - self.multipliers) * lengths
         box = Box((self.normals @ z.ravel()[:used] - self.levels) / lengths, *room, np.zeros(rows.n))

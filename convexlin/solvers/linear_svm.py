@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from convexlin.kernels import Linear
 from convexlin.linalg import Array, inner, largest, norm, spread_sample
 from convexlin.linalg.rows import Rows
 from convexlin.problems import MarginProblem, Perceptron, Point
+from convexlin.problems.gram import Gram
 from convexlin.solvers.box import Box
 from convexlin.solvers.lagrangian import Settings, maximise
 from convexlin.solvers.overlap import refute_separability
@@ -16,6 +18,7 @@ from convexlin.solvers.spaces import Coefficients, WideCoefficients
 from convexlin.solvers.watch import Watch
 
 _NARROW = 100  # columns; beyond, coordinate ascent may be tried first
+_MOST_GRAM_ROWS = 5000
 _FACTORED = 2500  # columns; beyond, the Hessian is not formed
 
 
@@ -23,7 +26,7 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
     """Ever more careful answers, each continuing from the one before."""
     machine = _Machine(problem, start, watch)
     if machine.suits_ascent():
-        if machine.ascend(tol):
+        if machine.ascend(tol) or machine.solve_on_gram(tol):
             yield machine.point()
     elif start is None:
         machine.start_from_sample()
@@ -124,21 +127,51 @@ class _Machine:
         """The multiply-adds that forming and factoring Hessians take in a whole solve."""
         return self.rows.n * self.rows.outer_cost + 2 * self.rows.d**3 if self.factored else np.inf
 
+    def _gram_cost(self) -> float:
+        """The same for a solve on the rows' inner products, where there are few enough."""
+        n = self.rows.n
+        return n * self.rows.stored / (2 if self.rows.sparse else 10) + 100 * n**2 if n <= _MOST_GRAM_ROWS else np.inf
+
     def suits_ascent(self) -> bool:
         wide = self.rows.d > _NARROW and self._newton_cost() > 40 * (self.rows.work + 100 * self.rows.n)
         return wide and self.plain and self.unit > 1e-3
 
     def ascend(self, tol: float) -> bool:
-        """Try coordinate ascent for about as long as Newton's method would take, and say if it converged."""
+        """Try coordinate ascent for part of the time that the next method would take, and say if it converged."""
         from convexlin.solvers.coordinates import ascend
 
-        self.z[:-1] = self.rows.pull(self.theta)[:-1]
-        goal, budget = tol * self.unit / 3, min(self._newton_cost() / 2, 2000.0 * self.rows.stored)
+        if self._gram_cost() < 40 * self.rows.work:
+            return False
+        budget = min(self._newton_cost() / (4 if self.rows.sparse else 2), self._gram_cost() / 5)
+        if self.theta.any() or self.z[:-1].any():
+            self.z[:-1] = self.rows.pull(self.theta)[:-1]
+        goal, budget = tol * self.unit / 3, min(budget, 2000.0 * self.rows.stored)
         violation = ascend(self.rows, self.box, self.theta, self.z, self.intercept, goal, budget, self.watch)
+        self._match_sigma(violation)
+        return violation <= goal
+
+    def solve_on_gram(self, tol: float) -> bool:
+        """Solve as under a kernel if that is cheaper than Newton's method, and say if it converged."""
+        from convexlin.solvers.decomposition import Decomposition
+
+        if not self._gram_cost() < self._newton_cost():
+            return False
+        loss, gram = self.problem.terms, Gram(Linear(), self.rows)
+        gram.held = self.rows.products(self.rows)
+        theta = loss.theta(loss.balance(np.abs(self.theta), 0.0)) if self.intercept else self.theta.copy()
+        residual, goal = self.box.target - gram.times(theta), tol * self.unit / 10
+        Decomposition(gram, self.intercept, self.watch, _MOST_GRAM_ROWS).descend(gram, self.box, theta, residual, goal)
+        b = sum(loss.best_intercepts(self.box.target - residual)) / 2 - self.base if self.intercept else 0.0
+        violation = self.box.violation(residual - b, theta)
+        if violation < 0.01:  # rows that overlap under a hard margin leave nothing worth keeping
+            self.theta, self.z = theta, np.append(self.rows.pull(theta)[:-1], b)
+            self._match_sigma(violation)
+        return violation <= 3 * goal
+
+    def _match_sigma(self, violation: float) -> None:
         free = np.abs(self.theta[self.box.is_free(self.theta)])
         if len(free) and violation < 0.1:
             self.sigma = max(self.sigma, float(free.mean()) / max(violation, 1e-2) / 10)
-        return violation <= goal
 
     def rebuild_w(self) -> None:
         """Drop what rounding has left in ``w`` where huge multipliers cancel, which damped steps remove too slowly."""

@@ -91,7 +91,7 @@ class SparseSteps(Steps):
         problem, count = self.problem, math.prod(self.problem.score_shape)
         if self.all_at_once and isinstance(problem, LeastSquares):
             used = problem.rows.d + problem.intercept
-            return np.asarray(problem.moments[:used, :used] * (2 / problem.moments[-1, -1]))
+            return problem.hessian()[:used, :used]
         if self._held is not None and self._is_held(chosen):
             return self._held[1].copy()
         kept, rows = self._rows_with(columns)
