@@ -219,9 +219,9 @@ def solution_of(pair: Pair, solver: str) -> Solution:
 def _alpha_of_every_row(problem: Problem, point: Point, scorer: Scorer) -> Array:
     """A row of weight 0 has no multiplier in an SVM. In a regression it still has a residual or a probability."""
     alpha = problem.scatter(point.alpha)
-    if isinstance(problem, Regression) and len(problem.kept) < problem.n_samples:
+    if isinstance(problem, Regression) and problem.left_out is not None:
         absent = np.flatnonzero(problem.sample_weight == 0)
         y, loss = problem.y[absent], copy.copy(problem.terms)
         loss.target = y if problem.classes is None else np.where(y == problem.classes[-1], 1.0, -1.0)
-        alpha[absent] = loss.alpha_at(problem.X[absent] @ scorer.coefficients + scorer.b)
+        alpha[absent] = loss.alpha_at(problem.left_out.matrix @ scorer.coefficients + scorer.b)
     return alpha

@@ -81,13 +81,8 @@ def require_finite(values: Any, argument: str) -> None:
     if not -LARGEST_VALUE <= float(stored.min(initial=0)) <= float(stored.max(initial=0)) <= LARGEST_VALUE:
         place = tuple(np.argwhere(~(np.abs(stored) <= np.float64(LARGEST_VALUE)))[0])
         value = stored[place]
-        found = (
-            "NaN"
-            if np.isnan(value)
-            else "infinity"
-            if np.isinf(value)
-            else f"{value:g}, beyond the limit of {LARGEST_VALUE:g},"
-        )
+        too_large = f"{value:g}, beyond the limit of {LARGEST_VALUE:g},"
+        found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else too_large
         raise refuse(argument, f"has {found}", place if entries is None else (entries.row[place], entries.col[place]))
 
 
@@ -108,13 +103,13 @@ def as_matrix(values: Any, argument: str, width: int | None = None) -> Any:
     return matrix
 
 
-def as_rows(values: Any, argument: str, width: int | None = None) -> Rows:
-    """A checked private copy of a matrix."""
+def as_rows(values: Any, argument: str, width: int | None = None, chosen: Array | None = None) -> Rows:
+    """A checked private copy of a matrix, or of its rows ``chosen``."""
     from convexlin.linalg.rows import Rows
 
-    rows = Rows.copy_of(as_matrix(values, argument, width))
+    rows = Rows.copy_of(matrix := as_matrix(values, argument, width), chosen)
     if not rows.columns.squares.max() <= LARGEST_VALUE**2:
-        require_finite(rows.matrix, argument)
+        require_finite((rows if chosen is None else Rows.copy_of(matrix)).matrix, argument)
     return rows
 
 

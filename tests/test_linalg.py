@@ -42,6 +42,7 @@ def test_second_moments(data):
     for weights in (rng.random(rows.n), rng.standard_normal(rows.n) * (rng.random(rows.n) < 0.5)):
         gram = ones.T * weights @ ones
         assert_allclose(rows.gram(weights), gram, atol=1e-9)
+        assert_allclose(rows.gram(weights, rough=True), gram, atol=1e-6 * rows.n)
         assert_allclose(rows.curve(weights, z), gram @ z, atol=1e-9)
         assert_allclose(rows.column_squares(weights), gram.diagonal(), atol=1e-9)
 
@@ -54,7 +55,11 @@ def test_softmax_hessian(data):
     features = ones[:, columns]
     expected = (features * p[:, classes]).T @ features * np.equal.outer(classes, classes)
     expected -= (features * p[:, classes]).T @ (features * p[:, classes])
-    assert_allclose(hessian(rows, Curvature(p * (1 - p), p), entries), expected, atol=1e-9)
+    curvature = Curvature(p * (1 - p), p)
+    assert_allclose(hessian(rows, curvature, entries), expected, atol=1e-9)
+    if rows.d < 100:
+        assert_allclose(hessian(rows, curvature)[np.ix_(entries, entries)], expected, atol=1e-9)
+        assert_allclose(hessian(rows, curvature, entries, rough=True), expected, atol=1e-6 * rows.n)
 
 
 def test_copy_survey_and_transpose(data):

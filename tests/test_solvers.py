@@ -62,6 +62,45 @@ def test_sparse_data_are_never_made_dense(name):
     assert peak < 8 * 500 * 60_000 / 4
 
 
+@pytest.mark.parametrize("sparse", [False, True])
+def test_weights_of_zero_cost_no_second_copy(sparse):
+    X, y = data_for("soft", n=4000, d=200)
+    X[:, 0] += 1e6
+    weights, given = np.arange(4000) % 3, scipy.sparse.csr_array(X) if sparse else X
+    cl.Logistic(given, y, sample_weight=weights)
+    tracemalloc.start()
+    problem = cl.Logistic(given, y, sample_weight=weights)
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert kept < 1.1 * (12 if sparse else 8) * X.size
+    assert np.array_equal(problem.X.toarray() if sparse else problem.X, X)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", ["hard", "soft", "squared"])
+def test_wide_and_correlated_is_solved_on_its_gram_matrix(name, intercept, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = np.exp(rng.standard_normal((120, 1500)) / 3 + rng.standard_normal((120, 1))), rng.random(120) < 0.4
+    monkeypatch.setattr("convexlin.solvers.linear_svm._Machine.run", None)
+    assert judge(build(name, X, y, intercept=intercept), ["solve"]) == {"solve": "certified"}
+
+
+def test_wide_overlap_is_witnessed():
+    X = np.random.default_rng(0).standard_normal((60, 1500))
+    with pytest.raises(cl.NotSeparableError):
+        cl.solve(cl.HardMarginSVM(np.vstack([X, X[:2].mean(axis=0)]), np.arange(61) < 30))
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e-7, 1.0, 1e7, 1e30])
+@pytest.mark.parametrize("closeness", [1.0, 1e-3, 1e-6])
+@pytest.mark.parametrize("name", ["Logistic-plain", "Softmax-plain"])
+def test_single_precision_hessians_cope_or_give_way(name, closeness, unit):
+    X, y = data_for(name, n=8000, d=30)
+    X[:, 1] = X[:, 0] + closeness * X[:, 1]
+    X[:, 2] *= unit
+    assert cl.solve(build(name, X, y)).certificate.ok
+
+
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("memory", [2**21, 2**30])
 @pytest.mark.parametrize("d", [3, 40])

@@ -48,14 +48,15 @@ def survey(rows: Rows) -> Columns:
     return _merged(in_parts(task, rows.n, 3 * rows.work - 20 * rows.d))
 
 
-def fill(rows: Rows, source: Array, offset: Array) -> Columns:
-    """Set the dense ``rows`` to ``source − offset``, and summarise them while they are in the cache."""
+def fill(rows: Rows, source: Array, offset: Array, chosen: Array | None = None) -> Columns:
+    """Set the dense ``rows`` to ``source[chosen] − offset``, and summarise them while they are in the cache."""
 
     def fill_folded(start: int, stop: int, fold: int) -> list[Array]:
         summary, shift = _blank(fold * rows.d), np.tile(offset, fold) if fold > 1 else offset
-        direct = source.dtype == np.float64 and source.flags.c_contiguous
+        direct = source.dtype == np.float64 and source.flags.c_contiguous and chosen is None
         for first, last in [(start, stop)] if direct else rows.blocks(start, stop, rows.d):
-            block = np.require(source[first:last], np.float64, ["C", "A"]).reshape(-1, len(shift))
+            block = source[first:last] if chosen is None else source[chosen[first:last]]
+            block = np.require(block, np.float64, ["C", "A"]).reshape(-1, len(shift))
             block.flags.writeable = False  # one compiled form serves every input
             loops.copy_and_survey(block, shift, rows.matrix[first:last].reshape(block.shape), *summary)
         return list(summary.reshape(4, fold, rows.d).swapaxes(0, 1))

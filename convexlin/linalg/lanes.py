@@ -80,9 +80,7 @@ def _turning(context: Any, X: Any, chosen: Any, factors: Any, m: Any, j: Any, ou
 def _transposed(builder: Any, tile: list[Any]) -> list[Any]:
     """Each round exchanges one bit of the row's number with that bit of the column's."""
     for bit in (1, 2, 4):
-        picks = [
-            [(lane & ~bit | k & bit) + _COUNT * bool(lane & bit) for lane in range(_COUNT)] for k in range(_COUNT)
-        ]
+        picks = [[(lane & ~bit | k & bit) + _COUNT * bool(lane & bit) for lane in range(_COUNT)] for k in range(_COUNT)]
         masks = [ir.Constant(ir.VectorType(ir.IntType(32), _COUNT), pick) for pick in picks]
         tile = [builder.shuffle_vector(tile[k & ~bit], tile[k | bit], masks[k]) for k in range(_COUNT)]
     return tile

@@ -48,14 +48,15 @@ class Rows:
         self.work = (4 if self.sparse else 1) * self.stored + 8 * n
 
     @classmethod
-    def copy_of(cls, matrix: Any) -> Rows:
-        """Rows that own their memory. A dense matrix is surveyed while its blocks are in the cache."""
+    def copy_of(cls, matrix: Any, chosen: Array | None = None) -> Rows:
+        """All rows, or those ``chosen``, in memory of their own."""
         if scipy.sparse.issparse(matrix):
-            copy = scipy.sparse.csr_array(matrix, dtype=np.float64, copy=True)
+            copy = scipy.sparse.csr_array(matrix, dtype=np.float64, copy=chosen is None)
+            copy = copy if chosen is None else copy[chosen]
             copy.sum_duplicates()
             return cls(copy)
-        rows = cls(np.empty(matrix.shape))
-        rows.columns = fill(rows, matrix, np.zeros(rows.d))
+        rows = cls(np.empty((len(matrix if chosen is None else chosen), matrix.shape[1])))
+        rows.columns = fill(rows, matrix, np.zeros(rows.d), chosen)
         return rows
 
     @cached_property

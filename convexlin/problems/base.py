@@ -77,26 +77,29 @@ class Problem(ABC):
     shared: dict[str, Any]
     _y: Array
     _weights: Array
-    _all_rows: Rows | None
+    #: The rows of weight 0, if there are any.
+    left_out: Rows | None = None
+    _with_all_columns: Rows | None = None
 
     def __init__(self, X: Any, y: Any, sample_weight: Any, intercept: Any) -> None:
-        intercept = validation.as_flag(intercept, "intercept")
-        rows = validation.as_rows(X, "X")
-        weights = validation.as_weights(sample_weight, rows.n)
+        intercept, matrix = validation.as_flag(intercept, "intercept"), validation.as_matrix(X, "X")
+        n, d = matrix.shape
+        weights = validation.as_weights(sample_weight, n)
+        kept = np.arange(n) if sample_weight is None else np.flatnonzero(weights)
+        rows = validation.as_rows(matrix, "X", chosen=kept if len(kept) < n else None)
+        if len(kept) < n:
+            self._set(left_out=validation.as_rows(matrix, "X", chosen=np.flatnonzero(weights == 0)))
         names = getattr(X, "columns", None)
         names = tuple(names) if names is not None and all(isinstance(name, str) for name in names) else None
-        kept = np.arange(rows.n) if sample_weight is None else np.flatnonzero(weights)
-        self._set(intercept=intercept, n_samples=rows.n, n_features=rows.d, feature_names=names)
-        self._set(kept=kept, weight=weights if len(kept) == rows.n else weights[kept], _weights=weights)
-        self._set(shared={})
+        self._set(intercept=intercept, n_samples=n, n_features=d, feature_names=names, shared={})
+        self._set(kept=kept, weight=weights if len(kept) == n else weights[kept], _weights=weights)
         self._read_targets(y)
 
-        precomputed = isinstance(self.kernel, Precomputed)
-        if precomputed and rows.n != rows.d:
-            raise refuse("X", f"must be a square Gram matrix under Precomputed(), not {rows.n}×{rows.d}")
-        self._set(_all_rows=rows if len(kept) < rows.n else None)
-        if len(kept) < rows.n:
-            rows = rows.take(kept).take_columns(kept) if precomputed else rows.take(kept)
+        if isinstance(self.kernel, Precomputed):
+            if n != d:
+                raise refuse("X", f"must be a square Gram matrix under Precomputed(), not {n}×{d}")
+            self._set(_with_all_columns=rows)
+            rows = rows.take_columns(kept)
         movable = intercept if self.kernel is None else self.kernel.radial
         self._set(rows=rows, offset=rows.centre_exactly() if movable else np.zeros(rows.d))
         if self.kernel is None:
@@ -180,7 +183,11 @@ class Problem(ABC):
     @property
     def X(self) -> Any:
         """The data as given, in float64."""
-        matrix = (self._all_rows or self.rows.shifted(-self.offset)).matrix
+        matrix = (self._with_all_columns or self.rows.shifted(-self.offset)).matrix
+        if self.left_out is not None:
+            stack = scipy.sparse.vstack if self.left_out.sparse else np.vstack
+            places = np.argsort(np.argsort(self._weights == 0, kind="stable"))
+            matrix = stack([matrix, self.left_out.matrix])[places]
         return matrix.copy() if scipy.sparse.issparse(matrix) else read_only(matrix)
 
     @property
