@@ -1,4 +1,4 @@
-"""Small problems drawn to be awkward. A seed always gives the same one."""
+"""Problems drawn to be awkward. A seed always gives the same one."""
 
 from __future__ import annotations
 
@@ -14,17 +14,22 @@ from convexlin.problems import SideConstraints
 MODELS = (cl.LeastSquares, cl.Logistic, cl.Softmax, cl.HardMarginSVM, cl.SoftMarginSVM, cl.SoftMarginSVM, cl.Perceptron)
 
 
-def draw(seed: int) -> cl.Problem:
+#: Shapes that reach the methods for samples of rows, working sets, wide data and conjugate gradients.
+_LARGE = ((20_000, 6), (5000, 30), (2000, 12), (2000, 130), (400, 300), (100, 1200), (300, 2400))
+
+
+def draw(seed: int, large: bool = False) -> cl.Problem:
     rng = np.random.default_rng(seed)
     model: Any = MODELS[seed % len(MODELS)]
     n, d = int(rng.choice([3, 6, 12, 30, 80, 200])), int(rng.choice([1, 2, 3, 6, 12, 40]))
+    n, d = _LARGE[rng.integers(len(_LARGE))] if large else (n, d)
     X = _features(rng, n, d)
     y = _targets(rng, model, X)
     X = _in_awkward_units(rng, X)
     options: dict[str, Any] = {"intercept": bool(rng.random() < 0.8)}
     if model in (cl.LeastSquares, cl.Logistic, cl.Softmax):
         options |= {name: 10 ** rng.uniform(-6, 2) for name in ("l1", "l2") if rng.random() < 0.4}
-    elif rng.random() < 0.4:
+    elif rng.random() < 0.4 and n <= 2000:
         options["kernel"], X = _kernel(rng, X)
     if model is cl.SoftMarginSVM:
         C = 10 ** rng.uniform(*((-8, 8) if rng.random() < 0.5 else (-2, 2)))
@@ -34,7 +39,7 @@ def draw(seed: int) -> cl.Problem:
         weights[:3] += weights[:3] == 0
         options["sample_weight"] = weights
     problem: cl.Problem = model(scipy.sparse.csr_array(X) if rng.random() < 0.2 else X, y, **options)
-    if problem.kernel is None and rng.random() < 0.1:
+    if problem.kernel is None and rng.random() < 0.1 and d <= 130:
         return problem.constrained(_constraints(rng, problem))
     return problem
 
@@ -42,7 +47,7 @@ def draw(seed: int) -> cl.Problem:
 def _features(rng: np.random.Generator, n: int, d: int) -> Array:
     X = rng.integers(-2, 3, (n, d)) * 1.0 if rng.random() < 0.25 else rng.standard_normal((n, d))
     if rng.random() < 0.2:
-        X *= rng.random((n, d)) < 0.3
+        X *= rng.random((n, d)) < (0.3 if d <= 40 else 0.03)
     if rng.random() < 0.2:
         X[rng.integers(n, size=n // 2)] = X[rng.integers(n, size=n // 2)]
     if d > 1 and rng.random() < 0.25:

@@ -104,14 +104,14 @@ def curve(X: Any, start: int, stop: int, weights: Array, z: Array, out: Array) -
 def sweep(X: Any, start: int, stop: int, z: Array, theta: Array, by_row: Array, by_column: Array) -> None:
     b, pull, pull_sizes, total, mass = z[-1], by_column[0], by_column[1], 0.0, 0.0
     for i in range(start, stop):
-        score, size, factor = b, abs(b), theta[i]
+        score, size, factor = 0.0, 0.0, theta[i]
         for k in range(row_length(X, i)):
             j, x = row_entry(X, i, k)
             score += x * z[j]
             size += abs(x * z[j])
             pull[j] += factor * x
             pull_sizes[j] += abs(factor * x)
-        by_row[0, i], by_row[1, i] = score, size
+        by_row[0, i], by_row[1, i] = score + b, size + abs(b)  # b comes last, lest it round every term
         total, mass = total + factor, mass + abs(factor)
     pull[-1], pull_sizes[-1] = total, mass
 

@@ -40,6 +40,10 @@ def _candidates(
             return "proximal Newton", least_squares.lasso_candidates(problem, start, tol, watch)
         if not problem.l2 or problem.rows.d <= least_squares.WIDEST_RIDGE:
             return "direct", least_squares.candidates(problem, start)
+    elif not problem.penalty and problem.limits is None and problem.rows.d > max(1.5 * problem.rows.n, 200):
+        from convexlin.solvers.separation import refute_in_row_span
+
+        refute_in_row_span(problem, watch)
     return "proximal Newton" if problem.l1 else "Newton", newton.candidates(problem, start, tol, watch)
 
 
@@ -72,7 +76,7 @@ def certified(
         assert best is not None
         if best.certificate.ok:
             return solution_of(best, name or method)
-        if isinstance(problem, MarginProblem):
+        if isinstance(best, MarginPair) and not _separates(best):
             refute(problem, best.point, watch)
     raise NotCertifiedError(f"{_reason(best, watch)}\n{best.certificate}", solution=solution_of(best, name or method))
 
@@ -88,6 +92,10 @@ def refute(problem: Problem, hint: Point | None, watch: Watch) -> None:
 
         z = np.zeros((problem.rows.d + 1, *problem.score_shape))
         refute_existence(problem, z if hint is None else np.nan_to_num(problem.coefficients(hint.w, hint.b)), watch)
+
+
+def _separates(pair: MarginPair) -> bool:
+    return pair.problem.limits is None and bool((pair.shortfall < 1 - 8 * pair.score_noise).all())
 
 
 def _shortfall(pair: Pair) -> tuple[bool, float]:

@@ -23,7 +23,7 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
     assert problem.gram is not None
     gram, loss = problem.gram.for_solver(memory / 2), problem.terms
     if loss.hard:
-        refute_separability(problem, np.ones(problem.rows.n), watch)
+        refute_separability(problem, np.ones(problem.rows.n), watch, effort=2e8)
     box = Box.of(loss)
     unit = min(1.0, problem.radius**2 * float(loss.weight.sum())) if not loss.hard else 1.0
     solver = Decomposition(gram, problem.intercept, watch, int((memory / 16 / _COPIES) ** 0.5))
@@ -45,6 +45,8 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
         residual = box.target - products
         b = sum(loss.best_intercepts(products)) / 2 if problem.intercept else 0.0
         yield Point(theta.copy(), b, 0 * alpha if isinstance(problem, Perceptron) else alpha)
+        if loss.hard and attempt == 0 and not (loss.target * (products + b)).min() > 0:
+            refute_separability(problem, np.nan_to_num(alpha), watch)
 
 
 def _balanced(box: Box, theta: Array) -> Array:

@@ -134,13 +134,13 @@ class _Machine:
 
     def suits_ascent(self) -> bool:
         wide = self.rows.d > _NARROW and self._newton_cost() > 40 * (self.rows.work + 100 * self.rows.n)
-        return wide and self.plain and self.unit > 1e-3
+        return wide and self.plain
 
     def ascend(self, tol: float) -> bool:
         """Try coordinate ascent for part of the time that the next method would take, and say if it converged."""
         from convexlin.solvers.coordinates import ascend
 
-        if self._gram_cost() < 40 * self.rows.work:
+        if self.unit < 1e-3 or self._gram_cost() < 40 * self.rows.work:
             return False
         budget = min(self._newton_cost() / (4 if self.rows.sparse else 2), self._gram_cost() / 5)
         if self.theta.any() or self.z[:-1].any():
@@ -181,7 +181,7 @@ class _Machine:
     def run(self, goal: float, *, exact: bool = False) -> None:
         kind = Coefficients if self.factored else WideCoefficients
         space = kind(self.rows, self.z, self.penalty, self.intercept, self.sizes, exact=exact)
-        if exact and self.factored and self.plain:
+        if exact and self.plain and self.rows.d <= min(max(self.rows.n, 500), _FACTORED):
             self.z[:] = self.problem.span.least_norm(self.z)
         residual = self.box.target - self.rows.scores(self.z) if self.residual is None else self.residual
         self.residual = None

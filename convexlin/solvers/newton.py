@@ -15,6 +15,7 @@ from convexlin.solvers.watch import Watch
 from convexlin.verifier.regression import stationarity_scale
 
 _MOST_STEPS = 300
+_NEVER_CROWDED = 150  # coefficients
 _CHEAP_TO_OVERSOLVE = 20_000  # entries of X
 
 
@@ -54,11 +55,23 @@ def _steps(problem: Regression, start: Point, goal: float, watch: Watch) -> Step
 def _rough_start(problem: Regression, watch: Watch) -> Point:
     """The fit to a sample of the rows, as far as its noise warrants; for few rows, the best constant."""
     point = problem.point(_constant_model(problem), np.empty(0))
+    if problem.l1 and not problem.l2 and problem.limits is None and point.w.size > max(problem.rows.n, _NEVER_CROWDED):
+        return _follow_path(problem, point, watch)
     size = max(problem.rows.n // 12, 15 * point.w.size, 500)
     if size > problem.rows.n / 4 or isinstance(problem, LeastSquares) or problem.limits is not None:
         return point
     sample = problem.sample(spread_sample(problem.rows.n, size))
     return _descend(sample, point, 0.3 / size**0.5, np.inf, watch)
+
+
+def _follow_path(problem: Regression, point: Point, watch: Watch) -> Point:
+    """A weak ``l1`` lets in far more coefficients than samples, which are slow to drop. Weaken it by stages instead."""
+    pull = iterate_at(problem, problem.coefficients(point.w, point.b), False).pull
+    strength = largest(pull[:-1]) / 30
+    while strength > 3 * problem.l1:
+        point = _descend(problem.replace(l1=strength), point, 1e-3, 0.5, watch)
+        strength /= 4
+    return point
 
 
 def _constant_model(problem: Regression) -> Array:

@@ -41,8 +41,11 @@ def cancelling_weights(points: Array, gains: Array) -> Array:
     return weights
 
 
-def refute_separability(problem: MarginProblem, suspicion: Array, watch: Watch) -> None:
-    """Raise ``NotSeparableError`` if a witness is found, looking first at the rows most under ``suspicion``."""
+def refute_separability(problem: MarginProblem, suspicion: Array, watch: Watch, effort: float = np.inf) -> None:
+    """Raise ``NotSeparableError`` if a witness is found, looking first at the rows most under ``suspicion``.
+
+    ``effort`` bounds the multiply-adds of one factorisation.
+    """
     n, y = problem.rows.n, problem.target
     rank = np.empty(n)
     for side in (y > 0, y < 0):  # take the two classes in step, and ties from all over the data
@@ -52,7 +55,7 @@ def refute_separability(problem: MarginProblem, suspicion: Array, watch: Watch) 
     while not watch.expired:
         chosen = order[:size]
         points = features(problem, chosen)
-        if points is None:
+        if points is None or points.size * min(points.shape) > effort:
             break
         for whiten in (False, True)[: 1 + (points.size * min(points.shape) < 1e9)]:
             _try(problem, chosen, points, whiten)

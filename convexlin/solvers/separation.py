@@ -7,13 +7,16 @@ no lead negative and as many as possible positive.
 from __future__ import annotations
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse
 
+from convexlin.errors import SeparationError
 from convexlin.linalg import EPS, Array, by_row, largest
 from convexlin.linalg.rows import Rows
 from convexlin.linalg.span import Span
 from convexlin.problems import Regression
 from convexlin.problems.base import LARGEST_FACTORED
+from convexlin.solvers import newton
 from convexlin.solvers.overlap import cancelling_weights
 from convexlin.solvers.watch import Watch
 from convexlin.verifier.witnesses import LARGEST_LIFT, leads, raise_if_separating
@@ -35,6 +38,22 @@ def refute_existence(problem: Regression, z: Array, watch: Watch) -> None:
         if _overlap(A, np.flatnonzero(tied)[np.argsort(np.abs(lead[tied]))]):
             _try(problem, A, tied, (z * sizes).ravel(), sizes)
     _try_linear_program(problem, A, sizes, watch)
+
+
+def refute_in_row_span(problem: Regression, watch: Watch) -> None:
+    """Wide data are all but always separated. Only the span of the rows matters, and a search there is far cheaper."""
+    units = problem.column_units[:-1, None]
+    basis = scipy.linalg.orth(problem.rows.dense().T / units, rcond=1e-10) / units
+    if not basis.size:
+        return
+    narrow = type(problem)(problem.rows.matrix @ basis, problem.target, intercept=problem.intercept)
+    point = next(newton.candidates(narrow, None, 1e-8, watch))
+    try:
+        refute_existence(narrow, np.nan_to_num(narrow.coefficients(point.w, point.b)), watch)
+        return
+    except SeparationError as error:
+        w, b = error.witness
+    raise_if_separating(problem, np.concatenate([basis @ w, [b]]))
 
 
 def _contrasts(problem: Regression, sizes: Array) -> scipy.sparse.csr_array:

@@ -60,7 +60,10 @@ def hessian_passes(problem: Regression) -> float:
 
 
 def _by_rows(problem: Regression) -> bool:
-    return bool(problem.l2) and not problem.score_shape and problem.rows.d > max(2 * problem.rows.n, 300)
+    """Whether to factor ``XXᵀ`` instead, which cannot equilibrate the columns and so needs ``l2`` to show beside it."""
+    if not problem.l2 or problem.score_shape or problem.rows.d <= max(2 * problem.rows.n, 300):
+        return False
+    return problem.rows.d > LARGEST_FACTORED or inner(problem.column_sizes, problem.column_sizes) < 1e15 * problem.l2
 
 
 def _sufficient_share(problem: Regression, passes: float) -> float:
