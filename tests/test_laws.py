@@ -151,6 +151,18 @@ def test_mended_kind(kind):
     assert judge(draw(MENDED[kind]), ["solve"], prove=True)["solve"] in ("certified", "witness")
 
 
+MENDED_LARGE = {
+    "a lasso that interpolates, in far-apart units": 609,
+    "terms that a score rounds away beside b": 711,
+    "wide rows whose inner products lose the penalty": 267,
+}
+
+
+@pytest.mark.parametrize("kind", MENDED_LARGE)
+def test_mended_kind_of_large_problem(kind):
+    assert judge(draw(MENDED_LARGE[kind], large=True), ["solve"]) == {"solve": "certified"}
+
+
 def test_singular_gram_matrix_ends_at_its_rounding_floor():
     assert judge(draw(2390), ["solve"], prove=True) == {"solve": "out of reach"}
 

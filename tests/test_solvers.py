@@ -85,6 +85,19 @@ def test_wide_and_correlated_is_solved_on_its_gram_matrix(name, intercept, monke
     assert judge(build(name, X, y, intercept=intercept), ["solve"]) == {"solve": "certified"}
 
 
+@pytest.mark.parametrize("model", [cl.Logistic, cl.Softmax])
+@pytest.mark.parametrize("kind", ["complete", "quasi"])
+def test_wide_separation_is_found_without_factoring_the_columns(model, kind):
+    X, y = np.random.default_rng(0).standard_normal((60, 3000)), np.arange(60) % (2 if model is cl.Logistic else 3)
+    X[1] = X[0] if kind == "quasi" else X[1]
+    problem = model(X, y)
+    assert judge(problem, ["solve"]) == {"solve": "witness"}
+    assert "span" not in problem.shared
+    with pytest.raises(cl.SeparationError) as caught:
+        cl.solve(problem)
+    assert caught.value.kind == kind
+
+
 def test_wide_overlap_is_witnessed():
     X = np.random.default_rng(0).standard_normal((60, 1500))
     with pytest.raises(cl.NotSeparableError):

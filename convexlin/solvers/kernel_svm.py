@@ -46,7 +46,7 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
         b = sum(loss.best_intercepts(products)) / 2 if problem.intercept else 0.0
         yield Point(theta.copy(), b, 0 * alpha if isinstance(problem, Perceptron) else alpha)
         if loss.hard and attempt == 0 and not (loss.target * (products + b)).min() > 0:
-            refute_separability(problem, np.nan_to_num(alpha), watch)
+            refute_separability(problem, np.nan_to_num(alpha), watch, effort=2e9)
 
 
 def _balanced(box: Box, theta: Array) -> Array:

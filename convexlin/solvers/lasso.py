@@ -83,7 +83,7 @@ def solve_lasso(H: Array, force: Array, start: Array, l1: float, accuracy: float
     stuck = 0
     for _ in range(50):
         _descend_on_hessian(H, force, w, l1, 4 + int(np.count_nonzero(w)) // 30)
-        if violation() <= goal or watch.expired:
+        if violation() <= goal or watch.expired or (stuck > 5 and len(w) > _DROPPED_SINGLY):
             break
         if stuck > 1 and len(w) > _DROPPED_SINGLY:
             _solve_in_orthant(H, force, w, l1, goal, watch)

@@ -15,6 +15,7 @@ from convexlin.solvers.watch import Watch
 from convexlin.verifier.regression import stationarity_scale
 
 _MOST_STEPS = 300
+_PATIENCE = 25  # steps
 _NEVER_CROWDED = 150  # coefficients
 _CHEAP_TO_OVERSOLVE = 20_000  # entries of X
 
@@ -89,6 +90,7 @@ def _descend(problem: Regression, start: Point, goal: float, tol: float, watch: 
     loss, penalty, careful = problem.terms, problem.penalty, not goal
     here = iterate_at(problem, problem.coefficients(start.w, start.b), careful)
     steps, descent, stalls = _steps(problem, start, goal, watch), np.inf, 0
+    errors: list[float] = []
     for _ in range(_MOST_STEPS):
         z, size = here.z, here.theta_size * loss.unit
         force = here.pull - steps.constraint_force()
@@ -97,7 +99,8 @@ def _descend(problem: Regression, start: Point, goal: float, tol: float, watch: 
         stationary = error <= goal and (penalty or descent <= tol * size) and problem.limits is None
         if stationary and _gap_is_small(problem, z, force, here.scores, tol):
             break
-        if _has_separated(problem, here) or not watch.allows_more(min(error, 1.0) ** 2):
+        errors.append(error)
+        if _is_idle(errors) or _has_separated(problem, here) or not watch.allows_more(min(error, 1.0) ** 2):
             break
         step, previous = steps.step(z, here.pull, here.alpha, error), descent
         descent = inner(here.pull, step) - problem.l2 * inner(z[:-1], step[:-1]) - _l1_change(problem, z, step)
@@ -112,6 +115,11 @@ def _descend(problem: Regression, start: Point, goal: float, tol: float, watch: 
         here = line_search(problem, here, step, descent, steps.longest, careful)
     point = problem.point(steps.tidy(here.z), here.alpha, steps.prices)
     return replace(point, b=point.b - point.b.mean()) if here.z.ndim == 2 and problem.limits is None else point
+
+
+def _is_idle(errors: list[float]) -> bool:
+    """Whether a gradient that is already tiny has long ceased to fall."""
+    return len(errors) > _PATIENCE and min(errors[:-_PATIENCE]) / 2 < min(errors[-_PATIENCE:]) < 1e-8
 
 
 def _has_separated(problem: Regression, here: Iterate) -> bool:
