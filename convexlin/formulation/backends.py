@@ -23,6 +23,8 @@ DEFAULT_ORDER = ("CLARABEL", "ECOS", "OSQP", "SCS")
 SETTINGS: dict[str, dict[str, Any]] = {
     # Its pool of threads hangs in a forked process. The point at which it stalls is a good start for the polish.
     "CLARABEL": {"max_threads": 1, "accept_unknown": True},
+    # Its own polish prints errors from C where it fails, and ours follows anyway.
+    "OSQP": {"polishing": False},
     # It need only come near, for the polish; its own cap would let it run for minutes.
     "SCS": {"max_iters": 2500},
 }

@@ -16,7 +16,7 @@ from convexlin.verifier.regression import stationarity_scale
 
 _MOST_STEPS = 300
 _PATIENCE = 25  # steps
-_NEVER_CROWDED = 150  # coefficients
+_FEW = 150  # coefficients, whose steps cost next to nothing
 _CHEAP_TO_OVERSOLVE = 20_000  # entries of X
 
 
@@ -56,7 +56,7 @@ def _steps(problem: Regression, start: Point, goal: float, watch: Watch) -> Step
 def _rough_start(problem: Regression, watch: Watch) -> Point:
     """The fit to a sample of the rows, as far as its noise warrants; for few rows, the best constant."""
     point = problem.point(_constant_model(problem), np.empty(0))
-    if problem.l1 and not problem.l2 and problem.limits is None and point.w.size > max(problem.rows.n, _NEVER_CROWDED):
+    if problem.l1 and not problem.l2 and problem.limits is None and point.w.size > max(problem.rows.n, _FEW):
         return _follow_path(problem, point, watch)
     size = max(problem.rows.n // 12, 15 * point.w.size, 500)
     if size > problem.rows.n / 4 or isinstance(problem, LeastSquares) or problem.limits is not None:
@@ -100,7 +100,9 @@ def _descend(problem: Regression, start: Point, goal: float, tol: float, watch: 
         if stationary and _gap_is_small(problem, z, force, here.scores, tol):
             break
         errors.append(error)
-        if _is_idle(errors) or _has_separated(problem, here) or not watch.allows_more(min(error, 1.0) ** 2):
+        if _has_separated(problem, here) or (z.size > _FEW and _is_idle(errors)):
+            break
+        if not watch.allows_more(min(error, 1.0) ** 2):
             break
         step, previous = steps.step(z, here.pull, here.alpha, error), descent
         descent = inner(here.pull, step) - problem.l2 * inner(z[:-1], step[:-1]) - _l1_change(problem, z, step)
@@ -118,8 +120,8 @@ def _descend(problem: Regression, start: Point, goal: float, tol: float, watch: 
 
 
 def _is_idle(errors: list[float]) -> bool:
-    """Whether a gradient that is already tiny has long ceased to fall."""
-    return len(errors) > _PATIENCE and min(errors[:-_PATIENCE]) / 2 < min(errors[-_PATIENCE:]) < 1e-8
+    """Whether a gradient that is already small has long ceased to fall."""
+    return len(errors) > _PATIENCE and min(errors[:-_PATIENCE]) / 2 < min(errors[-_PATIENCE:]) < 1e-4
 
 
 def _has_separated(problem: Regression, here: Iterate) -> bool:
