@@ -27,6 +27,16 @@ def refuse(argument: str, complaint: str, place: tuple[Any, ...] = ()) -> Invali
     return InvalidProblemError(message, argument=argument, **located)
 
 
+def printable(value: Any) -> str:
+    """Someone's text on one line, with control characters spelt out.
+
+    >>> print(printable("a\\x1b[2Jb"))
+    a\\x1b[2Jb
+    """
+    text = str(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def as_number(value: Any, argument: str, *, above: float = -math.inf, at_least: float = -math.inf) -> float:
     """A finite real number within its bounds."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):

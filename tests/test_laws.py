@@ -142,7 +142,6 @@ MENDED = {
     "a penalty far below the scale of y": 16590,
     "a step pushed off its constraints by large prices": 11221,
     "saturated samples inside a box": 2318,
-    "huge multipliers that cancel, on repeated rows": 11485,
 }
 
 

@@ -15,12 +15,12 @@ from convexlin.cli.options import AsJson, DataFile, Drop, DropMissing, FileOptio
 from convexlin.cli.running import interruptibly, require_safe_outputs
 from convexlin.cli.scoring import score, score_line
 from convexlin.cli.summary import notes_on
-from convexlin.cli.terminal import counted, harmless, show, show_json
+from convexlin.cli.terminal import counted, show, show_json
 from convexlin.linalg import Array
 from convexlin.saving.atomic import replacing
 from convexlin.saving.encoding import is_plain_number
 from convexlin.solution import LogisticSolution, SoftmaxSolution
-from convexlin.validation import refuse
+from convexlin.validation import printable, refuse
 
 
 def predict(
@@ -61,7 +61,7 @@ def predict(
             stream.write(text)
         remarks.append(f"Saved {counted(len(data.kept), 'prediction')} as {output}.")
     for remark in remarks + ([score_line("Against the file's targets", test)] if test else []):
-        show(harmless(remark), stderr=True)
+        show(printable(remark), stderr=True)
 
 
 def _results(model: cl.Solution, X: Any, scores: bool) -> dict[str, Array]:
@@ -76,7 +76,7 @@ def _results(model: cl.Solution, X: Any, scores: bool) -> dict[str, Array]:
 def _columns(results: dict[str, Array], classes: Array | None, on_screen: bool) -> dict[str, list[Any]]:
     if classes is None:
         return {"prediction": results["predictions"].tolist()}
-    spelt = harmless if on_screen else str
+    spelt = printable if on_screen else str
     labels = [spelt(label.decode(errors="replace") if isinstance(label, bytes) else str(label)) for label in classes]
     cells = np.empty(len(results["predictions"]), dtype=object)
     for label, text in zip(classes, labels, strict=True):

@@ -16,10 +16,10 @@ from convexlin.cli.models import ModelOptions
 from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions, option
 from convexlin.cli.running import interruptibly, progress_shown, require_safe_outputs
 from convexlin.cli.scoring import score, score_line
-from convexlin.cli.terminal import Fields, harmless, show, show_json
+from convexlin.cli.terminal import Fields, show, show_json
 from convexlin.datafiles import Dataset
 from convexlin.saving.atomic import replacing
-from convexlin.validation import as_number, as_tolerance
+from convexlin.validation import as_number, as_tolerance, printable
 
 _solving = functools.partial(option, "Solving")
 
@@ -108,7 +108,9 @@ def solve(
         scores.append(" ".join([score_line("Test", fields["test"]), *fields["test"]["notes"]]))
     if report is not None and write_report is not None:
         units = ", standardised" * columns.standardize
-        page = write_report(fit, title=f"{problem.title[0].upper()}{problem.title[1:]} on {harmless(file.name)}{units}")
+        page = write_report(
+            fit, title=f"{problem.title[0].upper()}{problem.title[1:]} on {printable(file.name)}{units}"
+        )
         with replacing(report) as target:
             target.write(page.encode())
 

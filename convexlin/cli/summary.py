@@ -8,12 +8,13 @@ import math
 import numpy as np
 
 from convexlin.cli.models import described
-from convexlin.cli.terminal import Fields, aligned, counted, harmless
+from convexlin.cli.terminal import Fields, aligned, counted
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import listed
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
 from convexlin.solution import LeastSquaresSolution, LikelihoodSolution, LogisticSolution, Solution, SVMSolution
+from convexlin.validation import printable
 
 MOST_SHOWN = 400  # coefficients; of more, the largest are shown
 _LARGEST_SHOWN = 30
@@ -58,7 +59,7 @@ def data_lines(data: Dataset, classes: Array | None) -> list[str]:
     if classes is not None and data.y is not None and len(classes) > 2:
         sizes = zip(*np.unique(data.y, return_counts=True), strict=True)
         lines.append(f"Rows per class: {listed([f'{label} ({count:,})' for label, count in sizes])}.")
-    return [harmless(line) for line in lines + notes_on(data)]
+    return [printable(line) for line in lines + notes_on(data)]
 
 
 def fit_fields(fit: Solution, data: Dataset) -> Fields:

@@ -14,21 +14,14 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from convexlin.validation import printable
+
 Fields = dict[str, Any]  # a JSON object, before its arrays become lists
 
 _STYLES = {
     r"^Certified\b|(?<=  )ok(?=  )": "green",
     r"^NOT certified|(?<=  )FAIL(?= )|^(Error|No solution|Not certified):": "bold red",
 }
-
-
-def harmless(text: str) -> str:
-    """One line, with control characters spelt out.
-
-    >>> print(harmless("a\\x1b[2Jb"))
-    a\\x1b[2Jb
-    """
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def counted(count: int, noun: str) -> str:
@@ -40,7 +33,7 @@ def show(*lines: object, stderr: bool = False, style: str = "") -> None:
     """Print lines unwrapped, so that they can be copied and searched."""
     console = Console(stderr=stderr, soft_wrap=True)
     for line in "\n".join(map(str, lines)).split("\n"):
-        text = Text(harmless(line).encode(console.encoding, "backslashreplace").decode(console.encoding), style)
+        text = Text(printable(line).encode(console.encoding, "backslashreplace").decode(console.encoding), style)
         for pattern, colour in _STYLES.items():
             text.highlight_regex(pattern, colour)
         console.print(text)
@@ -48,7 +41,7 @@ def show(*lines: object, stderr: bool = False, style: str = "") -> None:
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """A table's lines, with names on the left and numbers flush right. No digit is cut to fit the window."""
-    cells = [[harmless(cell) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     lines = []
     for row in cells:

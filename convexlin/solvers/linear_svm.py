@@ -36,9 +36,6 @@ def candidates(problem: MarginProblem, start: Point | None, tol: float, watch: W
         machine.sigma *= softening
         machine.run(1e-15 if machine.factored else tol * softening / 1e4, exact=True)
         yield machine.point()
-    machine.rebuild_w()
-    machine.run(1e-15, exact=True)
-    yield machine.point()
 
 
 def _first_sigma(cost: float, squares: Array, squared: bool) -> float:
@@ -172,11 +169,6 @@ class _Machine:
         free = np.abs(self.theta[self.box.is_free(self.theta)])
         if len(free) and violation < 0.1:
             self.sigma = max(self.sigma, float(free.mean()) / max(violation, 1e-2) / 10)
-
-    def rebuild_w(self) -> None:
-        """Drop what rounding has left in ``w`` where huge multipliers cancel, which damped steps remove too slowly."""
-        held = self.penalty > 0
-        self.z[held] = self.rows.pull(self.theta, exact=True)[held] / self.penalty[held]
 
     def run(self, goal: float, *, exact: bool = False) -> None:
         kind = Coefficients if self.factored else WideCoefficients

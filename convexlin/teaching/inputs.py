@@ -38,8 +38,3 @@ def leads(problem: Problem, scores: Array, rows: Array | slice = slice(None)) ->
     if scores.ndim == 1:
         return np.where(own[:, 1], scores, -scores)
     return np.asarray((scores * own).sum(axis=1) - np.where(own, -np.inf, scores).max(axis=1))
-
-
-def printable(value: Any) -> str:
-    """Someone's text on one line, with control characters spelled out."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))

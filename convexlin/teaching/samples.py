@@ -11,8 +11,8 @@ import numpy as np
 from convexlin.linalg import Array, largest
 from convexlin.problems import LeastSquares, MarginProblem, Problem, SoftMarginSVM
 from convexlin.solution import Solution, SVMSolution
-from convexlin.teaching.inputs import leads, printable, require_solution
-from convexlin.validation import as_number
+from convexlin.teaching.inputs import leads, require_solution
+from convexlin.validation import as_number, printable
 
 OUTSIDE, ON, INSIDE, MISCLASSIFIED = "outside the margin", "on the margin", "inside the margin", "misclassified"
 

@@ -6,7 +6,7 @@ from convexlin import kernels
 from convexlin.problems import LeastSquares, Problem, Regression, Softmax
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest, superscript
-from convexlin.teaching.inputs import printable
+from convexlin.validation import printable
 
 MOST_NAMES = 12
 

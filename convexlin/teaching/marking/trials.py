@@ -15,10 +15,9 @@ from convexlin.errors import ConvexlinError, InvalidProblemError
 from convexlin.kernels import Precomputed
 from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM, Softmax
 from convexlin.solution import Solution
-from convexlin.teaching.inputs import printable
 from convexlin.teaching.marking.grading import Accuracy, Grade, mark, reference
 from convexlin.teaching.marking.instances import Instance, instances
-from convexlin.validation import refuse
+from convexlin.validation import printable, refuse
 
 _MODELS = (LeastSquares, Logistic, Softmax, HardMarginSVM, SoftMarginSVM, Perceptron)
 _CS = (1.0, 0.0625, 8.0)  # the smallest leaves no free support vector on most instances

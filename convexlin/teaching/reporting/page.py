@@ -13,12 +13,13 @@ from convexlin.linalg import EPS, Array, by_row, largest
 from convexlin.problems import Problem
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.derivation import derive
-from convexlin.teaching.inputs import printable, require_solution
+from convexlin.teaching.inputs import require_solution
 from convexlin.teaching.plots.style import number
 from convexlin.teaching.plots.summaries import leading_features
 from convexlin.teaching.reporting.figures import figures_html
 from convexlin.teaching.reporting.maths import derivation_html
 from convexlin.teaching.samples import sample_table
+from convexlin.validation import printable
 from convexlin.verifier import Certificate
 
 MOST_SAMPLES = 100
