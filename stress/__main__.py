@@ -47,7 +47,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=20_000)
     parser.add_argument("--pages-every", type=int, default=4, help="how often the primal and the dual are solved too")
     parser.add_argument("--no-proofs", action="store_true")
-    parser.add_argument("--large", action="store_true", help="up to 20,000 rows or 3,000 columns, by solve alone")
+    parser.add_argument("--large", action="store_true", help="up to 20,000 rows or 2,400 columns, by solve alone")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
 
