@@ -98,6 +98,20 @@ def test_wide_separation_is_found_without_factoring_the_columns(model, kind):
     assert caught.value.kind == kind
 
 
+@pytest.mark.parametrize("model", [cl.Logistic, cl.SoftMarginSVM])
+def test_nothing_wide_is_factored_after_the_time_limit(model, monkeypatch):
+    monkeypatch.setattr("convexlin.solvers.linear_svm.Gram", None)
+    problem = model(np.random.default_rng(0).standard_normal((60, 3000)), np.arange(60) % 2)
+    with pytest.raises(cl.NotCertifiedError, match="time limit"):
+        cl.solve(problem, time_limit=1e-9)
+    assert "span" not in problem.shared
+
+
+def test_wide_rows_at_the_limit_of_magnitude():
+    X = np.random.default_rng(0).standard_normal((40, 400)) * 1e99
+    assert cl.solve(cl.HardMarginSVM(X, np.arange(40) % 2)).certificate.ok
+
+
 def test_wide_overlap_is_witnessed():
     X = np.random.default_rng(0).standard_normal((60, 1500))
     with pytest.raises(cl.NotSeparableError):

@@ -68,9 +68,8 @@ def tiled(
 
     for first in range(0, A.n, step):
         count = min(step, A.n - first)
-        in_parts(
-            partial(task, first), count, 0 if isinstance(kernel, Function) else count * cost
-        )  # may not be thread-safe
+        work = 0 if isinstance(kernel, Function) else count * cost  # a user's function may not be thread-safe
+        in_parts(partial(task, first), count, work)
     return out
 
 

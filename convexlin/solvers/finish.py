@@ -44,6 +44,8 @@ def _candidates(
         from convexlin.solvers.separation import refute_in_row_span
 
         refute_in_row_span(problem, watch)
+        if watch.expired:  # even judging a point would mean factoring all the columns
+            raise NotCertifiedError(_too_late(watch))
     return "proximal Newton" if problem.l1 else "Newton", newton.candidates(problem, start, tol, watch)
 
 
@@ -61,8 +63,8 @@ def certified(
     require_convex(problem)
     best: Pair | None = None
     with own_threads(), np.errstate(all="ignore"):  # a diverging attempt is the verifier's to reject
-        method, candidates = _candidates(problem, start, tol, watch, memory)
         try:
+            method, candidates = _candidates(problem, start, tol, watch, memory)
             for point in candidates:
                 pair = _settled(problem, point, tol)
                 best = pair if best is None or _shortfall(pair) <= _shortfall(best) else best
@@ -132,9 +134,13 @@ def _settled(problem: Problem, point: Point, tol: float) -> Pair:
     return pair
 
 
+def _too_late(watch: Watch) -> str:
+    return f"The time limit of {watch.limit:g} s passed before an answer was certified."
+
+
 def _reason(pair: Pair, watch: Watch) -> str:
     if watch.expired:
-        return f"The time limit of {watch.limit:g} s passed before an answer was certified."
+        return _too_late(watch)
     if pair.certificate.floor > 1e-4:
         return "float64 cannot certify this problem: its rounding floor is too high. Standardise X, or penalise more."
     return "No answer could be certified. Standardising X or a stronger penalty may help."

@@ -125,9 +125,11 @@ class _Machine:
         return self.rows.n * self.rows.outer_cost + 2 * self.rows.d**3 if self.factored else np.inf
 
     def _gram_cost(self) -> float:
-        """The same for a solve on the rows' inner products, where there are few enough."""
-        n = self.rows.n
-        return n * self.rows.stored / (2 if self.rows.sparse else 10) + 100 * n**2 if n <= _MOST_GRAM_ROWS else np.inf
+        """The same for a solve on the rows' inner products, if they take no more room than ``X`` or a Hessian may."""
+        rows = self.rows
+        if rows.n > min(max(rows.stored**0.5, _FACTORED), _MOST_GRAM_ROWS) or not rows.squares.max() < 1e200:
+            return np.inf
+        return rows.n * rows.stored / (2 if rows.sparse else 10) + 100 * rows.n**2
 
     def suits_ascent(self) -> bool:
         wide = self.rows.d > _NARROW and self._newton_cost() > 40 * (self.rows.work + 100 * self.rows.n)
@@ -151,7 +153,7 @@ class _Machine:
         """Solve as under a kernel if that is cheaper than Newton's method, and say if it converged."""
         from convexlin.solvers.decomposition import Decomposition
 
-        if not self._gram_cost() < self._newton_cost():
+        if not self._gram_cost() < self._newton_cost() or self.watch.expired:
             return False
         loss, gram = self.problem.terms, Gram(Linear(), self.rows)
         gram.held = self.rows.products(self.rows)

@@ -69,7 +69,7 @@ def _follow_path(problem: Regression, point: Point, watch: Watch) -> Point:
     """A weak ``l1`` lets in far more coefficients than samples, which are slow to drop. Weaken it by stages instead."""
     pull = iterate_at(problem, problem.coefficients(point.w, point.b), False).pull
     strength = largest(pull[:-1]) / 30
-    while strength > 3 * problem.l1:
+    while strength > 3 * problem.l1 and not watch.expired:
         point = _descend(problem.replace(l1=strength), point, 1e-3, 0.5, watch)
         strength /= 4
     return point

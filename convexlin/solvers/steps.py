@@ -200,7 +200,7 @@ class SmoothSteps(Steps):
         # A first, rough solve measures the rate. After it, only a changing Hessian is a reason to stop early.
         needed = max(self.goal, 1e-9 * self.careful) / 4 / (error + TINY)
         accuracy = min(0.2, max(needed, 0.0 if quadratic and not first else max(error**0.5, 1e-3)))
-        limit, remembered = int(min(self.cost, 2000)), min(rows.stored // (16 * rows.d), 100)
+        limit, remembered = int(min(self.cost, 2000)), min(rows.stored // (16 * force.size), 100)
         step, products = conjugate_gradients(times, force, self._precondition, accuracy, limit, remembered)
         to_come = products * (math.log(needed / accuracy) / math.log(accuracy))
         hessians = 1.2 if quadratic else 2.0  # that Newton's method would form instead
