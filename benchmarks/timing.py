@@ -70,22 +70,32 @@ def _in_worker(tool: str, workload: Workload, tol: float | None, repeat: bool) -
     return time.perf_counter() - started, answer
 
 
+def _serve(connection: Any) -> None:
+    while True:
+        connection.send(_in_worker(*connection.recv()))
+
+
 class Peers:
-    """A worker for each tool, kept between workloads."""
+    """A worker for each tool, kept between workloads. A ``Pool`` would hang if it were stopped while answering."""
 
     def __init__(self) -> None:
-        self._workers: dict[str, Any] = {}
+        self._workers: dict[str, tuple[Any, Any]] = {}
 
     def _call(self, tool: str, *arguments: Any, limit: float | None = None) -> tuple[float, Any]:
         if tool not in self._workers:
             context = multiprocessing.get_context("forkserver")
             context.set_forkserver_preload(["benchmarks.timing", "cvxpy", "sklearn.linear_model", "sklearn.svm"])
-            self._workers[tool] = context.Pool(1)
-        try:
-            answer: tuple[float, Any] = self._workers[tool].apply_async(_in_worker, (tool, *arguments)).get(limit)
-        except multiprocessing.TimeoutError:
-            self._workers.pop(tool).terminate()
-            raise
+            ours, theirs = context.Pipe()
+            self._workers[tool] = context.Process(target=_serve, args=(theirs,), daemon=True), ours
+            self._workers[tool][0].start()
+            theirs.close()
+        worker, connection = self._workers[tool]
+        connection.send((tool, *arguments))
+        if not connection.poll(limit):
+            worker.kill()
+            del self._workers[tool]
+            raise multiprocessing.TimeoutError
+        answer: tuple[float, Any] = connection.recv()
         return answer
 
     def time(self, tool: str, workload: Workload, optimum: cl.Solution, limit: float) -> Timing | None:
