@@ -68,6 +68,12 @@ def _alone_and_quiet() -> Iterator[None]:
         yield
 
 
+def _compiler(problem: cp.Problem) -> str | None:
+    """CVXPY's default is quickest on a small page. On softmax's matrices its memory is quadratic in the rows."""
+    small = sum(constant.size for constant in problem.constants()) < 200_000
+    return None if small and all(variable.ndim < 2 for variable in problem.variables()) else "COO"
+
+
 def run(problem: cp.Problem, solver: str, options: dict[str, Any], read: Callable[[], Answer]) -> Answer:
     """Solve, and ``read`` the answer from the variables; or raise ``NoPoint``.
 
@@ -77,8 +83,7 @@ def run(problem: cp.Problem, solver: str, options: dict[str, Any], read: Callabl
     verbose = bool(settings.pop("verbose", False))
     with _alone_and_quiet():
         try:
-            # CVXPY's default compiler, and its SciPy one, take memory quadratic in the rows on a softmax page.
-            data, chain, inverse = problem.get_problem_data(solver, canon_backend="COO", solver_opts=settings)
+            data, chain, inverse = problem.get_problem_data(solver, canon_backend=_compiler(problem), solver_opts=settings)
         except cp.SolverError as error:
             cone = "a quadratic objective" if problem.is_qp() else "the exponential cone"
             message = f"{solver} cannot solve this problem, which needs {cone}. Use CLARABEL, or name no solver."
