@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import multiprocessing
@@ -71,8 +72,9 @@ def _in_worker(tool: str, workload: Workload, tol: float | None, repeat: bool) -
 
 
 def _serve(connection: Any) -> None:
-    while True:
-        connection.send(_in_worker(*connection.recv()))
+    with contextlib.suppress(EOFError):
+        while True:
+            connection.send(_in_worker(*connection.recv()))
 
 
 class Peers:

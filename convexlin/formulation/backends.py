@@ -80,10 +80,10 @@ def run(problem: cp.Problem, solver: str, options: dict[str, Any], read: Callabl
     These are the three steps of ``problem.solve``, taken apart so that threads can run the middle one together.
     """
     settings = SETTINGS.get(solver, {}) | options
-    verbose = bool(settings.pop("verbose", False))
+    verbose, compiler = bool(settings.pop("verbose", False)), _compiler(problem)
     with _alone_and_quiet():
         try:
-            data, chain, inverse = problem.get_problem_data(solver, canon_backend=_compiler(problem), solver_opts=settings)
+            data, chain, inverse = problem.get_problem_data(solver, canon_backend=compiler, solver_opts=settings)
         except cp.SolverError as error:
             cone = "a quadratic objective" if problem.is_qp() else "the exponential cone"
             message = f"{solver} cannot solve this problem, which needs {cone}. Use CLARABEL, or name no solver."
