@@ -15,12 +15,12 @@ from convexlin import kernels
 from convexlin.linalg import Array
 from convexlin.prediction import Scorer
 from convexlin.problems.base import read_only
-from convexlin.saving.encoding import Categories, EncodedScorer, Encoding
+from convexlin.saving.encoding import EncodedScorer
+from convexlin.saving.fields import Arrays, floats, require, texts
+from convexlin.saving.stored_encoding import describe_encoding, rebuild_encoding
 from convexlin.solution import LeastSquaresSolution, LogisticSolution, SoftmaxSolution, Solution, SVMSolution
 from convexlin.validation import refuse
 from convexlin.verifier import Certificate
-
-Arrays = dict[str, Array]
 
 # These names are written to files, so they must outlive any renaming of the classes.
 _KINDS: dict[str, type[Solution]] = {
@@ -78,15 +78,8 @@ def describe(solution: Solution) -> tuple[dict[str, Any], Arrays]:
         else:
             arrays["vectors"] = matrix
     if isinstance(scorer, EncodedScorer):
-        encoding = scorer.encoding
-        description["encoding"] = {
-            "columns": encoding.columns,
-            "categories": {name: categories._asdict() for name, categories in encoding.categories.items()},
-            "target": encoding.target,
-            "layout": encoding.layout,
-            "first_index": encoding.first_index,
-        }
-        arrays |= {name: part for name in ("centre", "scale") if (part := getattr(encoding, name)) is not None}
+        description["encoding"], scaling = describe_encoding(scorer.encoding)
+        arrays |= scaling
     return description, arrays
 
 
@@ -114,20 +107,20 @@ def rebuild(description: dict[str, Any], arrays: Arrays) -> Solution:
     kind = _KINDS[description["kind"]]
     classes = None if kind is LeastSquaresSolution else _classes(description["labels"], arrays)
     shape = (len(classes),) if classes is not None and kind is SoftmaxSolution else ()
-    _require(classes is None or bool(shape) or len(classes) == 2, "classes")
+    require(classes is None or bool(shape) or len(classes) == 2, "classes")
     scorer = _scorer(description, arrays, shape)
-    _require(scorer.kernel is None or kind in (SVMSolution, Solution), "kernel")
-    prices = [_floats(arrays, f"price_{number}", finite=False) for number in range(description["prices"])]
+    require(scorer.kernel is None or kind in (SVMSolution, Solution), "kernel")
+    prices = [floats(arrays, f"price_{number}", finite=False) for number in range(description["prices"])]
     extras: dict[str, Any] = {}
     if kind is SVMSolution:
-        extras["b_interval"] = tuple(_floats(arrays, "b_interval", (2,), finite=False).tolist())
-        extras["margin"] = float(_floats(arrays, "margin", (), finite=False))
+        extras["b_interval"] = tuple(floats(arrays, "b_interval", (2,), finite=False).tolist())
+        extras["margin"] = float(floats(arrays, "margin", (), finite=False))
     certificate = Certificate.from_dict(description["certificate"])
-    _require(isinstance(certificate.model, str) and bool(certificate.checks) and bool(str(certificate)), "certificate")
+    require(isinstance(certificate.model, str) and bool(certificate.checks) and bool(str(certificate)), "certificate")
     return kind(
         scorer=scorer,
         classes=classes,
-        alpha=read_only(_floats(arrays, "alpha", (len(arrays["alpha"]), *shape), finite=False)),
+        alpha=read_only(floats(arrays, "alpha", (len(arrays["alpha"]), *shape), finite=False)),
         certificate=certificate,
         solver=str(description["solver"]),
         prices=tuple(price if price.ndim else float(price) for price in prices),
@@ -135,32 +128,15 @@ def rebuild(description: dict[str, Any], arrays: Arrays) -> Solution:
     )
 
 
-def _require(holds: bool, part: str) -> None:
-    if not holds:
-        raise ValueError(f"its {part} and the rest do not fit together")
-
-
-def _floats(arrays: Arrays, name: str, shape: tuple[int, ...] | None = None, *, finite: bool = True) -> Array:
-    array = arrays[name]
-    _require(array.dtype.kind == "f" and shape in (None, array.shape), name)
-    _require(not finite or bool(np.isfinite(array).all()), name)
-    return array.astype(np.float64, copy=False)
-
-
-def _texts(values: Any, part: str) -> tuple[str, ...]:
-    _require(isinstance(values, list) and all(isinstance(value, str) for value in values), part)
-    return tuple(values)
-
-
 def _classes(labels: Any, arrays: Arrays) -> Array:
     classes = arrays["classes"] if labels is None else np.array([_LABELS[kind](text) for kind, text in labels], object)
-    _require(classes.ndim == 1 and len(classes) > 1 and classes.dtype.kind in _ARRAY_LABELS + "O", "classes")
+    require(classes.ndim == 1 and len(classes) > 1 and classes.dtype.kind in _ARRAY_LABELS + "O", "classes")
     return read_only(classes)
 
 
 def _scorer(description: dict[str, Any], arrays: Arrays, shape: tuple[int, ...]) -> Scorer:
-    coefficients = _floats(arrays, "coefficients", (len(arrays["coefficients"]), *shape))
-    b = _floats(arrays, "b", shape)
+    coefficients = floats(arrays, "coefficients", (len(arrays["coefficients"]), *shape))
+    b = floats(arrays, "b", shape)
     kernel = vectors = offset = None
     if description["kernel"] is not None:
         options = dict(description["kernel"])
@@ -168,43 +144,23 @@ def _scorer(description: dict[str, Any], arrays: Arrays, shape: tuple[int, ...])
     if kernel is not None and not isinstance(kernel, kernels.Precomputed):
         from convexlin.linalg.rows import Rows
 
-        offset = _floats(arrays, "offset", (len(arrays["offset"]),))
+        offset = floats(arrays, "offset", (len(arrays["offset"]),))
         vectors = Rows(_vectors(arrays, (len(coefficients), len(offset))))
-    names = None if description["feature_names"] is None else _texts(description["feature_names"], "feature names")
+    names = None if description["feature_names"] is None else texts(description["feature_names"], "feature names")
     scorer = Scorer(coefficients, b if shape else float(b), names, kernel, vectors, offset)
-    _require(names is None or len(names) == scorer.n_features, "feature names")
+    require(names is None or len(names) == scorer.n_features, "feature names")
     if description["encoding"] is None:
         return scorer
-    return EncodedScorer.around(scorer, _encoding(description["encoding"], arrays, scorer.n_features))
+    return EncodedScorer.around(scorer, rebuild_encoding(description["encoding"], arrays, scorer.n_features))
 
 
 def _vectors(arrays: Arrays, shape: tuple[int, int]) -> Any:
     if "vectors" in arrays:
-        return np.ascontiguousarray(_floats(arrays, "vectors", shape))
-    parts = _floats(arrays, "vectors_data"), arrays["vectors_indices"], arrays["vectors_indptr"]
-    _require(all(part.dtype.kind == "i" for part in parts[1:]), "vectors")
+        return np.ascontiguousarray(floats(arrays, "vectors", shape))
+    parts = floats(arrays, "vectors_data"), arrays["vectors_indices"], arrays["vectors_indptr"]
+    require(all(part.dtype.kind == "i" for part in parts[1:]), "vectors")
     matrix = scipy.sparse.csr_array(parts, shape=shape)
     matrix.check_format(full_check=True)  # compiled loops follow these indices without checking them
-    _require(bool((np.diff(matrix.indptr) >= 0).all()), "vectors")
+    require(bool((np.diff(matrix.indptr) >= 0).all()), "vectors")
     matrix.sum_duplicates()
     return matrix
-
-
-def _encoding(fields: dict[str, Any], arrays: Arrays, width: int) -> Encoding:
-    centre, scale = (_floats(arrays, name, (width,)) if name in arrays else None for name in ("centre", "scale"))
-    encoding = Encoding(
-        columns=_texts(fields["columns"], "columns"),
-        categories={
-            name: Categories(_texts(entry["levels"], "levels"), bool(entry["baseline"]))
-            for name, entry in fields["categories"].items()
-        },
-        centre=centre,
-        scale=scale,
-        target=None if fields["target"] is None else str(fields["target"]),
-        layout=None if fields["layout"] is None else _texts(fields["layout"], "layout"),
-        first_index=fields["first_index"],
-    )
-    _require(len(encoding.names) == width and encoding.first_index in (None, 0, 1), "encoding")
-    _require(encoding.layout is None or set(encoding.columns) <= set(encoding.layout), "layout")
-    _require(scale is None or bool((scale > 0).all()), "scale")
-    return encoding
