@@ -16,6 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from convexlin.linalg import Array
+from convexlin.linalg.machine_code import LoopCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,7 +28,7 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         loop = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process
-            loop.enable_caching()
+            loop._cache = LoopCache(function)
         return cast(Function, loop)
 
     return decorate
