@@ -69,7 +69,9 @@ def test_a_linear_svc_on_raw_data_is_caught():
     objective = w @ w / 2 + np.maximum(1 - (2 * y - 1) * svc.decision_function(X), 0).sum()
     assert report.verdict == "wrong"
     assert report.suboptimality == pytest.approx(objective / best.objective - 1, rel=1e-5)
-    assert report.coefficient_error == pytest.approx(np.linalg.norm(w - best.w) / np.linalg.norm(best.w))
+    errors = (w - best.w) * X.std(axis=0)
+    assert report.coefficient_error == pytest.approx(np.linalg.norm(errors) / np.linalg.norm(best.w * X.std(axis=0)))
+    assert report.worst_column == np.abs(errors).argmax()
     assert report.coefficient_error > 0.05
     assert report.changed_predictions == np.count_nonzero(svc.predict(X) != best.predict(X))
     assert "single precision" in report.cause

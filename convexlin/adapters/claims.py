@@ -97,12 +97,14 @@ class Fit:
     circumstances: Circumstances = field(default_factory=Circumstances)
 
     def named(self, names: Sequence[str]) -> Fit:
-        """The fit with names for the columns of ``X``, in each problem that has just those columns."""
+        """The fit with names for the columns of ``X``, in each problem that has them. LIBLINEAR adds one more."""
 
         def renamed(claim: Claim) -> Claim:
-            if claim.task.problem.n_features != len(names):
+            problem = claim.task.problem
+            if not len(names) or problem.n_features < len(names):
                 return claim
-            return replace(claim, task=replace(claim.task, problem=claim.task.problem.named(names)))
+            all_names = [*names, "the constant column"][: problem.n_features]
+            return replace(claim, task=replace(claim.task, problem=problem.named(all_names)))
 
         return replace(self, claims=tuple(map(renamed, self.claims)))
 

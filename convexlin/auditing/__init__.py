@@ -11,7 +11,8 @@ from convexlin.adapters.claims import Fit
 from convexlin.adapters.reading import readings
 from convexlin.auditing.diagnosis import diagnose
 from convexlin.auditing.measures import Comparison
-from convexlin.auditing.report import VERDICTS, Audit
+from convexlin.auditing.predictions import are_many, changed_classes
+from convexlin.auditing.report import VERDICTS, Audit, Verdict
 from convexlin.kernels import Precomputed
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
@@ -44,19 +45,25 @@ def audit(fitted: Any, X: Any = None, y: Any = None, sample_weight: Any = None) 
 def _audit(fit: Fit) -> Audit:
     tasks = [claim.task for claim in fit.claims]
     optima = solve_each([task.problem for task in tasks], [task.name for task in tasks])
+    eps = float(np.finfo(np.float32 if fit.circumstances.single_precision else np.float64).eps)
     with own_threads(), np.errstate(all="ignore"):  # a diverged fit must get a verdict, not a warning
-        comparisons = [Comparison(claim, optimum) for claim, optimum in zip(fit.claims, optima, strict=True)]
-        parts = tuple(_report(fit, comparison) for comparison in comparisons)
+        comparisons = [Comparison(claim, optimum, eps) for claim, optimum in zip(fit.claims, optima, strict=True)]
+        parts = tuple(_report(fit, comparison, comparison.verdict) for comparison in comparisons)
         if len(parts) == 1:
             return parts[0]
-        rows = np.unique(np.concatenate([task.kept for task in tasks]))
-        if fit.decide is None:
-            changed = np.any([comparison.changed for comparison in comparisons], axis=0)
-        else:
-            best = np.column_stack([_optimal_scores(fit, comparison) for comparison in comparisons])
-            changed = fit.decide(fit.scores[rows]) != fit.decide(best[rows])
-    worst = max(parts, key=lambda part: (VERDICTS.index(part.verdict), part.suboptimality))
-    return dataclasses.replace(worst, changed_predictions=int(changed.sum()), n_predictions=len(rows), parts=parts)
+        changed = _changed_overall(fit, comparisons)
+        worst = max(comparisons, key=lambda part: (VERDICTS.index(part.verdict), part.suboptimality))
+        whole = _report(fit, worst, "wrong" if are_many(changed) else worst.verdict)
+    return dataclasses.replace(whole, changed_predictions=int(changed.sum()), n_predictions=len(changed), parts=parts)
+
+
+def _changed_overall(fit: Fit, comparisons: list[Comparison]) -> Array:
+    """Whether the optima together predict otherwise, for each row that is in some problem."""
+    if fit.decide is None:
+        return np.asarray(np.any([comparison.changed for comparison in comparisons], axis=0))
+    rows = np.unique(np.concatenate([claim.task.kept for claim in fit.claims]))
+    best = np.column_stack([_optimal_scores(fit, comparison) for comparison in comparisons])
+    return changed_classes(fit.decide, fit.scores[rows], best[rows])
 
 
 def _optimal_scores(fit: Fit, comparison: Comparison) -> Array:
@@ -66,18 +73,20 @@ def _optimal_scores(fit: Fit, comparison: Comparison) -> Array:
     return np.asarray(task.sign * (optimum.decision_function(X) + comparison.b_shift))
 
 
-def _report(fit: Fit, comparison: Comparison) -> Audit:
-    claim, changed = comparison.claim, comparison.changed
-    cause, cure = diagnose(comparison, fit.circumstances)
+def _report(fit: Fit, comparison: Comparison, verdict: Verdict) -> Audit:
+    claim = comparison.claim
+    changed = comparison.changed
+    cause, cure = diagnose(comparison, verdict, fit.circumstances)
     return Audit(
         tool=fit.tool,
         name=claim.task.name,
-        verdict=comparison.verdict,
+        verdict=verdict,
         problem=claim.task.problem,
         certificate=comparison.certificate,
         optimum=comparison.optimum,
         suboptimality=comparison.suboptimality,
         coefficient_error=comparison.coefficient_error,
+        worst_column=None if verdict == "optimal" else comparison.worst_column,
         score_error=comparison.score_error,
         changed_predictions=int(changed.sum()),
         n_predictions=len(changed),

@@ -6,6 +6,7 @@ import numpy as np
 
 from convexlin.adapters.claims import Circumstances
 from convexlin.auditing.measures import Comparison
+from convexlin.auditing.report import Verdict
 from convexlin.kernels import Precomputed
 from convexlin.linalg import norm
 from convexlin.problems import MarginProblem, Problem, SoftMarginSVM
@@ -16,14 +17,14 @@ _MEAN_ROUNDING = 1e-8  # of the sizes of a residual's terms; far more than float
 _OURS = "or fit it with convexlin"
 
 
-def diagnose(comparison: Comparison, run: Circumstances) -> tuple[str, str]:
+def diagnose(comparison: Comparison, verdict: Verdict, run: Circumstances) -> tuple[str, str]:
     """The cause and the cure, in a sentence or two each; both are empty for an optimal fit."""
-    if comparison.verdict == "optimal":
+    if verdict == "optimal":
         return "", ""
     check = f"Check that {run.unrecorded} are those of the fit"
     if other_problem := _other_C(comparison) or _other_data(comparison, run):
         return other_problem, f"{check}."
-    return _harmless(comparison, run) if comparison.verdict == "harmless" else _wrong(comparison, run, check)
+    return _harmless(comparison, run) if verdict == "harmless" else _wrong(comparison, run, check)
 
 
 def _wrong(comparison: Comparison, run: Circumstances, check: str) -> tuple[str, str]:

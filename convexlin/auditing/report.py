@@ -8,6 +8,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from convexlin.errors import CertificateError
 from convexlin.problems import LeastSquares, Problem
 from convexlin.solution import Solution
 from convexlin.verifier import Certificate
@@ -28,11 +29,14 @@ class Audit:
 
     ``suboptimality`` is how far its objective lies above the optimal one, ``coefficient_error`` how far ``w``
     lies from the optimal one (``None`` if that is not unique), and ``score_error`` how far its training scores
-    do; all are relative. ``verdict`` follows from them. The ``certificate`` is far stricter, and fails for most
-    harmless fits. ``departures`` say how the problem differs from the textbook's.
+    do; all are relative, and columns count as if standardised. ``verdict`` follows from them and from
+    ``changed_predictions``, and an audit whose verdict is ``"wrong"`` is false. ``worst_column`` is the number of the
+    column most at fault. The ``certificate`` is far stricter, and fails for most harmless fits. ``departures`` say
+    how the problem differs from the textbook's.
 
     A fit that consists of several problems has an audit of each in ``parts``. The fields here are then those
-    of the worst, which ``name`` names, except that the predictions counted are the whole model's.
+    of the worst, which ``name`` names, except that the predictions counted are the whole model's, which
+    is wrong if many of them change.
     """
 
     tool: str
@@ -42,6 +46,7 @@ class Audit:
     optimum: Solution
     suboptimality: float
     coefficient_error: float | None
+    worst_column: int | None
     score_error: float
     changed_predictions: int
     n_predictions: int
@@ -52,6 +57,25 @@ class Audit:
     parts: tuple[Audit, ...] = ()
 
     @property
+    def ok(self) -> bool:
+        """Whether the fit is optimal or harmless."""
+        return self.verdict != "wrong"
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def require(self) -> Audit:
+        """Return the audit unless the fit is wrong; then raise it as ``CertificateError``, an ``AssertionError``."""
+        if not self.ok:
+            raise CertificateError(str(self))
+        return self
+
+    @property
+    def worst_column_name(self) -> str | None:
+        """The name of ``worst_column``, or words such as ``"column 3"`` if it has none."""
+        return None if self.worst_column is None else self.problem.column_name(self.worst_column)
+
+    @property
     def objective(self) -> float:
         """The problem's objective at the tool's answer."""
         return self.certificate.primal_value
@@ -60,6 +84,8 @@ class Audit:
         """Plain values that are valid JSON; a number that is not finite becomes ``None``."""
         fields = {
             **vars(self),
+            "ok": self.ok,
+            "worst_column_name": self.worst_column_name,
             "problem": repr(self.problem),
             "certificate": self.certificate.to_dict(),
             "objective": self.objective,
@@ -94,6 +120,10 @@ class Audit:
                 "coefficients",
                 "not compared, as the optimal ones may not be unique" if error is None else f"{_share(error)} off",
             ),
+        ]
+        if self.worst_column_name is not None:
+            rows.append(("worst column", self.worst_column_name))
+        rows += [
             ("scores", f"{_share(self.score_error)} off"),
             ("predictions", f"{self.changed_predictions:,} of {self.n_predictions:,} differ from the optimum's{by}"),
             ("certificate", f"at {self.certificate.tol:g}, {outcome}"),
