@@ -9,7 +9,7 @@ import numpy as np
 from convexlin.errors import NotCertifiedError
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
-from convexlin.problems import MarginProblem, Perceptron, Point, Problem
+from convexlin.problems import MarginProblem, Perceptron, Point, Problem, Regression
 from convexlin.problems.base import require_problem
 from convexlin.solution import Solution
 from convexlin.solvers.finish import DEFAULT_MEMORY, certified
@@ -47,18 +47,25 @@ def solve(
 def _point_of(problem: Problem, solution: Any, argument: str) -> Point:
     if not isinstance(solution, Solution):
         raise refuse(argument, f"must be a Solution, not {type(solution).__name__}; pass arrays as w=, b= and alpha=")
-    alpha = _given(problem, solution.alpha, argument, (problem.n_samples, *problem.score_shape))
+    shape = problem.score_shape
+    alpha = None if solution.duals is None else _given(problem, solution.duals, argument, (problem.n_samples, *shape))
     if (solution.w is None) != (problem.kernel is not None):
         raise refuse(argument, "solves a problem with another kernel")
-    if solution.w is None:
-        w = (
-            solution.problem.scatter(solution.point.w)[problem.kept]
-            if solution.point
-            else problem.terms.theta(alpha[problem.kept])
-        )
+    if solution.w is not None:
+        w = _given(problem, solution.w, argument, (problem.n_features, *shape))
+    elif solution.point:
+        w = solution.problem.scatter(solution.point.w)[problem.kept]
     else:
-        w = _given(problem, solution.w, argument, (problem.n_features, *problem.score_shape))
-    return Point(w, solution.b, alpha[problem.kept], solution.point.prices if solution.point else None)
+        w = solution.scorer.expansion_over(problem, argument)
+    alpha = _implied_alpha(problem, w, solution.b) if alpha is None else alpha[problem.kept]
+    return Point(w, solution.b, alpha, solution.point.prices if solution.point else None)
+
+
+def _implied_alpha(problem: Problem, w: Array, b: Any) -> Array:
+    """A dual point to start from, for a model that was saved without its own."""
+    if isinstance(problem, Regression):
+        return problem.terms.alpha_at(problem.rows.scores(problem.coefficients(w, b)))
+    return np.zeros(problem.rows.n) if problem.kernel is None else np.maximum(problem.target * w, 0)
 
 
 def _given(problem: Problem, values: Any, argument: str, shape: tuple[int, ...]) -> Array:

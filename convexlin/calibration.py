@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,32 +10,9 @@ from convexlin.kernels import Precomputed
 from convexlin.linalg import Array
 from convexlin.multiclass import solve_each
 from convexlin.problems import HardMarginSVM, Logistic, Problem, SoftMarginSVM
-from convexlin.solution import LogisticSolution, Solution
+from convexlin.results import Calibrated
+from convexlin.solution import LogisticSolution
 from convexlin.validation import refuse
-
-
-@dataclass(frozen=True, eq=False)
-class Calibrated:
-    """``solution`` is the SVM on all rows, and ``sigmoid`` the logistic regression from its score to the class."""
-
-    solution: Solution
-    sigmoid: LogisticSolution
-
-    @property
-    def classes(self) -> Array | None:
-        return self.solution.classes
-
-    def decision_function(self, X: Any) -> Array:
-        """The SVM's own scores."""
-        return self.solution.decision_function(X)
-
-    def predict_proba(self, X: Any) -> Array:
-        """The probabilities of the two classes, in the order of ``classes``."""
-        return self.sigmoid.predict_proba(self.decision_function(X)[:, None])
-
-    def predict(self, X: Any, threshold: float = 0.5) -> Array:
-        """The last class where its probability is at least ``threshold``. It can differ from the SVM's own choice."""
-        return self.sigmoid.predict(self.decision_function(X)[:, None], threshold)
 
 
 def calibrate(

@@ -1,23 +1,29 @@
 """The statistical reading of a fit: rank, likelihood and standard errors.
 
-A sample weight counts repeated observations, so the sample size is ``S = Σs``.
+The fit is the same whatever the sample weights ``s`` stand for, but its uncertainty is not:
+
+    frequency    row i was observed sᵢ times                  there are Σs observations
+    precision    row i has the variance σ²/sᵢ                 each row is one observation
+    sampling     row i was drawn with a chance of about 1/sᵢ  each row is one observation
 """
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from convexlin.linalg import Array, inner
+from convexlin.linalg import EPS, Array, inner
 from convexlin.linalg.span import Span
-from convexlin.problems import LeastSquares, Logistic, Point, Problem, Regression
+from convexlin.problems import LeastSquares, Logistic, Point, Problem
 from convexlin.validation import refuse
+
+Weights = Literal["frequency", "precision", "sampling"]
 
 
 class StandardErrors(NamedTuple):
-    """``b`` is 0 in a model without an intercept."""
+    """NaN marks a coefficient that dependent columns leave undetermined. ``b`` is 0 without an intercept."""
 
     w: Array
     b: float
@@ -44,22 +50,22 @@ def singular_values(problem: LeastSquares) -> Array:
     return values
 
 
-def noise_variance(problem: Problem, point: Point, *, unbiased: bool = False) -> float:
-    count = float(problem.weight.sum())
-    if unbiased:
-        _require_plain(problem, "An unbiased noise variance")
-        count -= rank(problem) + problem.intercept
-        if count <= 0:
-            raise refuse("X", "has no more observations than coefficients, so the noise cannot be estimated")
-    return inner(problem.weight * point.alpha, point.alpha) / count
+def _kind_of(problem: Problem, weights: Weights | None) -> Weights:
+    """What the sample weights stand for. Unless that is said, whole numbers are counts."""
+    if weights is None and (problem.weight % 1).any():
+        raise refuse(
+            "weights",
+            "must say what the sample weights are, since they are not whole numbers: 'frequency' (counts of repeated "
+            "rows), 'precision' (inverse variances) or 'sampling' (inverse chances of selection). Pass it to "
+            "standard_errors, residual_sd_under, log_likelihood_under or degrees_of_freedom",
+        )
+    if not isinstance(weights, str | None) or weights not in (None, *get_args(Weights)):
+        raise refuse("weights", f"must be 'frequency', 'precision' or 'sampling', not {weights!r}")
+    return weights or "frequency"
 
 
-def log_likelihood(problem: Problem, point: Point) -> float:
-    count = float(problem.weight.sum())
-    if isinstance(problem, LeastSquares):
-        variance = noise_variance(problem, point)
-        return -count / 2 * (math.log(2 * math.pi * variance) + 1) if variance else math.inf
-    return -count * problem.terms.value(problem.rows.scores(problem.coefficients(point.w, point.b)))
+def _observations(problem: Problem, kind: Weights) -> float:
+    return float(problem.weight.sum() if kind == "frequency" else len(problem.weight))
 
 
 def _require_plain(problem: Problem, subject: str) -> None:
@@ -67,34 +73,99 @@ def _require_plain(problem: Problem, subject: str) -> None:
         raise refuse("problem", f"has a penalty or side constraints. {subject} is defined only without them")
 
 
-def standard_errors(problem: Problem, point: Point) -> StandardErrors:
-    """From the inverse of the Fisher information."""
+def degrees_of_freedom(problem: Problem, weights: Weights | None) -> float:
+    _require_plain(problem, "A count of degrees of freedom")
+    return _observations(problem, _kind_of(problem, weights)) - rank(problem) - problem.intercept
+
+
+def _unbiasing_factor(problem: Problem, kind: Weights) -> float:
+    """``n/(n − p)``, by which squared residuals fall short of the noise."""
+    freedom = degrees_of_freedom(problem, kind)
+    if freedom <= 0:
+        raise refuse("X", "has no more observations than coefficients, so the noise cannot be estimated")
+    return _observations(problem, kind) / freedom
+
+
+def mean_squared_residual(problem: Problem, point: Point) -> float:
+    return inner(problem.weight * point.alpha, point.alpha) / float(problem.weight.sum())
+
+
+def _likeliest_variance(problem: Problem, point: Point, kind: Weights) -> float:
+    """Under precision weights, that of a row of weight 1."""
+    variance = mean_squared_residual(problem, point)
+    return variance * float(problem.weight.mean()) if kind == "precision" else variance
+
+
+def residual_sd(problem: Problem, point: Point, weights: Weights | None) -> float:
+    _require_plain(problem, "An unbiased noise variance")
+    kind = _kind_of(problem, weights)
+    return math.sqrt(_unbiasing_factor(problem, kind) * _likeliest_variance(problem, point, kind))
+
+
+def gaussian_log_likelihood(problem: Problem, point: Point, weights: Weights | None) -> float:
+    kind = _kind_of(problem, weights)
+    if kind == "sampling":
+        raise refuse("weights", "is 'sampling', and such weights define no likelihood")
+    variance = _likeliest_variance(problem, point, kind)
+    if not variance:
+        return math.inf
+    value = -_observations(problem, kind) / 2 * (math.log(2 * math.pi * variance) + 1)
+    return value + float(np.log(problem.weight).sum()) / 2 if kind == "precision" else value
+
+
+def label_log_likelihood(problem: Problem, point: Point) -> float:
+    """``Σ sᵢ log pᵢ``. It has no variance to estimate, so it is the same for every kind of weight."""
+    scores = problem.rows.scores(problem.coefficients(point.w, point.b))
+    return -float(problem.weight.sum()) * problem.terms.value(scores)
+
+
+def standard_errors(problem: Problem, point: Point, weights: Weights | None) -> StandardErrors:
+    """From the inverse of the information ``H``; under sampling weights, from the sandwich ``H⁻¹(Σ gᵢgᵢᵀ)H⁻¹``."""
     if not isinstance(problem, LeastSquares | Logistic):
         raise refuse("problem", "must be LeastSquares or Logistic to have standard errors")
     _require_plain(problem, "A standard error")
-    if rank(problem) < problem.n_features:
-        raise refuse(
-            "X",
-            f"has rank {rank(problem)} with {problem.n_features} columns, so the coefficients are not identified "
-            "and have no standard errors; drop the redundant columns",
-        )
-    root = _covariance_root(problem, point)
-    return StandardErrors(
-        np.linalg.norm(root[:-1], axis=1), float(np.linalg.norm(root[-1] - problem.offset @ root[:-1]))
-    )
-
-
-def _covariance_root(problem: Regression, point: Point) -> Array:
+    kind = _kind_of(problem, weights)
+    squared_gradients = (problem.weight * point.alpha) ** 2
     if isinstance(problem, LeastSquares):
-        span, factor = problem.span, noise_variance(problem, point, unbiased=True) ** 0.5
+        dispersion = residual_sd(problem, point, kind) ** 2
+        squared_gradients *= _unbiasing_factor(problem, kind)
         information = problem.weight
+        span = problem.span
     else:
+        dispersion = 1.0
         information = problem.weight * point.alpha * (1 - point.alpha)
-        span, factor = Span(problem.rows, information, problem.intercept), 1.0
+        span = Span(problem.rows, information, problem.intercept, offset=problem.offset)
+
     # The basis is orthonormal only as far as a Gram matrix could tell; a second pass over the rows mends that.
-    gram = np.zeros((span.rank, span.rank))
-    for start, stop in problem.rows.blocks(0, problem.rows.n, span.rank):
-        block = problem.rows.take(slice(start, stop)).scores(span.basis)
-        gram += block.T @ (information[start:stop, None] * block)
-    root: Array = factor * np.linalg.solve(np.linalg.cholesky(gram), span.basis.T).T
-    return root
+    basis = np.linalg.solve(np.linalg.cholesky(_gram_in(span.basis, problem, information)), span.basis.T).T
+    root = _uncentred(basis, problem)
+    if kind == "sampling":
+        variances = ((root @ _gram_in(basis, problem, squared_gradients)) * root).sum(axis=1)
+    else:
+        variances = dispersion * (root**2).sum(axis=1)
+    errors = np.where(_aliased(problem, span), np.nan, np.sqrt(np.maximum(variances, 0)))
+    return StandardErrors(errors[:-1], float(errors[-1]))
+
+
+def _gram_in(basis: Array, problem: Problem, weights: Array) -> Array:
+    """``Uᵀ diag(weights) U`` for ``U = X̃·basis``."""
+    size = basis.shape[1]
+    gram = np.zeros((size, size))
+    for start, stop in problem.rows.blocks(0, problem.rows.n, size):
+        block = problem.rows.take(slice(start, stop)).scores(basis)
+        gram += block.T @ (weights[start:stop, None] * block)
+    return gram
+
+
+def _uncentred(directions: Array, problem: Problem) -> Array:
+    """Directions of ``z`` as directions of the user's ``w`` and ``b``."""
+    return np.vstack([directions[:-1], directions[-1] - problem.offset @ directions[:-1]])
+
+
+def _aliased(problem: Problem, span: Span) -> Array:
+    """The coefficients that move along a direction which changes no score, by more than rounding explains."""
+    lengths = np.sqrt(span.gram.diagonal())
+    lengths[:-1] += np.abs(problem.offset) * lengths[-1]
+    score_rounding = 64 * EPS * (lengths @ np.abs(span.null))
+    sensitivity = np.linalg.norm(_uncentred(span.basis, problem), axis=1)
+    return np.asarray((np.abs(_uncentred(span.null, problem)) > np.outer(sensitivity, score_rounding)).any(axis=1))

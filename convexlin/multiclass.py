@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,66 +10,15 @@ import scipy.sparse
 
 from convexlin.api import solve
 from convexlin.errors import ConvexlinError
-from convexlin.linalg import Array
+from convexlin.frames import indexes_of, require_same_index
 from convexlin.linalg.threads import own_threads, this_thread_only, thread_count
 from convexlin.prediction import Scorer
 from convexlin.problems import Logistic, MarginProblem, Problem
-from convexlin.solution import Solution, score_threshold
-from convexlin.validation import as_labels, as_matrix, as_weights, refuse
-from convexlin.verifier import Certificate
+from convexlin.results import LogisticOneVsRest, MultiLabel, OneVsRest
+from convexlin.solution import Solution
+from convexlin.validation import as_labels, as_matrix, as_weights, column_labels, refuse
 
 _WORTH_THREADS = 100_000  # entries of X, or of a Gram matrix; below, the interpreter is the bottleneck
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class BinaryFits:
-    """One certified solution for each entry of ``classes``."""
-
-    classes: Array
-    solutions: tuple[Solution, ...]
-    scorer: Scorer
-
-    @property
-    def certificates(self) -> tuple[Certificate, ...]:
-        return tuple(solution.certificate for solution in self.solutions)
-
-    def decision_function(self, X: Any) -> Array:
-        """One column of scores per class."""
-        return self.scorer(X)
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self.solutions)} certified fits of {self.certificates[0].model}>"
-
-
-class OneVsRest(BinaryFits):
-    """Each class against all the others."""
-
-    def predict(self, X: Any) -> Array:
-        """The class with the highest score."""
-        return np.asarray(self.classes.take(self.scorer(X).argmax(axis=1)))
-
-
-class LogisticOneVsRest(OneVsRest):
-    def predict_proba(self, X: Any) -> Array:
-        """Each class's own probability, scaled so that a row sums to 1."""
-        from convexlin.linalg.probabilities import softmax
-
-        scores = self.scorer(X)
-        return softmax(np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores))))
-
-
-class MultiLabel(BinaryFits):
-    """An independent logistic regression for each label."""
-
-    def predict_proba(self, X: Any) -> Array:
-        """The probability of each label; a row need not sum to 1."""
-        from scipy.special import expit
-
-        return np.asarray(expit(self.scorer(X)))
-
-    def predict(self, X: Any, threshold: float = 0.5) -> Array:
-        """1 for each label whose probability is at least ``threshold``, and 0 for the others."""
-        return (self.scorer(X) >= score_threshold(threshold)).astype(np.int64)
 
 
 def one_vs_rest(
@@ -89,6 +37,7 @@ def one_vs_rest(
         raise refuse("model", f"must be a binary model itself, such as SoftMarginSVM or Logistic, not {model!r}")
     count = as_matrix(X, "X").shape[0]
     labels = as_labels(y, count)
+    require_same_index(indexes_of(X=X, sample_weight=options.get("sample_weight"), y=y))
     classes = np.unique(labels[as_weights(options.get("sample_weight"), count) > 0])
     if len(classes) < 2:
         raise refuse("y", f"has only one class, {classes.tolist()[0]!r}; at least two are needed")
@@ -114,7 +63,9 @@ def multilabel(X: Any, Y: Any, *, tol: float = 1e-8, n_jobs: int | None = None, 
         raise refuse("Y", f"has {len(matrix)} rows, but X has {count}")
     if len(strays := np.argwhere((matrix != 0) & (matrix != 1))):
         raise refuse("Y", f"must hold 0 or 1 for each label, but has {matrix[tuple(strays[0])]:g}", tuple(strays[0]))
-    classes = np.asarray(getattr(Y, "columns", range(matrix.shape[1])))
+    require_same_index(indexes_of(X=X, sample_weight=options.get("sample_weight"), Y=Y))
+    names = column_labels(Y)
+    classes = np.arange(matrix.shape[1]) if names is None else np.asarray(names)
     present = matrix[as_weights(options.get("sample_weight"), count) > 0]
     for column in np.flatnonzero(present.min(axis=0) == present.max(axis=0)):
         raise refuse("Y", f"has the same value in every row for label {classes.tolist()[column]!r}; drop that column")

@@ -11,12 +11,13 @@ from convexlin.errors import ConvexlinError
 from convexlin.linalg.threads import own_threads
 from convexlin.problems import Problem
 from convexlin.problems.base import require_problem
+from convexlin.results import SolutionPath
 from convexlin.solution import Solution
 from convexlin.validation import as_numbers, refuse
 
 
-def path(problem: Problem, *, C: Any = None, l1: Any = None, l2: Any = None, tol: float = 1e-8) -> list[Solution]:
-    """A certified solution for each value, in the order given. ``l1`` and ``l2`` may vary together.
+def path(problem: Problem, *, C: Any = None, l1: Any = None, l2: Any = None, tol: float = 1e-8) -> SolutionPath:
+    """A list with a certified solution for each value, in the order given. ``l1`` and ``l2`` may vary together.
 
     The most penalised problem is solved first, and each of the others starts from its neighbour.
 
@@ -44,4 +45,4 @@ def path(problem: Problem, *, C: Any = None, l1: Any = None, l2: Any = None, tol
             except ConvexlinError as error:
                 error.args = (f"At {', '.join(f'{name} = {value:g}' for name, value in settings[k].items())}: {error}",)
                 raise
-    return [fits[k] for k in range(count)]
+    return SolutionPath(fits[k] for k in range(count))

@@ -6,7 +6,6 @@ most ``(R² + 1)(‖w‖² + b²)``; without a bias, ``R²‖w‖²``.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,27 +19,12 @@ from convexlin.linalg.compiled import compiled_exactly, row_add, row_dot
 from convexlin.linalg.rows import Rows
 from convexlin.problems import HardMarginSVM, Perceptron, Point
 from convexlin.problems.gram import LARGEST_CHECKED
+from convexlin.results import PerceptronRun
 from convexlin.solution import Solution, solution_of
 from convexlin.validation import as_number, refuse
 from convexlin.verifier import examine
 
 _BETWEEN_INTERRUPTS = 1e8  # multiply-adds
-
-
-@dataclass(frozen=True, eq=False)
-class PerceptronRun:
-    """Where the algorithm stopped, from ``w = 0`` at a rate of 1.
-
-    ``counts`` are the updates that each sample caused, so ``w = Σ countsᵢ·yᵢφ(xᵢ)``; under a kernel, ``w`` is ``None``.
-    ``bound`` is Novikoff's. ``solution`` is the same separator, scaled to margins of at least 1 and certified.
-    """
-
-    w: Array | None
-    b: float
-    counts: Array
-    updates: int
-    bound: float
-    solution: Solution
 
 
 @compiled_exactly

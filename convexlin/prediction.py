@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse
 
+from convexlin.frames import Header, in_fitted_order
 from convexlin.kernels import Kernel, Precomputed
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
@@ -31,7 +33,8 @@ def _product(matrix: Any, coefficients: Array) -> Array:
 class Scorer:
     """``f(x) = xᵀcoefficients + b``, or under a kernel ``Σⱼ coefficientsⱼ·k(x − offset, vectorsⱼ) + b``.
 
-    Under ``Precomputed`` the first form holds, for rows of the kernel matrix.
+    Under ``Precomputed`` the first form holds, for rows of the kernel matrix. ``feature_names`` and ``numbered``
+    are the ``Header`` of the training data.
     """
 
     coefficients: Array
@@ -40,17 +43,18 @@ class Scorer:
     kernel: Kernel | None = None
     vectors: Rows | None = None
     offset: Array | None = None
+    numbered: bool = False
 
     @classmethod
     def of(cls, problem: Problem, point: Point) -> Scorer:
+        names, numbered = problem.header
         if not isinstance(problem, MarginProblem) or problem.kernel is None:
-            return cls(point.w, point.b, problem.feature_names)
+            return cls(point.w, point.b, names, numbered=numbered)
         if isinstance(problem.kernel, Precomputed):
             return cls(problem.scatter(point.w), point.b, None, problem.kernel)
         support = np.flatnonzero(point.w.reshape(len(point.w), -1).any(axis=1))
-        return cls(
-            point.w[support], point.b, problem.feature_names, problem.kernel, problem.rows.take(support), problem.offset
-        )
+        vectors = problem.rows.take(support)
+        return cls(point.w[support], point.b, names, problem.kernel, vectors, problem.offset, numbered)
 
     @classmethod
     def of_several(cls, problem: Problem, points: Sequence[Point]) -> Scorer:
@@ -63,7 +67,7 @@ class Scorer:
         return len(self.coefficients) if self.vectors is None else self.vectors.d
 
     def __call__(self, X: Any) -> Array:
-        X = self._in_training_order(X)
+        X = in_fitted_order(X, Header(self.feature_names, self.numbered), self.n_features)
         if self.vectors is None:
             matrix = as_matrix(X, "X", self.n_features)
             with np.errstate(all="ignore"):
@@ -81,12 +85,36 @@ class Scorer:
         with own_threads():
             return np.asarray(expansion_scores(self.kernel, rows, self.vectors, self.coefficients) + self.b)
 
-    def _in_training_order(self, X: Any) -> Any:
-        """A data frame's columns are matched by name, so that another order cannot go unnoticed."""
-        names = tuple(getattr(X, "columns", ()))
-        if not self.feature_names or names == self.feature_names or not any(isinstance(name, str) for name in names):
-            return X
-        for name in self.feature_names:
-            if name not in names:
-                raise refuse("X", f"lacks the column {name!r}, on which the model was fitted")
-        return X[list(self.feature_names)]
+    def column(self, number: int) -> Scorer:
+        """The scorer of one column of scores, with only the support vectors that it uses."""
+        coefficients = np.ascontiguousarray(self.coefficients[:, number])
+        single = replace(self, coefficients=coefficients, b=float(self.b[number]))
+        if self.vectors is None:
+            return single
+        used = np.flatnonzero(coefficients)
+        return replace(single, coefficients=coefficients[used], vectors=self.vectors.take(used))
+
+    def expansion_over(self, problem: Problem, argument: str) -> Array:
+        """Under a kernel, a coefficient for each of the problem's ``rows``, among which the vectors are looked up."""
+        if self.vectors is None:
+            if len(self.coefficients) != problem.n_samples:
+                raise refuse(argument, f"was fitted on {len(self.coefficients)} rows, not {problem.n_samples}")
+            return np.asarray(self.coefficients[problem.kept])
+        assert self.offset is not None
+        places = {key: row for row, key in enumerate(_row_keys(problem.X[problem.kept]))}
+        rows = [places.get(key, -1) for key in _row_keys(self.vectors.shifted(-self.offset).matrix)]
+        if -1 in rows or self.n_features != problem.n_features:
+            raise refuse(argument, "has a support vector that is not a row of this problem's X")
+        expansion = np.zeros(len(problem.kept))
+        np.add.at(expansion, rows, self.coefficients)
+        return expansion
+
+
+def _row_keys(matrix: Any) -> Iterator[bytes]:
+    """Equal rows have equal keys, whether they are stored dense or sparse."""
+    rows = scipy.sparse.csr_array(matrix, copy=True)
+    rows.eliminate_zeros()
+    rows.sort_indices()
+    columns = rows.indices.astype(np.int64)
+    for start, stop in itertools.pairwise(rows.indptr):
+        yield columns[start:stop].tobytes() + rows.data[start:stop].tobytes()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -21,26 +22,68 @@ from convexlin.verifier import Certificate, MarginPair, Pair
 from convexlin.verifier.uniqueness import Uniqueness, uniqueness
 
 if TYPE_CHECKING:
-    from convexlin.inference import StandardErrors
+    from convexlin.inference import StandardErrors, Weights
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Solution:
+class NotSavedError(ConvexlinError, AttributeError):
+    """A loaded model was asked for values per training row, which its file does not hold."""
+
+
+def require_saved(values: Array | None, name: str) -> Array:
+    if values is None:
+        raise NotSavedError(
+            f"This model was saved without {name}, which has an entry per training row. To keep it, save the "
+            "original fit with save(path, duals=True)."
+        )
+    return values
+
+
+class Saveable:
+    """A fitted result."""
+
+    def save(self, path: str | os.PathLike[str], *, duals: bool = False) -> None:
+        """Write the model to a file that ``convexlin.load`` reads.
+
+        Of the training rows, it holds only a kernel's support vectors. ``duals=True`` adds ``alpha`` and all else
+        that has an entry per row, from which the training data can be worked out.
+        """
+        from convexlin.saving import save
+
+        save(self, path, duals=duals)
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Solution(Saveable):
     """An optimum with its certificate.
 
-    ``alpha`` has one row per sample, in the input's order. ``prices`` has one entry per side constraint, in
-    its shape: the rate at which the objective falls as the constraint is relaxed. ``point`` is the same
-    answer in the form that solvers and the verifier take, and ``training`` the problem it answers.
+    ``prices`` has one entry per side constraint, in its shape: the rate at which the objective falls as the
+    constraint is relaxed. ``options`` are the problem's, such as ``C`` or ``l2``. ``duals`` is ``alpha``, or ``None``
+    in a model saved without it. ``point`` is the same answer in the form that solvers and the verifier take, and
+    ``training`` the problem it answers.
     """
 
     scorer: Scorer
     classes: Array | None
-    alpha: Array
     certificate: Certificate
     solver: str
+    options: Mapping[str, Any]
+    duals: Array | None = None
     prices: tuple[float | Array, ...] = ()
     training: Problem | None = None
     point: Point | None = None
+
+    def __init__(self, **fields: Any) -> None:
+        # dataclasses.replace reads every field, so alpha, which may raise, cannot be one; yet it can be replaced.
+        if "alpha" in fields:
+            fields["duals"] = fields.pop("alpha")
+        if unknown := fields.keys() - self.__dataclass_fields__.keys():
+            raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
+        self.__dict__.update(fields)
+
+    @property
+    def alpha(self) -> Array:
+        """The dual variable, with one row per sample in the input's order."""
+        return require_saved(self.duals, "alpha")
 
     @property
     def w(self) -> Array | None:
@@ -81,21 +124,19 @@ class Solution:
             return scores
         return self.classes.take(scores.argmax(axis=1) if scores.ndim == 2 else (scores >= 0).view(np.uint8))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file that ``convexlin.load`` reads."""
-        from convexlin.saving import save
-
-        save(self, path)
-
     def __repr__(self) -> str:
         state = "certified" if self.certificate.ok else "NOT certified"
         summary = f"{self.certificate.model}; objective {self.objective:.10g}, {state}, by {self.solver}"
         return f"<{type(self).__name__}: {summary}>"
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LikelihoodSolution(Solution):
-    """A fit that is also a statistical model. Sample weights count as repeated observations."""
+    """A fit that is also a statistical model.
+
+    ``weights`` says what the sample weights stand for: ``"frequency"`` (counts of repeated rows), ``"precision"``
+    (inverse variances) or ``"sampling"`` (inverse chances of selection). It may be left out for whole numbers,
+    which are then counts.
+    """
 
     @property
     def rank(self) -> int:
@@ -106,16 +147,22 @@ class LikelihoodSolution(Solution):
 
     @property
     def log_likelihood(self) -> float:
-        """At the fitted coefficients; for least squares, under Gaussian noise of the likeliest variance."""
+        """The weighted sum of the labels' log-probabilities."""
         from convexlin import inference
 
-        return inference.log_likelihood(self.problem, self._point)
+        return inference.label_log_likelihood(self.problem, self._point)
 
-    def standard_errors(self) -> StandardErrors:
+    def degrees_of_freedom(self, weights: Weights | None = None) -> float:
+        """The number of observations less the rank of the model's columns, the intercept's included."""
+        from convexlin import inference
+
+        return inference.degrees_of_freedom(self.problem, weights)
+
+    def standard_errors(self, weights: Weights | None = None) -> StandardErrors:
         """Of ``w`` and ``b``, for unpenalised least squares and logistic regression."""
         from convexlin import inference
 
-        return inference.standard_errors(self.problem, self._point)
+        return inference.standard_errors(self.problem, self._point, weights)
 
     @property
     def _point(self) -> Point:
@@ -123,7 +170,6 @@ class LikelihoodSolution(Solution):
         return self.point
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LeastSquaresSolution(LikelihoodSolution):
     @property
     def singular_values(self) -> Array:
@@ -135,20 +181,34 @@ class LeastSquaresSolution(LikelihoodSolution):
 
     @property
     def noise_variance(self) -> float:
-        """The maximum-likelihood estimate of the noise's variance: the mean squared residual."""
+        """The weighted mean of the squared residuals. Under frequency weights, the likeliest variance of the noise."""
         from convexlin import inference
 
-        return inference.noise_variance(self.problem, self._point)
+        return inference.mean_squared_residual(self.problem, self._point)
 
     @property
     def residual_sd(self) -> float:
-        """The root of the unbiased estimate, which allows for the coefficients fitted."""
+        """The root of the unbiased estimate of the noise's variance. Any sample weights must be counts."""
+        return self.residual_sd_under(None)
+
+    def residual_sd_under(self, weights: Weights | None) -> float:
+        """``residual_sd`` for this kind of weights. Under precision weights, it is that of a row of weight 1."""
         from convexlin import inference
 
-        return math.sqrt(inference.noise_variance(self.problem, self._point, unbiased=True))
+        return inference.residual_sd(self.problem, self._point, weights)
+
+    @property
+    def log_likelihood(self) -> float:
+        """Under Gaussian noise of the likeliest variance. Any sample weights must be counts."""
+        return self.log_likelihood_under(None)
+
+    def log_likelihood_under(self, weights: Weights | None) -> float:
+        """``log_likelihood`` for frequency or precision weights. Sampling weights define none."""
+        from convexlin import inference
+
+        return inference.gaussian_log_likelihood(self.problem, self._point, weights)
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SoftmaxSolution(LikelihoodSolution):
     def predict_proba(self, X: Any) -> Array:
         """One probability per class, in the order of ``classes``."""
@@ -157,7 +217,6 @@ class SoftmaxSolution(LikelihoodSolution):
         return softmax(self.scorer(X))
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LogisticSolution(LikelihoodSolution):
     def predict_proba(self, X: Any) -> Array:
         """The probabilities of the two classes, in the order of ``classes``."""
@@ -180,7 +239,7 @@ def score_threshold(probability: float) -> float:
     return float(logit(probability))
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class SVMSolution(Solution):
     """``b_interval`` holds every optimal intercept, and ``margin`` is the width ``2/‖w‖``."""
 
@@ -200,9 +259,10 @@ def solution_of(pair: Pair, solver: str) -> Solution:
     shared: dict[str, Any] = {
         "scorer": scorer,
         "classes": problem.classes,
-        "alpha": read_only(_alpha_of_every_row(problem, point, scorer)),
+        "duals": read_only(_alpha_of_every_row(problem, point, scorer)),
         "certificate": pair.certificate,
         "solver": solver,
+        "options": problem.options,
         "prices": () if problem.limits is None or point.prices is None else problem.limits.split(point.prices),
         "training": problem,
         "point": point,

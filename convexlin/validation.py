@@ -54,9 +54,26 @@ def as_flag(value: Any, argument: str) -> bool:
     return bool(value)
 
 
-def _as_array(values: Any, argument: str) -> Array:
-    if np.ma.is_masked(values):
+def require_unmasked(values: Any, argument: str) -> None:
+    """Refuse a masked entry, whose hidden value any conversion to an array would take for data."""
+    if isinstance(values, list | tuple):
+        if any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, values))):
+            for row, entry in enumerate(values):
+                if np.ma.is_masked(entry):
+                    raise refuse(argument, "has a masked value", (row, *np.argwhere(entry.mask)[0]))
+    elif isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise refuse(argument, "has a masked value", tuple(np.argwhere(values.mask)[0]))
+
+
+def column_labels(values: Any) -> Any:
+    """The labels of a data frame's columns, and ``None`` for anything else."""
+    if hasattr(type(values), "column_names"):  # in PyArrow, ``columns`` are the data
+        return values.column_names
+    return getattr(values, "columns", None)
+
+
+def _as_array(values: Any, argument: str) -> Array:
+    require_unmasked(values, argument)
     try:
         return np.asarray(values)
     except ValueError as error:
@@ -79,8 +96,9 @@ def as_numbers(values: Any, argument: str) -> Array:
             try:
                 float(value)
             except (TypeError, ValueError, OverflowError):
-                named = hasattr(values, "columns") and f" (encode its column {values.columns[place[1]]!r} as numbers)"
-                raise refuse(argument, f"has {value!r}, which is not a number{named or ''},", place) from error
+                labels = column_labels(values)
+                advice = "" if labels is None else f" (encode its column {labels[place[1]]!r} as numbers)"
+                raise refuse(argument, f"has {value!r}, which is not a number{advice},", place) from error
         raise refuse(argument, "must hold real numbers") from error
 
 

@@ -12,11 +12,11 @@ import convexlin as cl
 PACKAGE = Path(cl.__file__).parent
 LAYERS = [
     {"errors", "lazy", "linalg"},
-    {"validation"},
+    {"validation", "frames"},
     {"kernels"},
     {"problems"},
     {"verifier", "prediction", "inference"},
-    {"solution", "saving"},
+    {"solution", "results", "saving"},
     {"solvers"},
     {"formulation"},
     {"primal", "dual"},

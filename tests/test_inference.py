@@ -33,8 +33,11 @@ def test_least_norm_solution(n, d, route):
     assert fit.rank == min(n - 1, d - 1)
     assert_allclose(fit.singular_values, np.linalg.svdvals(X - X.mean(axis=0)), atol=1e-10)
     assert fit.unique.w is False
-    with pytest.raises(cl.InvalidProblemError, match="not identified"):
-        fit.standard_errors()
+    if n > d:
+        assert np.flatnonzero(np.isnan(fit.standard_errors().w)).tolist() == [0, d - 1]
+    else:
+        with pytest.raises(cl.InvalidProblemError, match="no more observations"):
+            fit.standard_errors()
 
 
 def test_no_standard_errors_under_a_penalty():

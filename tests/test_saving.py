@@ -45,8 +45,8 @@ def path(tmp_path):
     return tmp_path / "model.cvl"
 
 
-def reloaded(fit, path):
-    fit.save(path)
+def reloaded(fit, path, duals=False):
+    fit.save(path, duals=duals)
     return cl.load(path)
 
 
@@ -76,7 +76,7 @@ def sample_data(name):
 def test_a_loaded_model_is_the_same_model(name, path):
     build, new = FITS[name]
     fit = cl.solve(build())
-    model = reloaded(fit, path)
+    model = reloaded(fit, path, duals=True)
     assert type(model) is type(fit)
     for attribute in ("w", "b", "alpha", "objective", "classes", "solver", "support", "b_interval", "margin"):
         np.testing.assert_array_equal(getattr(model, attribute, None), getattr(fit, attribute, None), strict=True)
@@ -87,7 +87,7 @@ def test_a_loaded_model_is_the_same_model(name, path):
     with pytest.raises(cl.ConvexlinError, match="training data"):
         _ = model.problem
     first = path.read_bytes()
-    model.save(path)
+    model.save(path, duals=True)
     assert path.read_bytes() == first
 
 
@@ -200,8 +200,8 @@ def test_foreign_newer_and_truncated_files_are_told_apart(path):
         refused(complaint)
     repack(path, {"data.npy": npy(np.ones(2))})
     refused("not a convexlin model")
-    repack(path, {"model.json": json.dumps({"format": "convexlin-model", "version": 2})})
-    refused("version 2.*upgrade")
+    repack(path, {"model.json": json.dumps({"format": "convexlin-model", "version": 3})})
+    refused("version 3.*upgrade")
     repack(path, parts, zipfile.ZIP_DEFLATED)
     refused("compressed")
     repack(path, parts | {"classes.npy": npy(np.array(["no", "yes"], dtype=object))})

@@ -16,11 +16,12 @@ from sklearn.utils.validation import column_or_1d, validate_data
 from convexlin.adapters.parameters import as_dense
 from convexlin.adapters.tasks import Task, without_weightless
 from convexlin.errors import ConvexlinError, InvalidProblemError
+from convexlin.frames import Header, header_of, in_fitted_order
 from convexlin.linalg import Array
 from convexlin.multiclass import solve_each
 from convexlin.prediction import Scorer
 from convexlin.solution import Solution
-from convexlin.validation import as_labels, refuse, require_finite
+from convexlin.validation import as_labels, refuse, require_finite, require_unmasked
 from convexlin.verifier import Certificate
 
 _BATCH = 32  # problems held at once; a hundred classes make 4,950 pairs, each with its own rows
@@ -55,6 +56,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     #: The scikit-learn class whose attributes this one has, by which the audit knows it.
     _mirrors: ClassVar[str]
+    _header = Header()
 
     certificates_: tuple[Certificate, ...]
     n_features_in_: int
@@ -75,6 +77,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._require_fitted()
         return max(self.certificates_, key=lambda certificate: certificate.relative_gap)
 
+    def _takes_kernel_values(self) -> bool:
+        return False
+
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
@@ -85,14 +90,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             delattr(self, name)
         if y is None:
             raise refuse(type(self).__name__, "requires y to be passed, but the target y is None")
+        require_unmasked(y, "y")
 
     def _read_X(self, X: Any, *, reset: bool = False) -> Any:
         """An array or sparse matrix with the columns of the fit. NaN is left for the pass that reads the values."""
         if not reset:
             self._require_fitted()
+        require_unmasked(X, "X")
+        if reset:
+            self._header = Header() if self._takes_kernel_values() else header_of(X)
+        elif not hasattr(self, "feature_names_in_"):
+            X = in_fitted_order(X, self._header, self.n_features_in_)  # scikit-learn checks only names that are text
         # scikit-learn's checks take longer than a small prediction, so data that plainly pass them skip them.
         names = getattr(self, "feature_names_in_", None)
-        if names is None or list(getattr(X, "columns", ())) == names.tolist():
+        if names is None or header_of(X).names == tuple(names):
             matrix = X if names is None else np.asarray(X)
             if _is_plain(matrix) and (reset or matrix.shape[1] == self.n_features_in_):
                 if reset:

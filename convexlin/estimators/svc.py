@@ -19,7 +19,7 @@ from convexlin.estimators.coupling import coupled
 from convexlin.estimators.machines import Machine, gathered
 from convexlin.kernels import Kernel, Linear, Precomputed
 from convexlin.linalg import TINY, Array
-from convexlin.validation import as_flag, as_number, refuse, require_finite
+from convexlin.validation import as_flag, as_number, refuse, require_finite, require_unmasked
 
 _SCORES_AT_ONCE = 2**22  # predict needs a score for each pair of classes, but not for all rows at once
 
@@ -63,8 +63,11 @@ class SVC(Classifier):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed" or isinstance(self.kernel, Precomputed)
+        tags.input_tags.pairwise = self._takes_kernel_values()
         return tags
+
+    def _takes_kernel_values(self) -> bool:
+        return self.kernel == "precomputed" or isinstance(self.kernel, Precomputed)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the certified optimum of every problem, or raise the error that says why one has none."""
@@ -72,7 +75,10 @@ class SVC(Classifier):
         pairwise, calibrated = parameters.is_pairwise(self), self._wants_probabilities()
         self._require_consistent_output(pairwise)
         self._function = self.kernel if callable(self.kernel) and not isinstance(self.kernel, Kernel) else None
-        X = X if self._function else self._read_X(X, reset=True)
+        if self._function:
+            require_unmasked(X, "X")
+        else:
+            X = self._read_X(X, reset=True)
         labels, classes, weights = self._read_classes(
             y, parameters.read_weights(sample_weight, parameters.count_rows(X))
         )
@@ -137,6 +143,7 @@ class SVC(Classifier):
         """The rows to score; under a function or a precomputed kernel, their kernel values with the vectors."""
         self._require_fitted()
         if self._function:
+            require_unmasked(X, "X")
             shape = parameters.count_rows(X), len(self.support_)
             return parameters.kernel_values(self._function, X, self._objects, shape)
         X = parameters.as_table(self._read_X(X))

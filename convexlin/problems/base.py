@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 import numpy as np
 import scipy.sparse
 
-from convexlin import validation
+from convexlin import frames, validation
 from convexlin.kernels import Kernel, Precomputed
 from convexlin.linalg import Array
 from convexlin.problems.constraints import SideConstraints
@@ -63,7 +63,7 @@ class Problem(ABC):
     intercept: bool
     n_samples: int
     n_features: int
-    feature_names: tuple[str, ...] | None
+    header: frames.Header
     classes: Array | None = None
     kernel: Kernel | None = None
     constraints: SideConstraints | None = None
@@ -77,6 +77,7 @@ class Problem(ABC):
     shared: dict[str, Any]
     _y: Array
     _weights: Array
+    _indexes: dict[str, Any]
     #: The rows of weight 0, if there are any.
     left_out: Rows | None = None
     _with_all_columns: Rows | None = None
@@ -89,9 +90,9 @@ class Problem(ABC):
         rows = validation.as_rows(matrix, "X", chosen=kept if len(kept) < n else None)
         if len(kept) < n:
             self._set(left_out=validation.as_rows(matrix, "X", chosen=np.flatnonzero(weights == 0)))
-        names = getattr(X, "columns", None)
-        names = tuple(names) if names is not None and all(isinstance(name, str) for name in names) else None
-        self._set(intercept=intercept, n_samples=n, n_features=d, feature_names=names, shared={})
+        self._set(intercept=intercept, n_samples=n, n_features=d, header=frames.header_of(X), shared={})
+        self._set(_indexes=frames.indexes_of(X=X, sample_weight=sample_weight))
+        frames.require_same_index(self._indexes | frames.indexes_of(y=y))
         self._set(kept=kept, weight=weights if len(kept) == n else weights[kept], _weights=weights)
         self._read_targets(y)
 
@@ -161,6 +162,7 @@ class Problem(ABC):
         twin = self._variant()
         twin._read_options(**{**self.options, **options})
         if y is not None:
+            frames.require_same_index(self._indexes | frames.indexes_of(y=y))
             twin._read_targets(y)
         return twin
 
@@ -177,8 +179,12 @@ class Problem(ABC):
         if len(listed) != self.n_features:
             raise refuse("names", f"has {len(listed)} entries, but X has {self.n_features} columns")
         twin = self._variant()
-        twin._set(feature_names=listed)
+        twin._set(header=frames.Header(listed))
         return twin
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self.header.names
 
     @property
     def X(self) -> Any:

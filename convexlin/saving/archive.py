@@ -15,17 +15,17 @@ from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
 from convexlin.saving.atomic import replacing
 from convexlin.saving.contents import describe, rebuild
-from convexlin.solution import Solution
-from convexlin.validation import refuse
+from convexlin.solution import Saveable
+from convexlin.validation import as_flag, refuse
 
 FORMAT = "convexlin-model"
-VERSION = 1
+VERSION = 2
 _DESCRIPTION = "model.json"
 
 
-def save(solution: Solution, path: str | os.PathLike[str]) -> None:
+def save(result: Saveable, path: str | os.PathLike[str], *, duals: bool = False) -> None:
     """Write a model for ``load``. If that fails, a file already at ``path`` stays as it was."""
-    description, arrays = describe(solution)
+    description, arrays = describe(result, as_flag(duals, "duals"))
     text = json.dumps({"format": FORMAT, "version": VERSION, **description}, indent=1, allow_nan=False)
     # A bare ZipInfo carries no date, so the same model always gives the same bytes.
     with replacing(_as_path(path)) as file, zipfile.ZipFile(file, "w") as archive:
@@ -35,11 +35,11 @@ def save(solution: Solution, path: str | os.PathLike[str]) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: str | os.PathLike[str]) -> Solution:
-    """A model written by ``Solution.save`` or ``convexlin solve --save``. Nothing in the file is executed.
+def load(path: str | os.PathLike[str]) -> Any:
+    """The fitted result that was written by its ``save`` method, or by ``convexlin solve --save``.
 
-    It predicts as the original did, but holds no training data. A model saved by the command line takes the
-    columns of its data file as they were, and encodes and scales them itself.
+    It has the original's class and predicts as that did, but has no ``problem``. A model saved by the command line
+    takes the columns of its data file as they were, and encodes and scales them itself. Loading runs no code.
     """
     try:
         stored = _as_path(path).read_bytes()

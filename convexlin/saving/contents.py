@@ -1,166 +1,124 @@
-"""A solution as plain values and arrays, and the way back, which trusts none of them."""
+"""Any fitted result as plain values and arrays, and the way back, which trusts none of them.
+
+The solutions that a result is made of are its ``parts``. The arrays of part k have names that start with ``k/``.
+"""
 
 from __future__ import annotations
 
-import dataclasses
-import datetime
-import decimal
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-import scipy.sparse
-
-from convexlin import kernels
-from convexlin.linalg import Array
-from convexlin.prediction import Scorer
-from convexlin.problems.base import read_only
-from convexlin.saving.encoding import EncodedScorer
-from convexlin.saving.fields import Arrays, floats, require, texts
-from convexlin.saving.stored_encoding import describe_encoding, rebuild_encoding
-from convexlin.solution import LeastSquaresSolution, LogisticSolution, SoftmaxSolution, Solution, SVMSolution
+from convexlin.results import (
+    BinaryFits,
+    Calibrated,
+    LogisticOneVsRest,
+    MultiLabel,
+    OneVsRest,
+    PerceptronRun,
+    SolutionPath,
+)
+from convexlin.saving.fields import Arrays, Fields, floats, require
+from convexlin.saving.labels import describe_classes, rebuild_classes
+from convexlin.saving.scorers import describe_scorer, rebuild_scorer
+from convexlin.saving.solutions import describe_solution, rebuild_solution
+from convexlin.solution import LogisticSolution, Solution
 from convexlin.validation import refuse
-from convexlin.verifier import Certificate
 
-# These names are written to files, so they must outlive any renaming of the classes.
-_KINDS: dict[str, type[Solution]] = {
-    "least-squares": LeastSquaresSolution,
-    "logistic": LogisticSolution,
-    "softmax": SoftmaxSolution,
-    "svm": SVMSolution,
-    "perceptron": Solution,
+Record = tuple[Fields, Arrays]
+
+_BINARY_FITS: dict[str, type[BinaryFits]] = {
+    "logistic-one-vs-rest": LogisticOneVsRest,
+    "one-vs-rest": OneVsRest,
+    "multilabel": MultiLabel,
 }
-_KERNELS: dict[str, type[kernels.Kernel]] = {
-    "polynomial": kernels.Polynomial,
-    "rbf": kernels.RBF,
-    "laplacian": kernels.Laplacian,
-    "sigmoid": kernels.Sigmoid,
-    "precomputed": kernels.Precomputed,
-}
-_LABELS: dict[str, Callable[[str], Any]] = {
-    "str": str,
-    "int": int,
-    "float": float,
-    "bool": lambda text: text == "True",
-    "Decimal": decimal.Decimal,
-    "date": datetime.date.fromisoformat,
-    "datetime": datetime.datetime.fromisoformat,
-}
-_ARRAY_LABELS = "biufUSMm"  # the kinds of dtype that NPY holds without pickle
 
 
-def describe(solution: Solution) -> tuple[dict[str, Any], Arrays]:
-    """What is saved of a solution: values for JSON, and arrays by name."""
-    scorer = solution.scorer
-    arrays = {"coefficients": scorer.coefficients, "b": np.asarray(scorer.b, dtype=np.float64), "alpha": solution.alpha}
-    arrays |= {f"price_{number}": np.asarray(price) for number, price in enumerate(solution.prices)}
-    description: dict[str, Any] = {
-        "kind": next(name for name, kind in _KINDS.items() if isinstance(solution, kind)),
-        "solver": solution.solver,
-        "certificate": solution.certificate.to_dict(),
-        "feature_names": scorer.feature_names,
-        "kernel": None if scorer.kernel is None else _describe_kernel(scorer.kernel),
-        "prices": len(solution.prices),
-        "labels": None,
-        "encoding": None,
-    }
-    if solution.classes is not None and solution.classes.dtype.kind in _ARRAY_LABELS:
-        arrays["classes"] = solution.classes
-    elif solution.classes is not None:
-        description["labels"] = [_describe_label(label) for label in solution.classes]
-    if isinstance(solution, SVMSolution):
-        arrays |= {"b_interval": np.array(solution.b_interval, dtype=np.float64), "margin": np.array(solution.margin)}
-    if scorer.vectors is not None and scorer.offset is not None:
-        matrix = scorer.vectors.matrix
-        arrays["offset"] = scorer.offset
-        if scorer.vectors.sparse:
-            arrays |= {f"vectors_{part}": getattr(matrix, part) for part in ("data", "indices", "indptr")}
-        else:
-            arrays["vectors"] = matrix
-    if isinstance(scorer, EncodedScorer):
-        description["encoding"], scaling = describe_encoding(scorer.encoding)
-        arrays |= scaling
-    return description, arrays
+def describe(result: Any, duals: bool) -> Record:
+    """What is saved of a result: values for JSON, and arrays by name."""
+    if isinstance(result, BinaryFits):  # its solutions share the scorer, so each support vector is written once
+        kind = next(name for name, fits in _BINARY_FITS.items() if isinstance(result, fits))
+        parts = _nested(kind, (describe_solution(solution, duals) for solution in result.solutions))
+        return _merged(parts, describe_classes(result.classes), describe_scorer(result.scorer))
+    if isinstance(result, Calibrated):
+        return _nested("calibrated", [_whole(result.solution, duals), _whole(result.sigmoid, duals)])
+    if isinstance(result, SolutionPath):
+        return _nested("path", (_whole(solution, duals) for solution in result))
+    if isinstance(result, PerceptronRun):
+        fields, arrays = _nested("rosenblatt", [_whole(result.solution, duals)])
+        fields |= {"b": result.b, "updates": result.updates, "bound": result.bound}
+        if result.w is not None:
+            arrays["w"] = result.w
+        if duals:
+            arrays["counts"] = result.counts
+        return fields, arrays
+    return _whole(result, duals)
 
 
-def _describe_kernel(kernel: kernels.Kernel) -> dict[str, Any]:
-    for name, kind in _KERNELS.items():
-        if type(kernel) is kind:
-            return {"name": name, **dataclasses.asdict(kernel)}
-    raise refuse(
-        "kernel",
-        "is Python code, which a saved model cannot hold. Use one from convexlin.kernels, or fit on the Gram matrix "
-        "with Precomputed()",
-    )
+def _whole(solution: Any, duals: bool) -> Record:
+    if not isinstance(solution, Solution):
+        raise refuse(type(solution).__name__, "is not a fitted result of convexlin, so it cannot be saved")
+    return _merged(describe_solution(solution, duals), describe_scorer(solution.scorer))
 
 
-def _describe_label(label: Any) -> tuple[str, str]:
-    label = label.item() if isinstance(label, np.generic) else label
-    kind = type(label).__name__
-    if kind not in _LABELS:
-        raise refuse("y", f"has labels of type {kind}, which a saved model cannot hold; use numbers or strings")
-    return kind, str(label)
+def _merged(*records: Record) -> Record:
+    fields: Fields = {}
+    arrays: Arrays = {}
+    for more_fields, more_arrays in records:
+        fields |= more_fields
+        arrays |= more_arrays
+    return fields, arrays
 
 
-def rebuild(description: dict[str, Any], arrays: Arrays) -> Solution:
-    """The solution that ``describe`` took apart. Parts that do not fit together raise."""
-    kind = _KINDS[description["kind"]]
-    classes = None if kind is LeastSquaresSolution else _classes(description["labels"], arrays)
-    shape = (len(classes),) if classes is not None and kind is SoftmaxSolution else ()
-    require(classes is None or bool(shape) or len(classes) == 2, "classes")
-    scorer = _scorer(description, arrays, shape)
-    require(scorer.kernel is None or kind in (SVMSolution, Solution), "kernel")
-    prices = [floats(arrays, f"price_{number}", finite=False) for number in range(description["prices"])]
-    extras: dict[str, Any] = {}
-    if kind is SVMSolution:
-        extras["b_interval"] = tuple(floats(arrays, "b_interval", (2,), finite=False).tolist())
-        extras["margin"] = float(floats(arrays, "margin", (), finite=False))
-    certificate = Certificate.from_dict(description["certificate"])
-    require(isinstance(certificate.model, str) and bool(certificate.checks) and bool(str(certificate)), "certificate")
-    return kind(
-        scorer=scorer,
-        classes=classes,
-        alpha=read_only(floats(arrays, "alpha", (len(arrays["alpha"]), *shape), finite=False)),
-        certificate=certificate,
-        solver=str(description["solver"]),
-        prices=tuple(price if price.ndim else float(price) for price in prices),
-        **extras,
-    )
+def _nested(kind: str, parts: Iterable[Record]) -> Record:
+    described = []
+    arrays: Arrays = {}
+    for number, (fields, own) in enumerate(parts):
+        described.append(fields)
+        arrays |= {f"{number}/{name}": array for name, array in own.items()}
+    return {"kind": kind, "parts": described}, arrays
 
 
-def _classes(labels: Any, arrays: Arrays) -> Array:
-    classes = arrays["classes"] if labels is None else np.array([_LABELS[kind](text) for kind, text in labels], object)
-    require(classes.ndim == 1 and len(classes) > 1 and classes.dtype.kind in _ARRAY_LABELS + "O", "classes")
-    return read_only(classes)
+def _parts(fields: Fields, arrays: Arrays) -> list[Record]:
+    folders: dict[str, Arrays] = defaultdict(dict)
+    for path, array in arrays.items():
+        folder, _, name = path.rpartition("/")
+        folders[folder][name] = array
+    return [(part, folders[str(number)]) for number, part in enumerate(fields["parts"])]
 
 
-def _scorer(description: dict[str, Any], arrays: Arrays, shape: tuple[int, ...]) -> Scorer:
-    coefficients = floats(arrays, "coefficients", (len(arrays["coefficients"]), *shape))
-    b = floats(arrays, "b", shape)
-    kernel = vectors = offset = None
-    if description["kernel"] is not None:
-        options = dict(description["kernel"])
-        kernel = _KERNELS[options.pop("name")](**options)
-    if kernel is not None and not isinstance(kernel, kernels.Precomputed):
-        from convexlin.linalg.rows import Rows
-
-        offset = floats(arrays, "offset", (len(arrays["offset"]),))
-        vectors = Rows(_vectors(arrays, (len(coefficients), len(offset))))
-    names = None if description["feature_names"] is None else texts(description["feature_names"], "feature names")
-    scorer = Scorer(coefficients, b if shape else float(b), names, kernel, vectors, offset)
-    require(names is None or len(names) == scorer.n_features, "feature names")
-    if description["encoding"] is None:
-        return scorer
-    return EncodedScorer.around(scorer, rebuild_encoding(description["encoding"], arrays, scorer.n_features))
+def rebuild(fields: Fields, arrays: Arrays) -> Any:
+    """The result that ``describe`` took apart. Parts that do not fit together raise."""
+    kind = fields["kind"]
+    if kind in _BINARY_FITS:
+        return _binary_fits(fields, arrays)
+    if kind not in ("calibrated", "path", "rosenblatt"):
+        return rebuild_solution(fields, arrays)
+    solutions = [rebuild_solution(*part) for part in _parts(fields, arrays)]
+    if kind == "path":
+        return SolutionPath(solutions)
+    return _calibrated(solutions) if kind == "calibrated" else _perceptron_run(solutions, fields, arrays)
 
 
-def _vectors(arrays: Arrays, shape: tuple[int, int]) -> Any:
-    if "vectors" in arrays:
-        return np.ascontiguousarray(floats(arrays, "vectors", shape))
-    parts = floats(arrays, "vectors_data"), arrays["vectors_indices"], arrays["vectors_indptr"]
-    require(all(part.dtype.kind == "i" for part in parts[1:]), "vectors")
-    matrix = scipy.sparse.csr_array(parts, shape=shape)
-    matrix.check_format(full_check=True)  # compiled loops follow these indices without checking them
-    require(bool((np.diff(matrix.indptr) >= 0).all()), "vectors")
-    matrix.sum_duplicates()
-    return matrix
+def _binary_fits(fields: Fields, arrays: Arrays) -> BinaryFits:
+    classes = rebuild_classes(fields, arrays)
+    scorer = rebuild_scorer(fields, arrays, classes.shape)
+    parts = _parts(fields, arrays)
+    require(len(parts) == len(classes), "classes")
+    solutions = tuple(rebuild_solution(*part, scorer.column(number)) for number, part in enumerate(parts))
+    return _BINARY_FITS[fields["kind"]](classes, solutions, scorer)
+
+
+def _calibrated(solutions: list[Solution]) -> Calibrated:
+    solution, sigmoid = solutions
+    require(isinstance(sigmoid, LogisticSolution) and sigmoid.scorer.n_features == 1, "sigmoid")
+    assert isinstance(sigmoid, LogisticSolution)
+    return Calibrated(solution, sigmoid)
+
+
+def _perceptron_run(solutions: list[Solution], fields: Fields, arrays: Arrays) -> PerceptronRun:
+    (solution,) = solutions
+    w = None if solution.w is None else floats(arrays, "w", solution.w.shape)
+    counts = arrays.get("counts")
+    require(counts is None or (counts.dtype.kind == "i" and counts.ndim == 1), "counts")
+    return PerceptronRun(w, float(fields["b"]), counts, int(fields["updates"]), float(fields["bound"]), solution)

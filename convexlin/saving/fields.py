@@ -9,6 +9,7 @@ import numpy as np
 from convexlin.linalg import Array
 
 Arrays = dict[str, Array]
+Fields = dict[str, Any]
 
 
 def require(holds: bool, part: str) -> None:
