@@ -56,6 +56,7 @@ nav:
   - Files:
       - command-line.md
       - files.md
+      - saved-models.md
   - Reference:
       - performance.md
       - limits.md

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import numbers
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
@@ -26,7 +25,7 @@ def header_of(X: Any) -> Header:
     if labels is None:
         return Header()
     labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
-    if all(isinstance(label, numbers.Integral) and int(label) == place for place, label in enumerate(labels)):
+    if all(type(label) is int and label == place for place, label in enumerate(labels)):
         return Header(numbered=True)
     names = tuple(map(str, labels))
     if len(set(names)) < len(set(labels)):  # such as 1 beside "1"

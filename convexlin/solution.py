@@ -52,7 +52,7 @@ class Saveable:
         save(self, path, duals=duals)
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class Solution(Saveable):
     """An optimum with its certificate.
 
@@ -130,6 +130,7 @@ class Solution(Saveable):
         return f"<{type(self).__name__}: {summary}>"
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class LikelihoodSolution(Solution):
     """A fit that is also a statistical model.
 
@@ -170,6 +171,7 @@ class LikelihoodSolution(Solution):
         return self.point
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class LeastSquaresSolution(LikelihoodSolution):
     @property
     def singular_values(self) -> Array:
@@ -209,6 +211,7 @@ class LeastSquaresSolution(LikelihoodSolution):
         return inference.gaussian_log_likelihood(self.problem, self._point, weights)
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class SoftmaxSolution(LikelihoodSolution):
     def predict_proba(self, X: Any) -> Array:
         """One probability per class, in the order of ``classes``."""
@@ -217,6 +220,7 @@ class SoftmaxSolution(LikelihoodSolution):
         return softmax(self.scorer(X))
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class LogisticSolution(LikelihoodSolution):
     def predict_proba(self, X: Any) -> Array:
         """The probabilities of the two classes, in the order of ``classes``."""
@@ -239,7 +243,7 @@ def score_threshold(probability: float) -> float:
     return float(logit(probability))
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class SVMSolution(Solution):
     """``b_interval`` holds every optimal intercept, and ``margin`` is the width ``2/‖w‖``."""
 

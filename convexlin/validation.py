@@ -74,6 +74,8 @@ def column_labels(values: Any) -> Any:
 
 def _as_array(values: Any, argument: str) -> Array:
     require_unmasked(values, argument)
+    if hasattr(type(values), "columns") and not hasattr(values, "__array__"):
+        raise refuse(argument, f"is a {type(values).__name__}, which holds no values yet; collect it into a data frame")
     try:
         return np.asarray(values)
     except ValueError as error:
@@ -96,7 +98,7 @@ def as_numbers(values: Any, argument: str) -> Array:
             try:
                 float(value)
             except (TypeError, ValueError, OverflowError):
-                labels = column_labels(values)
+                labels = column_labels(values) if array.ndim == 2 else None
                 advice = "" if labels is None else f" (encode its column {labels[place[1]]!r} as numbers)"
                 raise refuse(argument, f"has {value!r}, which is not a number{advice},", place) from error
         raise refuse(argument, "must hold real numbers") from error

@@ -19,6 +19,7 @@ NAMES = {
     "years": [2020, 2021, 2022],
     "mixed": ["a", 1.5, None],
     "default": None,
+    "flags": [False, True, 2],
     "shuffled numbers": [2, 0, 1],
     "alike as text": [1, "1", "b"],
     "dates": pd.date_range("2020", periods=3),
@@ -50,6 +51,11 @@ def test_frames_of_any_library_match(fitted, given):
     assert_allclose(fit.predict(table(given, "czab")), Y)
     with pytest.raises(cl.InvalidProblemError, match="lacks the column 'b'"):
         fit.predict(table(given, "azc"))
+
+
+def test_a_lazy_frame_is_refused():
+    with pytest.raises(cl.InvalidProblemError, match="collect it"):
+        cl.LeastSquares(table("polars", "abc").lazy(), Y)
 
 
 def test_a_number_matches_its_text():

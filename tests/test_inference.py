@@ -47,7 +47,7 @@ def test_no_standard_errors_under_a_penalty():
 
 def weighted_data():
     rng = np.random.default_rng(3)
-    X = rng.normal(size=(80, 3)) + [0, 50, 0]
+    X = rng.normal([0, 50, 0], size=(80, 3))
     weights = rng.uniform(20, 200, 80) * (np.arange(80) % 9 > 0)
     return X, X[:, 0] + rng.normal(size=80) * (1 + np.abs(X[:, 2])), weights
 

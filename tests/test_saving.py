@@ -69,6 +69,9 @@ def npy(array):
 
 def sample_data(name):
     file = SAMPLES / EXPECTED[name]["data"]
+    if "precomputed" in name:
+        sizes = pd.read_csv(file)[["height", "width"]].to_numpy()
+        return sizes @ sizes.T
     return pd.read_csv(file) if file.suffix == ".csv" else load_svmlight_file(file)[0]
 
 
@@ -161,12 +164,38 @@ def test_saving_follows_a_link_and_keeps_a_private_file_private(path):
     assert cl.load(path).certificate.ok
 
 
+def members_of(model):
+    if isinstance(model, list):
+        return model
+    return getattr(model, "solutions", None) or [getattr(model, "solution", model)]
+
+
+def predictor(model):
+    return members_of(model)[-1] if isinstance(model, list) or hasattr(model, "updates") else model
+
+
 @pytest.mark.parametrize("name", EXPECTED)
 def test_the_committed_samples_still_open(name):
     model, expected, data = cl.load(SAMPLES / name), EXPECTED[name], sample_data(name)
-    assert (type(model).__name__, model.objective) == (expected["type"], expected["objective"])
+    assert (type(model).__name__, members_of(model)[0].objective) == (expected["type"], expected["objective"])
+    model = predictor(model)
     np.testing.assert_allclose(model.decision_function(data), expected["scores"], rtol=1e-12, atol=1e-12)
     assert model.classes is None or model.predict(data).tolist() == expected["predictions"]
+
+
+@pytest.mark.parametrize("file", sorted(SAMPLES.glob("v1-*.cvl")), ids=lambda file: file.name)
+def test_format_1_opens_whole(file, path):
+    with np.load(file) as stored:
+        description = json.loads(stored["model.json"])
+        for model in (cl.load(file), reloaded(cl.load(file), path, duals=True)):
+            np.testing.assert_array_equal(model.alpha, stored["alpha"])
+            assert len(model.prices) == description["prices"]
+            for number, price in enumerate(model.prices):
+                np.testing.assert_array_equal(price, stored[f"price_{number}"])
+            assert model.certificate.to_dict().items() >= description["certificate"].items()
+            if description["kind"] == "svm":
+                assert model.support.tolist() == np.flatnonzero(stored["alpha"]).tolist()
+                assert (*model.b_interval, model.margin) == (*stored["b_interval"], stored["margin"])
 
 
 def test_a_model_from_the_command_line_encodes_its_own_columns():
@@ -246,8 +275,10 @@ def test_edited_contents_are_refused_or_give_a_usable_model(path):
         repack(path, parts | edit)
         try:
             model = cl.load(path)
-            assert len(model.predict(data)) == data.shape[0]
-            assert model.certificate.model in repr(model)
+            for part in members_of(model):
+                assert len(part.predict(data)) == data.shape[0]
+                assert part.certificate.model in repr(part)
+            assert model == [] or len(predictor(model).predict(data)) == data.shape[0]
         except cl.InvalidProblemError:
             refusals += 1
     assert refusals > 100
