@@ -20,7 +20,11 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, serialize
+from numba.core import caching, compiler_lock, serialize
+
+from convexlin.linalg.forks import free_at_forks
+
+free_at_forks(compiler_lock.global_compiler_lock)  # held while a loop is compiled or loaded
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 

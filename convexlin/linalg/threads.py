@@ -1,4 +1,4 @@
-"""One pool of threads for the passes over rows, and a truce with BLAS's own threads."""
+"""One pool of threads for the passes over rows."""
 
 from __future__ import annotations
 
@@ -9,19 +9,15 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from convexlin.linalg.blas import own_threads as own_threads
 
 Result = TypeVar("Result")
 
 WORTH_A_THREAD = 1_200_000  # multiply-adds; handing work over costs about as much as half of them
 
 _local = threading.local()
-
-
-class _Shared:
-    lock = threading.Lock()
-    solves = 0
-    blas_threads: tuple[int, ...] = ()
 
 
 @functools.cache
@@ -38,40 +34,8 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_count() - 1, "convexlin")
 
 
-@functools.cache
-def _blas_libraries() -> list[Any]:
-    import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded to be found)
-    from threadpoolctl import ThreadpoolController
-
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-
-def _after_fork() -> None:
-    _pool.cache_clear()
-    _Shared.lock = threading.Lock()
-
-
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
-
-
-@contextmanager
-def own_threads() -> Iterator[None]:
-    """Hold BLAS to one thread. Its idle threads spin, and would take the cores from ours."""
-    with _Shared.lock:
-        if _Shared.solves == 0:
-            _Shared.blas_threads = tuple(library.num_threads for library in _blas_libraries())
-            for library in _blas_libraries():
-                library.set_num_threads(1)
-        _Shared.solves += 1
-    try:
-        yield
-    finally:
-        with _Shared.lock:
-            _Shared.solves -= 1
-            if _Shared.solves == 0:
-                for library, count in zip(_blas_libraries(), _Shared.blas_threads, strict=True):
-                    library.set_num_threads(count)
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 @contextmanager
