@@ -18,7 +18,7 @@ def test_named_solver(name, side, solver):
     if solver.upper() not in cp.installed_solvers():
         pytest.skip(f"{solver} is not installed")
     fit = getattr(cl, side).formulate(build(name)).solve(solver)
-    assert fit.solver == solver.upper()
+    assert solver.upper() in fit.solver
     assert fit.objective == pytest.approx(cl.solve(build(name)).objective, rel=1e-9)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from convexlin.errors import NotCertifiedError
 from convexlin.formulation import backends
+from convexlin.formulation.credit import credited
 from convexlin.formulation.limits import require_within_limits
 from convexlin.formulation.page import Page
 from convexlin.formulation.scaling import Scaled
@@ -41,25 +42,34 @@ class Formulation:
         require_within_limits(problem)
         if side == "dual" and problem.constraints is not None:
             raise refuse("problem", "has side constraints, which only the primal page takes")
-        require_convex(problem)
-        self.problem, self.side = problem, side
-        self._scaled = scaled = Scaled(problem, _relaxed)
-        write = getattr(importlib.import_module(f"convexlin.{side}.{scaled.page}"), scaled.page)
-        self._page: Page = write(**{name: scaled.symbols[name] for name in inspect.signature(write).parameters})
+        self.side = side
+        self._problem = problem
+        #: Side constraints that are not in ``_problem``: the first that has a parameter, and all after it.
+        self._unread: list[cp.Constraint] = []
+        with own_threads():
+            require_convex(problem)
+            self._scaled = scaled = Scaled(problem, _relaxed)
+            write = getattr(importlib.import_module(f"convexlin.{side}.{scaled.page}"), scaled.page)
+            self._page: Page = write(**{name: scaled.symbols[name] for name in inspect.signature(write).parameters})
         self.variables = scaled.in_user_units(self._page.variables)
         self._state_constraints()
 
     def __repr__(self) -> str:
-        return f"<Formulation: {self.side} of {self.problem!r}; variables {', '.join(self.variables)}>"
+        return f"<Formulation: {self.side} of {self._problem!r}; variables {', '.join(self.variables)}>"
+
+    @property
+    def problem(self) -> Problem:
+        """The problem under its side constraints, with the values that their parameters have now."""
+        return self._as_of_now()._problem
 
     def _state_constraints(self) -> None:
         self.constraints = dict(self._page.constraints)
         self._side_rows: dict[str, Array] = {}
-        if (limits := self.problem.limits) is not None:
+        if (limits := self._problem.limits) is not None:
             sizes = np.append(
-                np.broadcast_to(np.ravel(self._scaled.w_scale), self.problem.rows.d), self._scaled.score_scale
+                np.broadcast_to(np.ravel(self._scaled.w_scale), self._problem.rows.d), self._scaled.score_scale
             )
-            lengths = np.abs(limits.G * np.repeat(sizes, math.prod(self.problem.score_shape))).max(axis=1)
+            lengths = np.abs(limits.G * np.repeat(sizes, math.prod(self._problem.score_shape))).max(axis=1)
             self._row_scale = 1 / np.where(lengths > 0, lengths, 1.0)
             G, h = limits.G * self._row_scale[:, None], limits.h * self._row_scale
             z = self._scaled.centred_coefficients(self._page.variables)
@@ -75,32 +85,53 @@ class Formulation:
     def cvxpy(self) -> cp.Problem:
         """The problem itself, with its objective in the user's units."""
         factor = self._scaled.objective_scale
-        return (
-            self._solved
-            if factor == 1
-            else cp.Problem(float(factor) * self._solved.objective, self._solved.constraints)
-        )
+        if factor == 1 and not self._unread:
+            return self._solved
+        objective = float(factor) * self._page.objective
+        return cp.Problem(objective, list(self.constraints.values()))
 
     def subject_to(self, *constraints: cp.Constraint) -> Formulation:
-        """This primal under affine constraints on ``w`` and ``b``. The solution reports their ``prices``."""
-        from convexlin.formulation.affine import read_constraints, require_feasible
+        """This primal under affine constraints on ``w`` and ``b``. The solution reports their ``prices``.
+
+        A ``cvxpy.Parameter`` in them is read at each solve.
+        """
+        from convexlin.formulation.affine import require_affine
 
         if self.side == "dual":
             raise refuse("subject_to", "applies to a primal: use convexlin.primal.formulate(problem)")
-        if self.problem.kernel is not None:
+        if self._problem.kernel is not None:
             raise refuse("subject_to", "needs explicit coefficients w, which a non-linear kernel does not have")
         listed = [one for entry in constraints for one in (entry if isinstance(entry, list | tuple) else [entry])]
         if not listed:
             return self
-        self.problem.require_narrow("under side constraints")
-        added = read_constraints(listed, self.variables["w"], self.variables["b"], self.problem)
-        if not added.h.size:  # such as w[mask] >= 0, for a mask that selects nothing
-            return self
+        self._problem.require_narrow("under side constraints")
+        require_affine(listed, self.variables["w"], self.variables["b"])
+        other = self._copy()
+        other._unread = self._unread + listed
+        if not any(constraint.parameters() for constraint in other._unread):
+            return other._as_of_now()
+        other.constraints = self.constraints | {f"side_{k}": one for k, one in enumerate(other._unread)}
+        return other
+
+    def _copy(self) -> Formulation:
         other = copy.copy(self)
         other.__dict__.pop("cvxpy", None)
-        other.problem = self.problem.constrained(added)
-        require_feasible(other.problem)
-        other._state_constraints()
+        return other
+
+    def _as_of_now(self) -> Formulation:
+        """This formulation with all of its side constraints read into its problem."""
+        if not self._unread:
+            return self
+        from convexlin.formulation.affine import read_constraints, require_feasible
+
+        other = self._copy()
+        other._unread = []
+        with own_threads():
+            added = read_constraints(self._unread, self.variables["w"], self.variables["b"])
+            if added.h.size:  # w[mask] >= 0 has no rows if the mask selects nothing
+                other._problem = self._problem.constrained(added)
+                require_feasible(other._problem)
+            other._state_constraints()
         return other
 
     def solve(self, solver: str | None = None, polish: bool = True, tol: float = 1e-8, **options: Any) -> Solution:
@@ -110,27 +141,32 @@ class Formulation:
         ``polish=False`` returns a solver's own numbers, with a certificate that may fail. ``options`` go to the
         named solver.
         """
-        tol, polish, watch = as_tolerance(tol), as_flag(polish, "polish"), Watch()
-        solvers, problem = backends.solvers_to_try(self._solved, solver, options), self.problem
+        tol = as_tolerance(tol)
+        polish = as_flag(polish, "polish")
+        with own_threads():
+            return self._as_of_now()._solve(solver, polish, tol, options)
+
+    def _solve(self, solver: str | None, polish: bool, tol: float, options: dict[str, Any]) -> Solution:
+        problem = self._problem
+        solvers = backends.solvers_to_try(self._solved, solver, options)
+        watch = Watch()
         reports: dict[str, str] = {}
         found: list[Solution] = []
         for formulation, name, label in self._attempts(solvers, polish):
             try:
                 point = backends.run(formulation._solved, name, options, formulation._point)
-                fit = (
-                    certified(problem, point, tol, watch, name=label)
-                    if polish
-                    else _unpolished(problem, point, tol, label)
-                )
+                if polish:
+                    fit = credited(certified(problem, point, tol, watch), point, label)
+                else:
+                    fit = _unpolished(problem, point, tol, label)
             except backends.NoPoint as error:
                 reports[label] = str(error)
                 if label == solvers[0]:  # perhaps there is no optimum, and then no other solver need try
-                    with own_threads():
-                        refute(problem, None, watch)
+                    refute(problem, None, watch)
             except NotCertifiedError as error:
                 reports[label] = str(error).partition("\n")[0]
                 if error.solution is not None:
-                    found.append(error.solution)
+                    found.append(credited(error.solution, point, label))
             else:
                 if fit.certificate.ok:
                     return fit
@@ -147,10 +183,10 @@ class Formulation:
         )
 
     def _attempts(self, solvers: list[str], polish: bool) -> Iterator[tuple[Formulation, str, str]]:
-        """Each page and solver to try, in order, with the name that its solution would bear."""
+        """Each page and solver to try, in order, with the name that its point would bear."""
         yield from ((self, name, name) for name in solvers)
         if polish:
-            relaxed = Formulation(self.problem, self.side, _relaxed=True)
+            relaxed = Formulation(self._problem, self.side, _relaxed=True)
             yield from ((relaxed, name, f"{name} on a relaxed page") for name in solvers[:2])
 
     def _point(self) -> Point:
@@ -159,8 +195,8 @@ class Formulation:
         if parts is None or any(part is None or not np.isfinite(part).all() for part in parts):
             raise backends.NoPoint("no usable point")
         prices = None
-        if self.problem.limits is not None:
-            prices = np.zeros(len(self.problem.limits.h))
+        if self._problem.limits is not None:
+            prices = np.zeros(len(self._problem.limits.h))
             for name, rows in self._side_rows.items():
                 prices[rows] = self.constraints[name].dual_value
             prices *= self._row_scale * self._scaled.objective_scale
@@ -168,5 +204,4 @@ class Formulation:
 
 
 def _unpolished(problem: Problem, point: Point, tol: float, solver: str) -> Solution:
-    with own_threads():
-        return solution_of(examine(problem, point, tol, ("w",) * (problem.page == "kernel_svm")), solver)
+    return solution_of(examine(problem, point, tol, ("w",) * (problem.page == "kernel_svm")), solver)

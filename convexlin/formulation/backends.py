@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -13,6 +12,8 @@ from typing import Any, TypeVar
 import cvxpy as cp
 
 from convexlin.errors import InvalidProblemError
+from convexlin.formulation.interruptible import run_clarabel
+from convexlin.linalg.forks import free_at_forks
 from convexlin.validation import refuse
 
 Answer = TypeVar("Answer")
@@ -35,9 +36,7 @@ _INTERRUPTED: dict[str, Callable[[Any], bool]] = {
     "SCS": lambda raw: raw["info"]["status_val"] == -5,
 }
 
-_lock = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+_lock = free_at_forks(threading.RLock())
 
 
 class NoPoint(Exception):
@@ -62,7 +61,7 @@ def solvers_to_try(problem: cp.Problem, solver: Any, options: dict[str, Any]) ->
 
 
 @contextmanager
-def _alone_and_quiet() -> Iterator[None]:
+def alone_and_quiet() -> Iterator[None]:
     """Threads share the warning filters, and CVXPY's variables, in which it leaves its answers."""
     with _lock, warnings.catch_warnings(action="ignore"):  # doubts about accuracy are the verifier's to settle
         yield
@@ -81,7 +80,7 @@ def run(problem: cp.Problem, solver: str, options: dict[str, Any], read: Callabl
     """
     settings = SETTINGS.get(solver, {}) | options
     verbose, compiler = bool(settings.pop("verbose", False)), _compiler(problem)
-    with _alone_and_quiet():
+    with alone_and_quiet():
         try:
             data, chain, inverse = problem.get_problem_data(solver, canon_backend=compiler, solver_opts=settings)
         except cp.SolverError as error:
@@ -92,8 +91,10 @@ def run(problem: cp.Problem, solver: str, options: dict[str, Any], read: Callabl
             raise NoPoint(error) from error
 
     try:
-        # A warm start would keep the options of an earlier solve.
-        raw = chain.solve_via_data(problem, data, warm_start=False, verbose=verbose, solver_opts=settings)
+        if solver == "CLARABEL":
+            raw = run_clarabel(data, verbose, settings)
+        else:  # a warm start would keep the options of an earlier solve
+            raw = chain.solve_via_data(problem, data, warm_start=False, verbose=verbose, solver_opts=settings)
     except MemoryError:
         raise
     except Exception as error:  # each solver rejects its input with a class of its own
@@ -103,7 +104,7 @@ def run(problem: cp.Problem, solver: str, options: dict[str, Any], read: Callabl
     if solver in _INTERRUPTED and _INTERRUPTED[solver](raw):
         raise KeyboardInterrupt
 
-    with _alone_and_quiet():
+    with alone_and_quiet():
         try:
             problem.unpack_results(raw, chain, inverse)
         except (cp.SolverError, ValueError) as error:  # the latter for a status that CVXPY does not know
