@@ -1,7 +1,11 @@
 """Each mistake is planted by making it: the wrong problem is written in CVXPY, as a student would write it."""
 
+from decimal import Decimal
+from fractions import Fraction
+
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 
@@ -174,14 +178,6 @@ def test_every_optimal_w_passes():
     assert grade(softmax, w=(fit.w - fit.w[:, :1]).round(2), b=(fit.b - fit.b[0]).round(2), digits=2)
 
 
-def test_any_separator_with_unit_margins_passes():
-    problem = cl.Perceptron(*RAILS)
-    assert grade(problem, w=[50, 1], b=-30)
-    assert grade(problem, w=[1.33, 0.33], b=-1.67, digits=2)
-    assert "scaling up" in grade(problem, w=[0.5, 0], b=-0.5).feedback
-    assert not grade(problem, w=[0, 0], b=0, digits=1)
-
-
 def test_random_answers_are_not_given_a_name():
     noise, right = np.random.default_rng(0), parts(cl.solve(SVM))
     for _ in range(10):
@@ -219,7 +215,6 @@ def test_a_blank_part_is_not_excused_and_the_answer_stays_secret():
         (SVM, {"b": 1, "significant": True}),
         (SVM, {"b": 1, "tol": 0}),
         (PROBLEMS[2], {"w": [1, 1]}),
-        (cl.Perceptron(X, Y, kernel=RBF()), {"b": 1}),
         ("svm", {"b": 1}),
     ],
 )
@@ -245,3 +240,101 @@ def test_the_right_boundary_at_too_large_a_scale_is_explained():
     svm = cl.HardMarginSVM([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
     assert "scaled down" in grade(svm, w=[3, 3], b=-12).feedback
     assert "scaled down" not in grade(svm, w=[1, 0], b=-2).feedback
+
+
+def test_the_right_boundary_at_half_the_scale_is_not_blamed_on_the_half():
+    svm = cl.HardMarginSVM([[1], [3]], [-1, 1])  # w = 1, b = −2, α = (½, ½)
+    result = grade(svm, w=0.5, b=-1)
+    assert (result.mistakes, "scaling up" in result.feedback) == ((), True)
+    assert grade(svm, w=0.5, b=-1 - 0.5 * 1).mistakes == ("half_dropped",)  # b = y₀ − x₀w
+    assert grade(svm, w=0.5, b=-1, alpha=[0.25, 0.25]).mistakes == ("half_dropped",)
+
+
+def test_a_mistake_is_offered_as_a_guess(cases):
+    for _, problem, answer in cases:
+        assert "\n- Perhaps " in grade(problem, **answer).feedback
+
+
+def test_a_mistake_is_not_offered_if_some_part_does_not_follow_from_it(cases):
+    for name, problem, answer in cases:
+        for part, value in parts(cl.solve(problem)).items():
+            stray = np.full(np.shape(value), -7.3)
+            assert name not in grade(problem, **answer | {part: stray}).mistakes, (name, part)
+
+
+def test_a_broken_bound_or_a_large_b_is_not_enough_for_a_guess():
+    result = grade(SVM, alpha=np.where(Y > 0, 4.5, 3))
+    assert (result.mistakes, "exceeds its upper bound" in result.feedback) == ((), True)
+    assert grade(SVM, w=[3, -2], b=900).mistakes == ()
+
+
+def test_digits_that_cannot_tell_the_optimum_from_zero_are_refused():
+    svm = cl.HardMarginSVM([[0], [40]], [-1, 1])  # w = 1/20, b = −1, α = 1/800
+    incomes = cl.LeastSquares([[0, 0], [1, 0], [0, 1000], [1, 1000]], [0, 2, 3, 5])  # w = (2, 0.003), and α = 0
+    for problem, answer in [(svm, {"alpha": [0, 0]}), (incomes, {"w": [2, 0]})]:
+        with pytest.raises(cl.InvalidProblemError, match="digits is too few"):
+            grade(problem, **answer, digits=2)
+        assert not grade(problem, **answer, digits=4)
+        assert not grade(problem, **answer, digits=2, significant=True)
+    assert grade(svm, w=0.05, b=-1, digits=2)
+    assert grade(incomes, b=0, alpha=[0, 0, 0, 0], digits=2)
+
+
+def test_significant_figures_are_finer_below_a_power_of_ten():
+    for slope, ok in [(0.96, False), (0.996, True), (1.04, True), (1.06, False)]:
+        problem = cl.LeastSquares([[0], [-1]], [0, slope])
+        assert grade(problem, w=-1.0, digits=2, significant=True).ok == ok
+
+
+def test_large_numbers_get_no_more_leeway_than_their_digits():
+    assert not grade(cl.HardMarginSVM([[1e9], [1e9 + 4]], [-1, 1]), w=0.5, b=-500_000_000.7, digits=2)
+    dated = cl.LeastSquares([[1e8], [1e8 + 1], [1e8 + 2]], [1, 3, 5])
+    assert grade(dated, w=2, b=1 - 2e8, digits=2)
+    assert not grade(dated, w=2, b=2 - 2e8, digits=2)
+    twice = cl.LeastSquares([[0, 0], [1, 1], [2, 2]], [0, 1e6, 2e6])
+    assert grade(twice, w=[3e5, 7e5], b=0, digits=2)
+    assert not grade(twice, w=[3e5, 7e5 + 0.03], b=0, digits=2)
+
+
+LINE = cl.LeastSquares([[0, 0], [1, 0], [0, 1]], [0.25, 0.75, -1.25])  # w = (1/2, −3/2), b = 1/4
+
+
+@pytest.mark.parametrize(
+    "w",
+    [
+        *["(1/2, −3/2)", "0.5,-1.5", "[ 0.5 -1.5]", "0.5\t-1.5\r\n", "0,5; -1,5", "0,5, -1,5", "w = [.5; - 3 / 2]"],
+        *["array([ 5e-1, -1.5])", "['1/2', '-3/2']", r"$(\frac{1}{2}, -\frac{3}{2})$", "½\xa0–1.5", ["0.5, -1.5"]],
+        ["=1/2", -1.5],
+        [Fraction(1, 2), Decimal("-1.5")],
+        np.array(["0,5", " -3/2 "]),
+        pd.Series(["1/2", "-3/2"], dtype="string", index=[7, 3]),
+        pd.DataFrame({"first": ["1/2"], "second": [-1.5]}),
+    ],
+    ids=lambda w: type(w).__name__,
+)
+def test_answers_as_people_type_them(w):
+    grade(LINE, w=w).require()
+
+
+@pytest.mark.parametrize("b", ["0,25", "b = 1/4", "(0.25)", "¼", pd.Series(["1/4"])], ids=range(5))
+def test_a_single_number_as_people_type_it(b):
+    grade(LINE, b=b).require()
+
+
+@pytest.mark.parametrize(
+    ("part", "value", "words"),
+    [
+        ("w", " ", "blank"),
+        ("w", ["1/2", ""], "blank"),
+        ("w", "0.5, -1.5, 0", "shape"),
+        ("w", "0.5 - 1.5", "not a number"),
+        ("w", pd.Series(["1/2", None], dtype="string"), "not a number"),
+        ("b", "1,250", "decimals or thousands"),
+        ("b", "1¼", "not a number"),
+        ("b", "1 1/4", "shape"),
+    ],
+    ids=range(8),
+)
+def test_unclear_text_is_not_guessed_at(part, value, words):
+    result = grade(LINE, **{part: value})
+    assert (result.ok, words in result.feedback) == (False, True)

@@ -97,3 +97,33 @@ def test_a_broken_solver_gets_feedback(solver, words):
 def test_the_instructor_s_slips_are_errors(model, options):
     with pytest.raises(cl.InvalidProblemError):
         grade_solver(vandal, model, **options)
+
+
+@pytest.mark.parametrize("model", [cl.LeastSquares, cl.HardMarginSVM, cl.Perceptron])
+def test_truncating_the_data_is_caught(model):
+    assert not grade_solver(lambda X, y: cl.solve(model(X.astype(int), y)), model)
+
+
+def test_truncating_the_targets_is_caught():
+    assert not grade_solver(lambda X, y: cl.solve(cl.LeastSquares(X, y.astype(int))), cl.LeastSquares)
+
+
+@pytest.mark.parametrize("C", [100, 1e7])
+def test_a_large_C_is_not_a_hard_margin(C):
+    assert not grade_solver(lambda X, y: cl.solve(cl.SoftMarginSVM(X, y, C=C)), cl.HardMarginSVM)
+
+
+def counts(X, y, passes):
+    K, alpha = X @ X.T + 1, np.zeros(len(y))
+    for _ in range(passes):
+        before = alpha.sum()
+        for i in range(len(y)):
+            alpha[i] += y[i] * K[i] @ (alpha * y) <= 0
+        if alpha.sum() == before:
+            break
+    return alpha
+
+
+@pytest.mark.parametrize(("passes", "ok"), [(0, False), (3000, False), (10**6, True)])
+def test_a_perceptron_must_run_until_it_is_done(passes, ok):
+    assert grade_solver(lambda X, y: counts(X, y, passes), cl.Perceptron, returns="alpha").ok == ok

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from convexlin.linalg import Array
+from convexlin.linalg import EPS, Array
 from convexlin.problems import Problem
 from convexlin.solution import Solution
 from convexlin.validation import refuse
@@ -30,6 +30,11 @@ def coordinates(problem: Problem) -> Array:
 def signs(problem: Problem) -> Array:
     """``y = ±1`` for every row, those of weight 0 included."""
     return np.where(problem.y == np.asarray(problem.classes)[-1], 1.0, -1.0)
+
+
+def score_rounding(X: Any, w: Array, b: float) -> Array:
+    """How far from 0 a score ``Xw + b`` can come out that is 0 in the decimals as they were typed."""
+    return np.asarray(8 * EPS * (abs(X) @ np.abs(w) + abs(b)))
 
 
 def leads(problem: Problem, scores: Array, rows: Array | slice = slice(None)) -> Array:

@@ -15,6 +15,7 @@ import numpy as np
 
 from convexlin.problems import HardMarginSVM, MarginProblem, Perceptron
 from convexlin.teaching.algorithms.steps import Step, gram_matrix, limited, require_model
+from convexlin.teaching.inputs import score_rounding
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -51,8 +52,9 @@ def _updates(problem: MarginProblem) -> Iterator[PerceptronStep]:
         b += float(y[i]) * problem.intercept
 
         w = X.T @ (y * alpha) if problem.kernel is None else None
-        f = (K @ (y * alpha) if w is None else X @ w) + b
-        wrong = np.flatnonzero(y * f <= 0)
+        features, coefficients = (K, y * alpha) if w is None else (X, w)
+        f = features @ coefficients + b
+        wrong = np.flatnonzero(y * f <= score_rounding(features, coefficients, b))  # 0.1 + 0.2 − 0.3 is 0
         yield PerceptronStep(
             number=number, rows=(i,), w=w, b=b, alpha=alpha.copy(), errors=len(wrong), done=not len(wrong)
         )

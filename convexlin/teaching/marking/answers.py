@@ -17,8 +17,8 @@ from convexlin.linalg import Array, largest
 from convexlin.problems import MarginProblem, Perceptron, Regression
 from convexlin.solution import Solution, SVMSolution
 
-_HALF_A_UNIT = 0.55  # and a little more, since a solver's own error can tip a value that is near a tie
 _ACCURACY = 1e-9  # of a certified optimum, relative to the size of a part
+_OWN_ACCURACY = 1e-12  # of an entry itself, which may be far larger: the intercept beside a timestamp
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Part:
 
     def covers(self, values: Any) -> bool:
         """Whether all of ``values`` lie within the leeway."""
-        return bool((np.abs(self.value - values) <= self.leeway + _ACCURACY * np.abs(values)).all())
+        return bool((np.abs(self.value - values) <= self.leeway + _OWN_ACCURACY * np.abs(values)).all())
 
     def joined(self, other: Part) -> Part:
         """Both parts as one flat vector."""
@@ -42,15 +42,6 @@ class Part:
 
 
 Answer = dict[str, Part]
-
-
-def rounded(value: Array, digits: int | None, significant: bool) -> Part:
-    """Numbers that were rounded to ``digits`` decimal places or significant figures, or not at all."""
-    if digits is None:
-        return Part(value, np.zeros_like(value))
-    with np.errstate(divide="ignore"):
-        leading = np.floor(np.log10(np.abs(value))) + 1 if significant else np.zeros_like(value)
-    return Part(value, _HALF_A_UNIT * 10.0 ** (leading - digits))
 
 
 def loosened(answer: Answer, share: float) -> Answer:
@@ -107,7 +98,9 @@ def _coefficients_fit(optimum: Solution, answer: Answer) -> bool:
         differences = np.diff(np.eye(count), axis=0) if problem.score_shape else np.ones((1, 1))
         moves.require(scipy.sparse.kron(design, differences), 0, 0)  # the scores are unique
         w = z[:-count]
-        if problem.l2:
+        if optimum.unique.b:
+            moves.limit(slice(-count, None), 0, 0)
+        if optimum.unique.w:
             moves.limit(slice(-count), 0, 0)
         elif problem.l1:  # a coefficient has the sign of its column's pull, and is 0 unless that reaches l1
             pull = np.ravel(design.T @ problem.terms.theta(optimum.point.alpha))
@@ -159,8 +152,10 @@ class _Moves:
     """The changes to a known optimum that keep it optimal and bring it into a box."""
 
     def __init__(self, known: Array, box: Part, sizes: Array) -> None:
-        leeway = box.leeway + _ACCURACY * np.abs(known)
-        self.low, self.high, self.sizes = box.value - leeway - known, box.value + leeway - known, sizes
+        leeway = box.leeway + _OWN_ACCURACY * np.abs(known)
+        self.low = box.value - leeway - known
+        self.high = box.value + leeway - known
+        self.sizes = np.minimum(sizes, 1e3 * leeway)  # so that the linear program's tolerance is far below the leeway
         self.rows: list[tuple[Any, Any, Any]] = []
 
     def limit(self, entries: slice, low: Any, high: Any) -> None:

@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
-import numbers
-import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from convexlin.api import solve, verify
 from convexlin.errors import CertificateError, InvalidProblemError
-from convexlin.linalg import Array, largest
-from convexlin.problems import MarginProblem, Perceptron, Problem, Regression
+from convexlin.linalg import largest
+from convexlin.problems import Perceptron, Problem, Regression
 from convexlin.problems.base import require_problem
 from convexlin.solution import Solution
-from convexlin.teaching.marking.answers import Answer, fits, loosened, rounded
-from convexlin.teaching.marking.mistakes import ADVICE, diagnose
+from convexlin.teaching.marking.accuracy import Accuracy
+from convexlin.teaching.marking.answers import Answer, fits, loosened
+from convexlin.teaching.marking.mistakes import diagnose, guess, undone_signs
+from convexlin.teaching.marking.reading import read
+from convexlin.teaching.marking.separators import objection
 from convexlin.teaching.marking.violations import broken_constraints
-from convexlin.validation import as_flag, as_numbers, as_tolerance, refuse, require_finite
+from convexlin.validation import refuse
 
 _NOT_ASKED: Any = type("NotAsked", (), {"__repr__": lambda self: "<not asked>"})()
-_FRACTION = re.compile(r"\s*([-+]?\d{1,17})\s*/\s*([1-9]\d{0,16})\s*")
 
 
 @dataclass(frozen=True, repr=False)
 class Grade:
     """``feedback`` is for the student, and does not give the answer away.
 
-    ``wrong`` lists the parts at fault, and ``mistakes`` names the usual mistakes that reproduce them.
+    ``wrong`` lists the parts at fault, and ``mistakes`` names the usual mistakes that would give the whole answer.
+    They are guesses: other slips may lead to the same numbers.
     """
 
     ok: bool
@@ -49,22 +51,6 @@ class Grade:
         return self.feedback
 
 
-@dataclass(frozen=True)
-class Accuracy:
-    """How close an answer must be."""
-
-    digits: int | None
-    significant: bool
-    tol: float
-
-    def __post_init__(self) -> None:
-        as_tolerance(self.tol)
-        least = int(as_flag(self.significant, "significant"))
-        whole = isinstance(self.digits, numbers.Integral) and not isinstance(self.digits, bool)
-        if (self.digits is not None or least) and not (whole and least <= (self.digits or 0) <= 17):
-            raise refuse("digits", f"must be a whole number from {least} to 17, not {self.digits!r}")
-
-
 def grade(
     problem: Problem,
     *,
@@ -79,7 +65,8 @@ def grade(
 
     With ``digits``, an answer passes if it is some optimal answer rounded to so many decimal places (significant
     figures, with ``significant=True``). Without, it must be certified to ``tol``, which by default suits a general
-    solver at its own default accuracy. Whatever the student gives, the result is a ``Grade``.
+    solver at its own default accuracy. A perceptron passes if it separates the classes, and its ``alpha`` counts the
+    updates. Whatever the student gives, the result is a ``Grade``; ``digits`` too few to mark by are refused.
 
     >>> import convexlin as cl
     >>> svm = cl.HardMarginSVM([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
@@ -94,42 +81,85 @@ def grade(
         raise refuse("w", "does not exist under a non-linear kernel; ask for alpha and b")
     if not asked:
         raise refuse("grade", "needs something to mark: w, b or alpha")
-    return mark(reference(problem), asked, accuracy)
+    optimum = reference(problem)
+    if _is_perceptron(problem):
+        if asked.keys() == {"alpha"} and _is_zero(problem, asked["alpha"]):  # the dual problem's optimum
+            return Grade(True, "Correct: alpha.")
+    elif name := accuracy.too_coarse_for(optimum, asked):
+        raise refuse(
+            "digits",
+            f"is too few: to {digits} decimal places, the optimal {name} or a leading entry of it cannot be told "
+            "from 0. Ask for more, or pass significant=True",
+        )
+    return mark(optimum, asked, accuracy)
 
 
 def reference(problem: Problem) -> Solution:
     """The optimum to mark against."""
-    if isinstance(problem, Perceptron) and problem.kernel is not None:
-        raise refuse("problem", "is a kernel perceptron, which has no w to mark and alpha = 0; use HardMarginSVM")
     return solve(problem, tol=1e-10)
 
 
 def mark(optimum: Solution, asked: dict[str, Any], accuracy: Accuracy) -> Grade:
     """Grade the parts ``asked``, as the student gave them, against a known optimum."""
-    problem, answer, unreadable = optimum.problem, {}, {}
+    answer, unreadable = {}, {}
     for name, value in asked.items():
         try:
-            answer[name] = rounded(_read(problem, name, value), accuracy.digits, accuracy.significant)
+            answer[name] = accuracy.part(read(optimum.problem, name, value))
         except InvalidProblemError as error:
             unreadable[name] = str(error)
-    if not unreadable and _accepts(optimum, answer, accuracy):
+    judge = _judge_separator if _is_perceptron(optimum.problem) else _judge_optimum
+    wrong, remarks, mistakes = judge(optimum, answer, accuracy) if answer else _Findings()
+    if not wrong and not unreadable:
         return Grade(True, f"Correct: {_listed(answer)}.")
 
-    wrong = {name for name, part in answer.items() if not _accepts(optimum, {name: part}, accuracy)}
-    remarks = list(unreadable.values())
-    if not wrong and not unreadable:
-        wrong = set(answer)
-        remarks.append("Each part could be right by itself, but they are not optimal together.")
-    mistakes = diagnose(optimum, answer, wrong, accuracy.tol) if wrong else ()
-    if len(mistakes) > 1:
-        remarks.append("Any one of the following would give these numbers.")
-    remarks += [ADVICE[name] for name in mistakes] or broken_constraints(problem, answer).values()
-    if wrong and not remarks and fits(optimum, loosened(answer, 0.01)):
-        remarks.append("The numbers are close. Carry more digits, or solve more accurately.")
     faulty = tuple(name for name in asked if name in wrong or name in unreadable)
-    right = [name for name in asked if name not in faulty and not isinstance(problem, Perceptron)]
-    headline = f"Not correct: {_listed(faulty)}." + (f" Correct: {_listed(right)}." if right else "")
-    return Grade(False, "\n".join([headline, *(f"- {remark}" for remark in remarks)]), faulty, mistakes)
+    right = [name for name in asked if name not in faulty]
+    headline = f"Not correct: {_listed(faulty)}."
+    if right and not isinstance(optimum.problem, Perceptron):  # whose parts are right only together
+        headline += f" Correct: {_listed(right)}."
+    lines = [f"- {remark}" for remark in (*unreadable.values(), *remarks)]
+    return Grade(False, "\n".join([headline, *lines]), faulty, mistakes)
+
+
+class _Findings(NamedTuple):
+    wrong: Collection[str] = ()
+    remarks: Sequence[str] = ()
+    mistakes: tuple[str, ...] = ()
+
+
+def _judge_separator(separator: Solution, answer: Answer, accuracy: Accuracy) -> _Findings:
+    remark = objection(separator, answer, accuracy.tol)
+    if not remark:
+        return _Findings()
+    mended = undone_signs(separator.problem, answer)
+    mistakes = tuple(dict.fromkeys(name for name, other in mended if not objection(separator, other, accuracy.tol)))
+    return _Findings(answer.keys(), [remark, *map(guess, mistakes)], mistakes)
+
+
+def _judge_optimum(optimum: Solution, answer: Answer, accuracy: Accuracy) -> _Findings:
+    if _accepts(optimum, answer, accuracy):
+        return _Findings()
+    wrong = {name for name, part in answer.items() if not _accepts(optimum, {name: part}, accuracy)}
+    remarks = [] if wrong else ["Each part could be right by itself, but they are not optimal together."]
+    wrong = wrong or set(answer)
+    mistakes = diagnose(optimum, answer, wrong, accuracy.tol)
+    remarks += broken_constraints(optimum.problem, answer).values()
+    remarks += map(guess, mistakes)
+    if not remarks and fits(optimum, loosened(answer, 0.01)):
+        remarks.append("The numbers are close. Carry more digits, or solve more accurately.")
+    return _Findings(wrong, remarks, mistakes)
+
+
+def _is_perceptron(problem: Problem) -> bool:
+    """Whether any separator is right. Side constraints take away the freedom to scale one."""
+    return isinstance(problem, Perceptron) and problem.constraints is None
+
+
+def _is_zero(problem: Problem, alpha: Any) -> bool:
+    try:
+        return not read(problem, "alpha", alpha).any()
+    except InvalidProblemError:
+        return False
 
 
 def _listed(names: Any) -> str:
@@ -137,37 +167,12 @@ def _listed(names: Any) -> str:
     return f"{', '.join(others)} and {last}" if others else str(last)
 
 
-def _evaluated(value: Any) -> Any:
-    """Text such as ``"−2/5"``, which is how a derivation writes its answer, as a number."""
-    if isinstance(value, list | tuple):
-        return [_evaluated(entry) for entry in value]
-    if not isinstance(value, str):
-        return value
-    text = value.replace("−", "-")
-    return int(found[1]) / int(found[2]) if (found := _FRACTION.fullmatch(text)) else text
-
-
-def _read(problem: Problem, name: str, value: Any) -> Array:
-    if value is None or value is ...:
-        raise refuse(name, "is blank")
-    shape = {"w": (problem.n_features,), "b": (), "alpha": (problem.n_samples,)}[name] + problem.score_shape
-    try:
-        array = np.array(as_numbers(_evaluated(value), name), dtype=np.float64)
-    except InvalidProblemError:
-        raise
-    except Exception as error:  # a student's object may fail to convert in any way at all
-        raise refuse(name, f"must hold numbers, but is a {type(value).__name__}") from error
-    if array.shape != shape and (len(shape) == 2 or array.squeeze().shape != np.empty(shape).squeeze().shape):
-        has_support = name == "alpha" and isinstance(problem, MarginProblem)
-        hint = ": one entry per sample, with 0 off the support" if has_support else ""
-        raise refuse(name, f"has the shape {array.shape}, and needs {shape or 'a single number'}{hint}")
-    require_finite(array.reshape(shape or 1), name)
-    return array.reshape(shape)
-
-
 def _accepts(optimum: Solution, answer: Answer, accuracy: Accuracy) -> bool:
+    line = {name: part for name, part in answer.items() if name != "alpha"}
+    if isinstance(optimum.problem, Perceptron) and "w" in line and objection(optimum, line, accuracy.tol):
+        return False  # under side constraints too, rounding excuses no misclassified sample
     if accuracy.digits is not None:
-        return fits(optimum, answer)
+        return fits(optimum, {name: accuracy.narrowed(part) for name, part in answer.items()})
     # The certificate fills in what is missing from one optimum, and a part of another may not suit that.
     return _is_certified(optimum, answer, accuracy.tol) or (not {"w", "b"} <= answer.keys() and fits(optimum, answer))
 

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.problems import LeastSquares, Problem, Softmax
+from convexlin.problems import HardMarginSVM, LeastSquares, Problem, Softmax
+
+_FRACTIONS = "fractions"
 
 
 class Instance(NamedTuple):
@@ -17,15 +19,18 @@ class Instance(NamedTuple):
     y: Array
 
 
-def instances(model: type[Problem], seed: int) -> Iterator[Instance]:
-    """Whole numbers throughout, so that a failure can be worked by hand. Two classes are labelled ±1."""
+def instances(model: type[Problem], seed: int, linear: bool = True) -> Iterator[Instance]:
+    """Two classes are labelled ±1. Every number is exact in binary, so that a failure can be worked by hand."""
     rng = np.random.default_rng(seed)
     for kind, X, y in _two_classes(rng):
         if model is LeastSquares:
-            y = y * rng.integers(0, 5, len(y))
+            y = y * rng.integers(0, 5, len(y)) / (4 if kind == _FRACTIONS else 1)
         elif model is Softmax:
             y = np.where((y > 0) & (np.cumsum(y > 0) % 2 == 0), 2, y > 0)
         yield Instance(kind, np.array(X, dtype=float), np.array(y, dtype=int if model is Softmax else float))
+    if model is HardMarginSVM and linear:  # it takes a C of 3e7, about the most that general solvers manage
+        X = np.array([[-1, 1], [0, 0], [0, 2], [1, 1], [2, 0]]) / 4096
+        yield Instance("a narrow margin between tiny values", X, np.repeat([-1.0, 1.0], [3, 2]))
 
 
 def _two_classes(rng: np.random.Generator) -> Iterator[tuple[str, Array, Array]]:
@@ -50,3 +55,9 @@ def _two_classes(rng: np.random.Generator) -> Iterator[tuple[str, Array, Array]]
     yield "many points on the margin", rails + shift, np.repeat([-1, 1], 3)
     yield "XOR", square + shift, np.repeat([-1, 1], 2)
     yield "more features than samples", *clouds(2, 2, 6, 1)
+    for apart in (7, 1):
+        for parts in (4, 16):
+            X, y = clouds(6, 6, 2, apart)
+            yield _FRACTIONS, X / parts, y
+    # A gap g takes multipliers of 2/g², and a perceptron some 1/g² updates.
+    yield "a narrow margin", np.array([[-1, 1], [0, 0], [0, 2], [1 / 64, 1], [1, 0]]), np.repeat([-1, 1], [3, 2])

@@ -1,8 +1,9 @@
-"""The usual mistakes. Each says what problem the student really solved, and is named only if the answer solves it."""
+"""The usual mistakes. Each leads to another problem, and is offered only if the answer solves it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,62 +12,77 @@ import scipy.sparse
 from convexlin.api import solve
 from convexlin.errors import ConvexlinError, NotSeparableError
 from convexlin.kernels import Precomputed
-from convexlin.linalg import Array
 from convexlin.problems import HardMarginSVM, Logistic, MarginProblem, Problem, Regression, SoftMarginSVM
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.inputs import signs
 from convexlin.teaching.marking.answers import Answer, Part, fits, loosened
+from convexlin.teaching.marking.intercepts import gives_b_at_half_scale, wrong_recoveries
 from convexlin.teaching.marking.violations import broken_constraints
 
 _PATIENCE = 10  # seconds for a mistaken problem, which can be far harder than the right one
 _LARGEST_GRAM = 5_000  # rows
+_FAR_UP = 100  # times the capped dual's optimum
+_FLAT = 0.02  # the most by which a w that is meant to be 0 moves a score
+_SURE_LOGIT = 5
 
-ADVICE = {
-    "sign_of_b": "The sign of b is reversed. The score is f = x·w + b, not x·w − b.",
-    "signed_alpha": "These are the products y·α, as in scikit-learn's dual_coef_. α itself is never negative.",
-    "classes_swapped": "The classes are swapped. The label that sorts last has y = +1.",
-    "half_dropped": "This is the answer with the ½ dropped from the quadratic term.",
-    "c_over_n": "This is the answer for C/n. C multiplies the sum of the slacks, not their mean.",
-    "sum_for_mean": "This is the answer for the sum of the losses. The objective takes their mean.",
-    "balance_forgotten": "This is the answer without Σαᵢyᵢ = 0, the constraint that a free intercept brings.",
-    "upper_bound_forgotten": "The upper bound α ≤ C is forgotten. Without it, this is the dual of a hard margin.",
-    "penalised_intercept": "The intercept is penalised, as happens when a column of ones joins X. Leave b free.",
-    "zero_one_labels": "The labels were used as 0 and 1. The formulas need y = −1 and y = +1.",
-    "b_from_bounded": "b comes from support vectors with α = C, which may lie inside the margin. Only those with "
-    "0 < α < C must have y·f = 1.",
+#: What a student may have done, and what is right.
+_ADVICE = {
+    "sign_of_b": ("the sign of b is reversed", "The score is f = x·w + b, not x·w − b."),
+    "signed_alpha": ("α carries the signs of y, as scikit-learn's dual_coef_ does", "α itself is never negative."),
+    "classes_swapped": ("the classes are swapped", "The label that sorts last has y = +1."),
+    "half_dropped": ("the ½ is dropped from the quadratic term", "Both the primal and the dual have it."),
+    "c_over_n": ("C/n stands for C", "C multiplies the sum of the slacks, not their mean."),
+    "sum_for_mean": ("the losses are summed", "The objective takes their mean."),
+    "balance_forgotten": ("Σαᵢyᵢ = 0 is left out", "A free intercept brings that constraint."),
+    "upper_bound_forgotten": ("the bound α ≤ C is left out", "Without it, the dual is that of a hard margin."),
+    "penalised_intercept": ("the intercept is penalised, as when a column of ones joins X", "b must be left free."),
+    "zero_one_labels": ("the labels are used as 0 and 1", "The formulas need y = −1 and y = +1."),
+    "b_from_bounded": (
+        "b comes from support vectors with α = C",
+        "They may lie inside the margin; only those with 0 < α < C must have y·f = 1.",
+    ),
 }
 
 
+def guess(mistake: str) -> str:
+    """The mistake in words. It is only a guess, since the marker sees the numbers and not the working."""
+    slip, rule = _ADVICE[mistake]
+    return f"Perhaps {slip}: that could give these numbers. {rule}"
+
+
 class _Suspicion(NamedTuple):
-    """Had the student made the mistake ``name``, then ``answer`` would be optimal for ``problem``."""
+    """Had the student made the mistake ``name``, then ``answer`` would be optimal for ``problem``.
+
+    ``rest`` says whether that optimum also leads to what ``answer`` leaves out of the student's.
+    """
 
     name: str
     problem: Problem
     answer: Answer
+    rest: Callable[[Solution], bool] = lambda _: True
 
 
 def diagnose(optimum: Solution, answer: Answer, wrong: set[str], tol: float) -> tuple[str, ...]:
-    """The mistakes that reproduce the answer, in at least one of its ``wrong`` parts."""
+    """The mistakes that reproduce every part of the answer."""
     # The student's solver was no more accurate on the wrong problem than it would have been on the right one.
     answer = loosened(answer, tol)
     if fits(optimum, answer):
         return ()
     problem, found = optimum.problem, []
-    for name, solved, claimed in _suspicions(problem, answer):
-        if not wrong & claimed.keys() or fits(optimum, _only(answer, *claimed)):
-            continue
+    for name, solved, claimed, rest in _suspicions(optimum, answer):
         try:
-            if fits(optimum if solved is problem else solve(solved, time_limit=_PATIENCE), claimed):
+            mistaken = optimum if solved is problem else solve(solved, time_limit=_PATIENCE)
+            if fits(mistaken, claimed) and rest(mistaken):
                 found.append(name)
-        except NotSeparableError:  # that dual is unbounded, so the student's solver stopped anywhere
-            if name == "upper_bound_forgotten" and broken_constraints(problem, answer).keys() == {"upper"}:
+        except NotSeparableError:
+            if name == "upper_bound_forgotten" and _runs_away(optimum, answer):
                 found.append(name)
         except ConvexlinError:
             continue
     if _ignores_negatives(problem, answer):
         found.append("zero_one_labels")
-    if wrong == {"b"} and isinstance(optimum, SVMSolution) and problem.intercept and not found:
-        found += _wrong_recoveries(optimum, answer)
+    if wrong == {"b"} and isinstance(optimum, SVMSolution) and problem.intercept:
+        found += wrong_recoveries(optimum, answer)
     return tuple(dict.fromkeys(found))
 
 
@@ -90,43 +106,53 @@ def _rebuilt(problem: Problem, model: Any = None, X: Any = None, y: Any = None, 
     return rebuilt
 
 
-def _suspicions(problem: Problem, answer: Answer) -> Iterator[_Suspicion]:
-    yield from _wrong_signs(problem, answer)
-    yield from _wrong_factors(problem, answer)
+def _suspicions(optimum: Solution, answer: Answer) -> Iterator[_Suspicion]:
+    problem = optimum.problem
+    for name, undone in undone_signs(problem, answer):
+        yield _Suspicion(name, problem, undone)
+    yield from _wrong_factors(optimum, answer)
     if problem.constraints is not None:
         return
-    without_b = _only(answer, "w", "alpha")  # recovered from a wrong dual, b could be anything
     if isinstance(problem, SoftMarginSVM | HardMarginSVM) and problem.intercept:
-        yield _Suspicion("balance_forgotten", _rebuilt(problem, intercept=False), without_b)
+        yield _Suspicion("balance_forgotten", _rebuilt(problem, intercept=False), answer)
     if problem.options.get("loss") == "hinge" and problem.sample_weight.all():
-        yield _Suspicion("upper_bound_forgotten", _rebuilt(problem, HardMarginSVM), without_b or answer)
+        yield _Suspicion("upper_bound_forgotten", _rebuilt(problem, HardMarginSVM), answer)
     if problem.intercept and problem.penalty and (problem.kernel is None or problem.n_samples <= _LARGEST_GRAM):
         yield _penalised_intercept(problem, answer)
-    if isinstance(problem, SoftMarginSVM | Logistic) and not problem.intercept and problem.kernel is None:
-        yield _Suspicion("zero_one_labels", _positives_alone(problem), _only(answer, "w"))
+    if isinstance(problem, SoftMarginSVM | Logistic) and not problem.intercept and answer.keys() - {"b"} == {"w"}:
+        yield _Suspicion("zero_one_labels", _positives_alone(problem), answer)
 
 
-def _wrong_signs(problem: Problem, answer: Answer) -> Iterator[_Suspicion]:
+def undone_signs(problem: Problem, answer: Answer) -> Iterator[tuple[str, Answer]]:
+    """Each slip of a sign, with what the answer would have been without it."""
     if "b" in answer:
-        yield _Suspicion("sign_of_b", problem, _scaled(_only(answer, "w", "b"), b=-1))
-    if problem.classes is not None and not problem.score_shape:
+        yield "sign_of_b", _scaled(answer, b=-1)
+    if problem.classes is None or problem.score_shape:
+        return
+    if "alpha" in answer:
         for sign in (1, -1):
-            yield _Suspicion("signed_alpha", problem, _scaled(_only(answer, "alpha"), alpha=sign * signs(problem)))
-        if "w" in answer:
-            yield _Suspicion("classes_swapped", problem, _scaled(_only(answer, "w", "b"), w=-1, b=-1))
+            yield "signed_alpha", _scaled(answer, alpha=sign * signs(problem))
+    if "w" in answer:
+        yield "classes_swapped", _scaled(answer, w=-1, b=-1)
 
 
-def _wrong_factors(problem: Problem, answer: Answer) -> Iterator[_Suspicion]:
+def _wrong_factors(optimum: Solution, answer: Answer) -> Iterator[_Suspicion]:
     """Dropping an SVM's ½ from the primal doubles ``α``; dropping it from the dual halves ``α`` and ``w``."""
-    from_primal, from_dual = _scaled(answer, alpha=0.5), _scaled(_only(answer, "w", "alpha"), w=2, alpha=2)
+    problem = optimum.problem
+    from_primal = _scaled(answer, alpha=0.5)
+    from_dual = _scaled(_only(answer, "w", "alpha"), w=2, alpha=2)
+    gives_b = partial(gives_b_at_half_scale, answer)
     if isinstance(problem, SoftMarginSVM):
         # ‖w‖² + CΣξ is twice the problem for C/2; in the dual, it goes the other way.
         yield _Suspicion("half_dropped", problem.replace(C=problem.C / 2), from_primal)
-        yield _Suspicion("half_dropped", problem.replace(C=problem.C * 2), from_dual)
+        if from_dual:
+            yield _Suspicion("half_dropped", problem.replace(C=problem.C * 2), from_dual, gives_b)
         yield _Suspicion("c_over_n", problem.replace(C=problem.C / problem.weight.sum()), answer)
     elif isinstance(problem, HardMarginSVM):
         yield _Suspicion("half_dropped", problem, from_primal)
-        yield _Suspicion("half_dropped", problem, from_dual)
+        is_right_line = answer.keys() == {"w", "b"} and fits(optimum, _scaled(answer, w=2, b=2))
+        if from_dual and not is_right_line:
+            yield _Suspicion("half_dropped", problem, from_dual, gives_b)
     elif isinstance(problem, Regression) and problem.penalty:
         total = problem.weight.sum()
         yield _Suspicion("half_dropped", problem.replace(l2=2 * problem.l2), answer)
@@ -149,7 +175,11 @@ def _penalised_intercept(problem: Problem, answer: Answer) -> _Suspicion:
         K = np.zeros((problem.n_samples,) * 2)
         K[np.ix_(problem.kept, problem.kept)] = problem.gram.whole() + 1
         lifted = _rebuilt(problem, X=K, kernel=Precomputed(assume_psd=True), intercept=False)
-        return _Suspicion("penalised_intercept", lifted, _only(answer, "alpha"))
+
+        def gives_b(mistaken: Solution) -> bool:
+            return "b" not in answer or answer["b"].covers(signs(problem) @ mistaken.alpha)
+
+        return _Suspicion("penalised_intercept", lifted, _only(answer, "alpha"), gives_b)
     ones = np.ones((problem.n_samples, 1))
     X = scipy.sparse.hstack([problem.X, ones]) if problem.rows.sparse else np.hstack([problem.X, ones])
     shape = (problem.n_features + 1, *problem.score_shape)
@@ -161,40 +191,33 @@ def _penalised_intercept(problem: Problem, answer: Answer) -> _Suspicion:
     return _Suspicion("penalised_intercept", lifted, _only(answer, "alpha") | {"w": joined})
 
 
+def _runs_away(optimum: Solution, answer: Answer) -> bool:
+    """Whether ``α`` has gone far up an uncapped dual that has no top. A solver may stop anywhere along the way."""
+    problem = optimum.problem
+    assert isinstance(problem, MarginProblem)
+    if "alpha" not in answer or "b" in answer or broken_constraints(problem, answer).keys() != {"upper"}:
+        return False
+    alpha = answer["alpha"].value
+    theta = problem.target * alpha
+    w = problem.X.T @ theta
+    square = w @ w if problem.gram is None else theta @ problem.gram.times(theta)
+    climbed = alpha.sum() - square / 2 > _FAR_UP * optimum.objective
+    return bool(climbed) and ("w" not in answer or answer["w"].covers(w))
+
+
 def _ignores_negatives(problem: Problem, answer: Answer) -> bool:
     """With ``y = 0`` a negative costs the same wherever it lies, so ``w = 0`` and a large ``b`` please everyone."""
     if not isinstance(problem, SoftMarginSVM | Logistic) or not problem.intercept:
         return False
-    if "w" in answer and "b" in answer:
-        w, b = answer["w"], answer["b"]
-        flat = (np.abs(w.value) - w.leeway) @ problem.column_sizes[:-1] <= 0.02 * b.value
-        return bool(flat and b.value + b.leeway >= (5 if isinstance(problem, Logistic) else 1))
-    if "alpha" in answer and isinstance(problem, SoftMarginSVM):
-        pull = problem.C * problem.sample_weight * (1 + problem.terms.squared)
-        return answer["alpha"].covers(pull * (signs(problem) < 0))
-    return False
-
-
-def _wrong_recoveries(optimum: SVMSolution, answer: Answer) -> list[str]:
-    """``b = yⱼ − xⱼᵀw``, at the wrong samples or with the wrong labels."""
-    problem, b, y = optimum.problem, answer["b"], signs(optimum.problem)
-    assert isinstance(problem, MarginProblem)
-    support, capped = optimum.alpha > 0, optimum.alpha >= problem.scatter(problem.terms.upper) * (1 - 1e-9)
-    free, bounded = support & ~capped, support & capped
-    scores = [optimum.decision_function(problem.X) - optimum.b]
-    scores += [problem.X @ answer["w"].value] if "w" in answer else []  # by hand, from the rounded w
-
-    def gives(labels: Array, one: Array, every: Array) -> bool:
-        """Whether ``b`` comes from ``one`` of some samples, or is the mean over ``every`` one of others."""
-        rows = np.flatnonzero(one)
-        if len(rows) * b.leeway > 0.05:  # among so many, one would match by chance; a student takes the first
-            rows = rows[:1]
-        return bool(len(rows)) and any(
-            b.covers(value) for f in scores for value in [*(labels - f)[rows], (labels - f)[every].mean()]
-        )
-
-    recoveries = {
-        "b_from_bounded": gives(y, bounded, support),
-        "zero_one_labels": gives(np.maximum(y, 0), free & (y < 0), free),
-    }
-    return [name for name, found in recoveries.items() if found]
+    if "alpha" in answer:
+        if isinstance(problem, Logistic):
+            return False
+        of_negatives = problem.C * problem.sample_weight * (1 + problem.terms.squared)
+        if not answer["alpha"].covers(of_negatives * (signs(problem) < 0)):
+            return False
+    elif answer.keys() != {"w", "b"}:
+        return False
+    w, b = answer.get("w"), answer.get("b")
+    is_flat = w is None or np.maximum(np.abs(w.value) - w.leeway, 0) @ problem.column_sizes[:-1] <= _FLAT
+    is_large = b is None or b.value + b.leeway >= (_SURE_LOGIT if isinstance(problem, Logistic) else 1)
+    return bool(is_flat and is_large)

@@ -15,7 +15,8 @@ from convexlin.errors import ConvexlinError, InvalidProblemError
 from convexlin.kernels import Precomputed
 from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM, Softmax
 from convexlin.solution import Solution
-from convexlin.teaching.marking.grading import Accuracy, Grade, mark, reference
+from convexlin.teaching.marking.accuracy import Accuracy
+from convexlin.teaching.marking.grading import Grade, mark, reference
 from convexlin.teaching.marking.instances import Instance, instances
 from convexlin.validation import printable, refuse
 
@@ -71,10 +72,11 @@ def grade_solver(
     accuracy = Accuracy(digits, False, tol)
     settings = [{"C": C, **options} for C in _CS] if model is SoftMarginSVM and "C" not in options else [options]
     trials = [_Trial(solver, model, setting, names, accuracy) for setting in settings]
-    runs = [run for instance, trial in product(instances(model, seed), trials) if (run := trial.run(instance))]
+    cases = product(instances(model, seed, linear), trials)
+    runs = [run for instance, trial in cases if (run := trial.run(instance))]
     failures, tried = [run for run in runs if not run.grade.ok], len(runs)
     if not tried:
-        raise refuse("options", "leave no instance with an optimum")
+        raise refuse("options", "leave no instance with an optimum that can be marked")
     if not failures:
         return SolverGrade(True, f"Correct on all {tried} instances.", passed=tried, tried=tried)
 
@@ -105,7 +107,7 @@ class _Trial:
     accuracy: Accuracy
 
     def run(self, instance: Instance) -> _Run | None:
-        """Grade the solver on an instance; ``None`` if there is no optimum to find."""
+        """Grade the solver on an instance; ``None`` if there is no optimum, or too few digits to tell it by."""
         try:
             problem = self.model(instance.X, instance.y, **self.options)
         except InvalidProblemError:  # shrinking left one class
@@ -115,6 +117,8 @@ class _Trial:
         except InvalidProblemError:
             raise
         except ConvexlinError:
+            return None
+        if self.model is not Perceptron and self.accuracy.too_coarse_for(optimum, self.names):
             return None
         return _Run(self, instance, problem, self._grade(instance, optimum))
 

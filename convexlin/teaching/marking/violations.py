@@ -1,4 +1,4 @@
-"""Feedback for an answer that no usual mistake explains."""
+"""What is certainly wrong with an answer, whatever led to it."""
 
 from __future__ import annotations
 
@@ -30,7 +30,8 @@ def broken_constraints(problem: Problem, answer: Answer) -> dict[str, str]:
         leeway = abs(problem.X) @ w.leeway + b.leeway
         if (margin + leeway).min() < 1 - 1e-6:
             found["margin"] = f"Row {margin.argmin()} has y·f = {margin.min():.4g}, and every row needs at least 1."
-            found["margin"] += " The classes are separated, so w and b need scaling up." * bool(margin.min() > 0)
+            if margin.min() > 0:
+                found["margin"] += " The classes are separated, so scaling up w and b would meet that."
         elif isinstance(problem, HardMarginSVM) and problem.constraints is None and (margin - leeway).min() > 1.01:
             found["loose"] = "Every row has y·f > 1, so w and b can be scaled down. The nearest rows must have y·f = 1."
     return found
