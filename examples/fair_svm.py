@@ -1,7 +1,7 @@
 """An SVM whose scores may covary only so much with a protected attribute, on simulated applicants.
 
 The covariance of the group ``g`` with the score ``Xw + b`` is linear in ``w``, so bounding it keeps the problem
-convex. Its price is the rate at which the objective would fall if the bound were eased.
+convex. Its price, where that is unique, is the rate at which the objective would fall if the bound were eased.
 """
 
 import numpy as np

@@ -5,6 +5,7 @@ import subprocess
 from itertools import product
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -188,3 +189,12 @@ def test_the_model_pages_take_their_derivations_from_derive():
     assert len(pages) == 7
     assert all("<!--" not in page and "### KKT conditions" in page for page in pages.values())
     assert derive(cl.HardMarginSVM(*APART), numbers=False).markdown().partition("\n\n")[2] in pages["hard-margin-svm"]
+
+
+def test_the_multiplier_of_the_lasso_s_box_is_the_size_of_w():
+    assert "multiplier |wⱼ|" in str(derive(cl.LeastSquares([[-1], [1]], [3, -3], l1=2), numbers=False))
+    # (3 + w)² + 2|w| is least at w = −2.
+    x, y, alpha = np.array([-1, 1]), np.array([3, -3]), cp.Variable(2)
+    box = cp.abs(x @ alpha) <= 2
+    cp.Problem(cp.Maximize(y @ alpha - cp.sum_squares(alpha) / 2), [box, cp.sum(alpha) == 0]).solve("CLARABEL")
+    assert box.dual_value == pytest.approx(2, rel=1e-5)

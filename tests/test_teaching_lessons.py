@@ -79,3 +79,12 @@ def test_lesson(lesson):
             run("".join(piece + blank for piece, blank in zip(pieces, blanks, strict=True)), namespace).require()
     assert not answers
     assert notebook.cells[-1].metadata.tags == ["exercise"]
+
+
+def test_novikoff_s_bound_holds_in_the_lesson(capsys):
+    cells = [cell.source for cell in nbformat.read(LESSONS[1], as_version=4).cells if cell.cell_type == "code"]
+    namespace = {}
+    run(cells[0], namespace)
+    run(next(cell for cell in cells if "gamma =" in cell), namespace)
+    # R² = 4² + 3² + 1, and the shortest padded separator is (½, ½, −2).
+    assert capsys.readouterr().out == f"17 updates; the bound is {26 * 4.5:.0f}\n"

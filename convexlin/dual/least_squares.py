@@ -16,7 +16,7 @@ Minimise it over each primal variable in turn:
 Without a penalty ``R*`` demands ``Xᵀθ = 0``. The objective is a constant less ``Σ pᵢ (yᵢ − αᵢ)²``, so the dual
 projects ``y`` onto what is orthogonal to the columns, where the primal projects it onto the columns.
 
-The way back: ``w`` is the multiplier of the constraint on ``Xᵀθ``, and ``b`` that of ``Σθᵢ = 0``.
+The way back: ``w`` is the multiplier of the equation for ``Xᵀθ`` in ``penalty.py``, and ``b`` that of ``Σθᵢ = 0``.
 """
 
 import cvxpy as cp

@@ -15,8 +15,8 @@ Put in the margins ``mᵢ = yᵢ(xᵢᵀw + b)``, write ``θ = p∘y∘α`` with
 The domain of ``H`` keeps ``0 ≤ α ≤ 1``. Without a penalty ``R*`` demands ``Xᵀθ = 0``: of all probabilities that
 reproduce each feature's class totals, choose the least committed.
 
-The way back: ``w`` is the multiplier of the constraint on ``Xᵀθ``, and ``b`` that of ``Σθᵢ = 0``. They exist
-when some feasible ``α`` lies strictly between 0 and 1, which separation forbids.
+The way back: ``w`` is the multiplier of the equation for ``Xᵀθ`` in ``penalty.py``, and ``b`` that of ``Σθᵢ = 0``.
+They exist when some feasible ``α`` lies strictly between 0 and 1, which without a penalty separation forbids.
 """
 
 import cvxpy as cp

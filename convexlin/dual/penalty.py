@@ -11,6 +11,9 @@ The part ``u`` is free of charge and the rest costs ``(l2/2)·‖z‖²``:
     lasso         |v| ≤ l1
     ridge         any v, at the cost ‖v‖²/(2·l2)
     elastic net   any v, at that cost for its part beyond ±l1
+
+The multiplier of the equation for ``v`` is ``w``. Those of the bounds ``u ≤ l1`` and ``u ≥ −l1`` are never negative:
+they are the positive and the negative part of ``w``.
 """
 
 import cvxpy as cp

@@ -21,7 +21,7 @@ Complementary slackness sorts the samples into three kinds:
     αᵢ = C·sᵢ        yᵢfᵢ ≤ 1     on or inside it
 
 The way back: ``w = Σ αᵢyᵢxᵢ``, and ``b = yⱼ − xⱼᵀw`` at any sample of the middle kind. If there is none, the other
-two kinds only bound ``b``, and a whole interval is optimal. The multiplier above is always a valid ``b``.
+two kinds only bound ``b``, and a whole interval can be optimal. The multiplier above is always a valid ``b``.
 """
 
 import cvxpy as cp

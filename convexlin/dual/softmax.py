@@ -16,7 +16,8 @@ classes, and minimise first:
 
 The domain of ``H`` keeps ``α ≥ 0``. The last constraint says that each class is predicted as often as it occurs.
 
-The way back: ``w`` is the multiplier of the constraint on ``Xᵀθ``, and ``b`` that of the class totals.
+The way back: ``w`` is the multiplier of the equation for ``Xᵀθ`` in ``penalty.py``, and ``b`` that of the class
+totals.
 """
 
 import cvxpy as cp

@@ -7,8 +7,8 @@ shortening ``w``:
     minimise    ½‖w‖²
     subject to  yᵢ(xᵢᵀw + b) ≥ 1                  multiplier αᵢ ≥ 0
 
-``αᵢ`` is the rate at which the objective would fall if sample ``i`` were let into the band. It is 0 unless the
-sample touches the band's edge; those with ``αᵢ > 0`` are the support vectors.
+``αᵢ`` is 0 unless sample ``i`` touches the band's edge; those with ``αᵢ > 0`` are the support vectors. If the sample
+were let into the band, the objective would fall at the rate ``αᵢ``; where ``αᵢ`` is not unique, at its least value.
 
 If the classes overlap, no point is feasible. ``soft_margin.py`` puts a price on that instead.
 """

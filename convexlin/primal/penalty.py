@@ -2,8 +2,8 @@
 
     R(w) = l1·‖w‖₁ + (l2/2)·‖w‖²
 
-``l2`` alone is ridge, which shrinks every coefficient and makes the optimum unique. ``l1`` alone is the lasso,
-whose corners set coefficients to exactly 0. Both together are the elastic net.
+``l2`` alone is ridge, which makes ``w`` unique and shrinks its length, though a single coefficient may grow or change
+its sign. ``l1`` alone is the lasso, whose corners can set coefficients to exactly 0. Both together are the elastic net.
 """
 
 import cvxpy as cp

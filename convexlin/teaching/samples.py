@@ -178,7 +178,10 @@ def _doubts(solution: Solution) -> list[str]:
     notes = []
     for name, unique in solution.unique.items():
         symbol = "α" if name == "alpha" else name
-        if unique is None:
+        if name == "prices":
+            if unique is False:
+                notes.append("The prices are not unique, so they only bound the rates at which the objective falls.")
+        elif unique is None:
             notes.append(f"Whether {symbol} is unique is not known.")
         elif not unique and name == "b" and isinstance(solution, SVMSolution):
             notes.append("b is not unique: every b in [{:.6g}, {:.6g}] is optimal.".format(*solution.b_interval))

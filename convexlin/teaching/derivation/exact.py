@@ -21,6 +21,7 @@ from convexlin.teaching.derivation.notation import number, simplest
 from convexlin.teaching.inputs import coordinates
 
 _TITLE = "Its optimum"
+_SYMBOLS = {"w": "$w$", "b": "$b$", "alpha": "$α$", "prices": "$ν$"}
 
 
 def _fractions(values: Any) -> Array:
@@ -79,7 +80,7 @@ def optimum(problem: Problem, data: Data) -> Section:
     if type(solution.problem) is not type(problem):
         w, alpha, value = data.y * alpha if w is None else w, 0 * data.y, 0
         text += " Any separator will do; this one has the widest margin."
-    elif others := [f"${name.replace('alpha', 'α')}$" for name, unique in solution.unique.items() if unique is False]:
+    elif others := [_SYMBOLS[name] for name, unique in solution.unique.items() if unique is False]:
         text += f" Other values of {' and '.join(others)} are optimal too."
         if "$b$" in others and isinstance(solution, SVMSolution) and np.isfinite(solution.b_interval).all():
             ends = map(number, _denoised(solution.b_interval).tolist())

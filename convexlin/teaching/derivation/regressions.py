@@ -95,7 +95,8 @@ def _penalty(problem: Regression, s: Symbols) -> _Penalty:
         remark = "Each entry of $v$ is free up to $l₁$, and charged for beyond."
         return _Penalty(value, corners, f" − {{1}}/{{2l₂}} {over_k}Σⱼ {excess}²", None, shrunk, remark)
     if problem.l1:
-        box, zero = Line("", f"|{vj}| ≤ l₁", "multiplier $w$"), Line("", f"{wj} = 0", f"if $|{vj}| < l₁$")
+        box = Line("", f"|{vj}| ≤ l₁", f"multiplier $|{wj}|$")
+        zero = Line("", f"{wj} = 0", f"if $|{vj}| < l₁$")
         return _Penalty(value, corners, "", box, zero, "The penalty has become a box around $v$.")
     if problem.l2:
         cost, remark = f" − {{1}}/{{2l₂}} {over_k}‖{v}‖²", "The penalty on $w$ has become one on $v$."
@@ -122,7 +123,10 @@ def regression(problem: Regression, s: Symbols) -> list[Section]:
     else:
         back += "The coefficients solve these linear equations"
         back += ", with the signs of $v$" * bool(problem.l1) + ", within the side constraints" * s.side
-        back += "; they are also the multipliers of the dual's constraints."
+        if problem.l1:
+            back += ". The box's multipliers give their sizes, but not their signs."
+        else:
+            back += "; they are also the multipliers of the dual's constraints."
     if not problem.penalty and not isinstance(problem, LeastSquares):
         back += " That needs every probability strictly between 0 and 1. Under separation there is no optimum."
     back += " Adding one number to all of a sample's scores changes nothing, so only differences are fixed." * bool(k)
