@@ -9,6 +9,7 @@ from convexlin.cli.audit_command import audit
 from convexlin.cli.demo_command import demo, playground
 from convexlin.cli.options import ungrouped
 from convexlin.cli.predict_command import predict
+from convexlin.cli.process import Program
 from convexlin.cli.running import guarded
 from convexlin.cli.solve_command import solve
 from convexlin.cli.verify_command import verify
@@ -16,11 +17,12 @@ from convexlin.cli.verify_command import verify
 __all__ = ["app"]
 
 app = typer.Typer(
+    cls=Program,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Exit status: 0 certified, 1 not certified or no solution, 2 bad input.",
+    epilog="Exit status: 0 certified, 1 not certified or no solution, 2 bad input or a failed write.",
 )
 
 for _command in (demo, solve, verify, predict, audit, playground):
@@ -29,7 +31,7 @@ for _command in (demo, solve, verify, predict, audit, playground):
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"convexlin {convexlin.__version__}")
+        print(f"convexlin {convexlin.__version__}", flush=True)
         raise typer.Exit
 
 

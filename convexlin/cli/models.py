@@ -5,15 +5,15 @@ import functools
 import inspect
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 
 from convexlin import datafiles, kernels, problems
-from convexlin.cli.options import ColumnOptions, FileOptions, option
+from convexlin.cli.options import ColumnOptions, option
 from convexlin.datafiles import Dataset
-from convexlin.datafiles.table import file_error, quoted
+from convexlin.datafiles.scaling import overall_variance
+from convexlin.datafiles.table import SparseTable, Table, file_error, quoted
 from convexlin.errors import InvalidProblemError
 from convexlin.problems import Problem
 from convexlin.validation import refuse
@@ -33,6 +33,7 @@ _KERNELS: dict[str, type[kernels.Kernel]] = {
     "polynomial": kernels.Polynomial,
     "poly": kernels.Polynomial,
     "sigmoid": kernels.Sigmoid,
+    "precomputed": kernels.Precomputed,
 }
 ModelName = StrEnum("ModelName", {name: name for name in _MODELS})  # type: ignore[misc]
 KernelName = StrEnum("KernelName", {name: name for name in _KERNELS})  # type: ignore[misc]
@@ -52,25 +53,39 @@ class ModelOptions:
     kernel: Annotated[
         KernelName | None,
         _model(
-            help="linear (the default), rbf, laplacian, polynomial or sigmoid.", metavar="NAME", case_sensitive=False
+            help="linear (the default), rbf, laplacian, polynomial, sigmoid or precomputed.",
+            metavar="NAME",
+            case_sensitive=False,
         ),
     ] = None
-    gamma: Annotated[float | None, _model(help="The kernel's scale; 1 by default.")] = None
+    gamma: Annotated[
+        str | None, _model(help="A number, or scale (the default), which suits the data.", metavar="VALUE")
+    ] = None
     degree: Annotated[int | None, _model(help="The polynomial's degree; 3 by default.")] = None
     coef0: Annotated[float | None, _model(help="The kernel's constant; 1 for polynomial, 0 for sigmoid.")] = None
     intercept: Annotated[bool, _model(help="Without one, b is 0.")] = True
 
-    def state(self, path: Path, columns: ColumnOptions, reading: FileOptions) -> tuple[Problem, Dataset]:
+    def state(self, table: Table | SparseTable, columns: ColumnOptions) -> tuple[Problem, Dataset]:
         """The problem on a file, and the data that it was given."""
-        kind, options = _MODELS[self.model], self._keywords()
+        path, kind = table.path, _MODELS[self.model]
+        options = self._given(("C", "loss", "l1", "l2", "kernel"), kind, f"--model {self.model}")
         if columns.weights is not None and "sample_weight" not in inspect.signature(kind).parameters:
             raise refuse("--weights", f"does not apply to --model {self.model}, which must classify every row")
         labels = kind is not problems.LeastSquares
         penalised = not issubclass(kind, problems.Regression) or bool(self.l1 or self.l2)
-        table = reading.read(path)
         data = datafiles.training_set(
-            table, columns.roles, labels=labels, penalised=penalised, intercept=self.intercept
+            table,
+            columns.roles,
+            labels=labels,
+            penalised=penalised,
+            intercept=self.intercept,
+            precomputed=self.kernel == "precomputed",
         )
+        kernel = self._kernel(data)
+        if self.kernel:
+            options["kernel"] = kernel
+        if self.loss:
+            options["loss"] = self.loss.replace("-", "_")
         if labels:
             self._require_classes(path, data)
         if data.weights is not None:
@@ -93,17 +108,25 @@ class ModelOptions:
                 raise refuse(f"--{name}", f"does not apply to {choice}")
         return given
 
-    def _keywords(self) -> dict[str, Any]:
-        options = self._given(("C", "loss", "l1", "l2", "kernel"), _MODELS[self.model], f"--model {self.model}")
+    def _kernel(self, data: Dataset) -> kernels.Kernel:
         name = self.kernel or "linear"
-        kernel = _KERNELS[name](**self._given(("gamma", "degree", "coef0"), _KERNELS[name], f"--kernel {name}"))
-        if self.kernel:
-            options["kernel"] = kernel
-        if self.loss:
-            options["loss"] = self.loss.replace("-", "_")
-        return options
+        kind = _KERNELS[name]
+        parameters = self._given(("gamma", "degree", "coef0"), kind, f"--kernel {name}")
+        if "gamma" in inspect.signature(kind).parameters:
+            parameters["gamma"] = self._gamma(data)
+        return kind(**parameters)
 
-    def _require_classes(self, path: Path, data: Dataset) -> None:
+    def _gamma(self, data: Dataset) -> float:
+        if self.gamma in (None, "scale"):
+            # The Laplacian kernel does not square its distances.
+            spread = overall_variance(data) ** (0.5 if self.kernel == "laplacian" else 1)
+            return 1 / (len(data.encoding.names) * spread) if spread else 1.0
+        try:
+            return float(str(self.gamma))
+        except ValueError as error:
+            raise refuse("--gamma", f"must be a number or 'scale', not {self.gamma!r}") from error
+
+    def _require_classes(self, path: str, data: Dataset) -> None:
         assert data.y is not None
         classes = np.unique(data.y if data.weights is None else data.y[data.weights > 0]).tolist()
         target = "the label" if data.encoding.target is None else f"the target {quoted(data.encoding.target)}"

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from convexlin import datafiles
-from convexlin.datafiles.table import MISSING, SparseTable, Table
+from convexlin.datafiles.table import SparseTable, Table
+from convexlin.saving.encoding import Encoding
 from convexlin.validation import as_number, refuse
 
 
@@ -21,9 +22,10 @@ def option(panel: str | None, *names: str, help: str, **settings: Any) -> Any:
 
 
 _file = functools.partial(option, "Reading files")
+_test = functools.partial(option, "Reading the test file, where it differs from the training file")
 _columns = functools.partial(option, "Columns, by name or by position from 1")
 
-DataFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, Parquet or LIBSVM text; may be compressed.")]
+DataFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, ARFF, Parquet or LIBSVM; may be compressed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Target = Annotated[str | None, _columns(help="The column to predict; the last by default.", metavar="COLUMN")]
 Drop = Annotated[list[str] | None, _columns(help="Leave out these columns.", metavar="A,B")]
@@ -36,22 +38,47 @@ class FileOptions:
 
     separator: Annotated[str | None, _file(help="One character, or 'tab'; recognised by default.")] = None
     header: Annotated[bool | None, _file(help="Whether the first row holds names; recognised by default.")] = None
-    skip_rows: Annotated[int, _file(help="Rows to skip above the table, such as a title.", metavar="N")] = 0
-    decimal_comma: Annotated[bool, _file("--decimal-comma", help="Read 1,5 as one and a half.")] = False
-    encoding: Annotated[str, _file(help="Such as cp1252 or utf-16.")] = "utf-8"
+    skip_rows: Annotated[int | None, _file(help="Rows to skip above the table.", metavar="N")] = None
+    decimal_comma: Annotated[bool | None, _file(help="Whether 1,5 is one and a half; recognised by default.")] = None
+    encoding: Annotated[str | None, _file(help="Such as cp1252 or utf-16; UTF-8 by default.")] = None
     missing: Annotated[
         list[str] | None,
         _file(help="What marks a missing cell, in place of ?, NA and the like. May be repeated.", metavar="TEXT"),
     ] = None
+    first_index: Annotated[int | None, _file(help="A LIBSVM file's first index.", metavar="0|1", min=0, max=1)] = None
 
-    def read(self, path: Path) -> Table | SparseTable:
-        """The file's cells."""
+    def read(self, path: Path, like: Encoding | None = None, keep: Sequence[str] = ()) -> Table | SparseTable:
+        """The file's cells. ``like`` and ``keep`` are as for ``datafiles.read``."""
         separator = "\t" if self.separator in ("tab", "\\t") else self.separator
         if separator is not None and (len(separator) != 1 or separator in '"\r\n' or not separator.isascii()):
             raise refuse("--separator", f"must be one character such as ';', or 'tab', not {separator!r}")
-        as_number(self.skip_rows, "--skip-rows", at_least=0)
-        given = {**vars(self), "separator": separator, "missing": tuple(self.missing or MISSING)}
-        return datafiles.read(path, datafiles.Dialect(**given))
+        as_number(self.skip_rows or 0, "--skip-rows", at_least=0)
+        given = {**vars(self), "separator": separator, "missing": tuple(self.missing) if self.missing else None}
+        return datafiles.read(path, datafiles.Dialect(**given), like=like, keep=keep)
+
+
+@dataclass(frozen=True)
+class HeldOutOptions:
+    """The test file. It is read as ``predict`` would read it: like the training file, unless these say otherwise."""
+
+    test: Annotated[Path | None, typer.Option(help="Score the model on this file.", metavar="FILE")] = None
+    test_separator: Annotated[str | None, _test(help="As --separator.")] = None
+    test_header: Annotated[bool | None, _test(help="As --header.")] = None
+    test_skip_rows: Annotated[int | None, _test(help="As --skip-rows.", metavar="N")] = None
+    test_decimal_comma: Annotated[bool | None, _test(help="As --decimal-comma.")] = None
+    test_encoding: Annotated[str | None, _test(help="As --encoding.")] = None
+    test_missing: Annotated[list[str] | None, _test(help="As --missing.", metavar="TEXT")] = None
+    test_first_index: Annotated[int | None, _test(help="As --first-index.", metavar="0|1", min=0, max=1)] = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None and self.test is None:
+                raise refuse(f"--{name.replace('_', '-')}", "needs a --test file")
+
+    @property
+    def reading(self) -> FileOptions:
+        """How to read the test file."""
+        return FileOptions(**{one.name: getattr(self, f"test_{one.name}") for one in dataclasses.fields(FileOptions)})
 
 
 @dataclass(frozen=True)

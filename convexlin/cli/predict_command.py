@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 import sys
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,14 +15,16 @@ import convexlin as cl
 from convexlin import datafiles
 from convexlin.cli.options import AsJson, DataFile, Drop, DropMissing, FileOptions
 from convexlin.cli.running import interruptibly, require_safe_outputs
-from convexlin.cli.scoring import score, score_line
+from convexlin.cli.scoring import foreign_labels, score, score_line
 from convexlin.cli.summary import notes_on
-from convexlin.cli.terminal import counted, show, show_json
+from convexlin.cli.terminal import Fields, counted, show, show_json
+from convexlin.datafiles.table import Table
 from convexlin.linalg import Array
 from convexlin.saving.atomic import replacing
-from convexlin.saving.encoding import is_plain_number
 from convexlin.solution import LogisticSolution, SoftmaxSolution
 from convexlin.validation import printable, refuse
+
+_NUMBER = re.compile(r"[-+](\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def predict(
@@ -30,6 +34,9 @@ def predict(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the CSV here.", metavar="FILE")] = None,
     scores: Annotated[bool, typer.Option("--scores", help="Add a classifier's scores and probabilities.")] = False,
     target: Annotated[str | None, typer.Option(help="The column of true values, if any.", metavar="COLUMN")] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(help="Copy these columns, such as an identifier, to the output.", metavar="A,B")
+    ] = None,
     drop: Drop = None,
     drop_missing: DropMissing = False,
     as_json: AsJson = False,
@@ -39,20 +46,32 @@ def predict(
         raise refuse("--json", "goes to the standard output, and --output writes CSV; choose one")
     require_safe_outputs({"--output": output}, [saved, file])
     roles = datafiles.Roles(target=target, drop=drop or (), drop_missing=drop_missing)
-    model, table = cl.load(saved), reading.read(file)
-    encoding = datafiles.encoding_of(model, table)
+    model = cl.load(saved)
+    encoding = datafiles.encoding_of(model)
+    table = reading.read(file, encoding, keep or ())
     data = datafiles.new_rows(table, encoding, roles, labels=model.classes is not None, scored=False)
     results = interruptibly(lambda: _results(datafiles.taking(model, data), data.X, scores))
     remarks = notes_on(data)
-    remarks += ["This model was NOT certified when it was saved."] * (not model.certificate.ok)
-    test = None if data.y is None else score(results["predictions"], data, model.classes)
+    if not model.certificate.ok:
+        remarks.append("This model was NOT certified when it was saved.")
+    test = None
+    if complaint := foreign_labels(data, model.classes):
+        remarks.append(f"The predictions are not scored: {complaint}.")
+    elif data.y is not None:
+        test = score(results["predictions"], data, model.classes)
+    kept = (
+        {name: cells[data.kept].tolist() for name, cells in table.verbatim.items()} if isinstance(table, Table) else {}
+    )
 
     if as_json:
-        rows = {"row_numbers": data.kept + 1} if drop_missing else {}
+        rows: Fields = {"row_numbers": data.kept + 1} if drop_missing else {}
+        rows |= {"kept": kept} if kept else {}
         show_json({"classes": model.classes, **rows, **results, "test": test, "notes": remarks})
         return
+    spelt = printable if output is None and sys.stdout.isatty() else str
     columns = {"row": (data.kept + 1).tolist()} if drop_missing else {}
-    text = _as_csv(columns | _columns(results, model.classes, output is None and sys.stdout.isatty()))
+    columns |= _columns(results, model.classes, spelt)
+    text = _as_csv(_copied(kept, columns, spelt) | columns)
     if output is None:
         sys.stdout.buffer.write(text)
         sys.stdout.buffer.flush()
@@ -73,10 +92,19 @@ def _results(model: cl.Solution, X: Any, scores: bool) -> dict[str, Array]:
     return results
 
 
-def _columns(results: dict[str, Array], classes: Array | None, on_screen: bool) -> dict[str, list[Any]]:
+def _copied(kept: dict[str, list[str]], taken: Collection[str], spelt: Callable[[str], str]) -> dict[str, list[Any]]:
+    """The kept columns. One that has the name of a column of the results is told apart as ``input_<name>``."""
+    columns = {}
+    for name, cells in kept.items():
+        while name in taken or name in columns:
+            name = f"input_{name}"
+        columns[as_spreadsheet_text(spelt(name))] = [as_spreadsheet_text(spelt(cell)) for cell in cells]
+    return columns
+
+
+def _columns(results: dict[str, Array], classes: Array | None, spelt: Callable[[str], str]) -> dict[str, list[Any]]:
     if classes is None:
         return {"prediction": results["predictions"].tolist()}
-    spelt = printable if on_screen else str
     labels = [spelt(label.decode(errors="replace") if isinstance(label, bytes) else str(label)) for label in classes]
     cells = np.empty(len(results["predictions"]), dtype=object)
     for label, text in zip(classes, labels, strict=True):
@@ -96,14 +124,14 @@ def as_spreadsheet_text(label: str) -> str:
     >>> [as_spreadsheet_text(label) for label in ("=1+1", "-1", "-", "<=50K")]
     ["'=1+1", '-1', '-', '<=50K']
     """
-    formula = label.lstrip().startswith(("=", "+", "-", "@")) and len(label) > 1 and not is_plain_number(label)
+    formula = label.lstrip().startswith(("=", "+", "-", "@")) and len(label) > 1 and not _NUMBER.fullmatch(label)
     return f"'{label}" if formula or label.startswith(("\t", "\r")) else label
 
 
 def _as_csv(columns: dict[str, list[Any]]) -> bytes:
     # A spreadsheet may split on semicolons or tabs, and would then find a formula in the middle of a bare label.
-    labels = set(columns["prediction"]) if isinstance(columns["prediction"][0], str) else set()
-    risky = any(mark in cell for cell in {*columns, *labels} for mark in ";\t\r")
+    texts = "".join([*columns, *("".join(cells) for cells in columns.values() if isinstance(cells[0], str))])
+    risky = any(mark in texts for mark in ";\t\r")
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC if risky else csv.QUOTE_MINIMAL)
     writer.writerow(columns)

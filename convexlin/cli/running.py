@@ -17,11 +17,12 @@ import typer
 from rich.console import Console
 
 from convexlin import errors
+from convexlin.cli.process import handled
 from convexlin.cli.terminal import Fields, leave_now, show, show_json
 from convexlin.solvers.watch import Progress
 from convexlin.validation import refuse
 
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILED, BAD_INPUT = 1, 2
 SAMPLE_NUMBERS = "Samples are counted from 0, among the rows of data that were used."
 
 _WORKER = "convexlin-solver"
@@ -42,15 +43,18 @@ T = TypeVar("T")
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn errors and Ctrl-C into a message and an exit status."""
+    """Turn errors and signals into a message and an exit status."""
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
+        received = [int(signal.SIGINT)]
         try:
-            return command(**given)
+            with _stopping_like_ctrl_c(received):
+                return command(**given)
         except KeyboardInterrupt:
-            show("Stopped.", stderr=True)
-            status = INTERRUPTED
+            with contextlib.suppress(OSError):  # after a hang-up there is no terminal
+                show("Stopped.", stderr=True)
+            status = 128 + received[-1]
         except MemoryError:
             status = _report(errors.NotCertifiedError("There is not enough memory."), given.get("as_json", False))
         except errors.ConvexlinError as error:
@@ -60,6 +64,21 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         raise typer.Exit(status)
 
     return run
+
+
+@contextlib.contextmanager
+def _stopping_like_ctrl_c(received: list[int]) -> Iterator[None]:
+    """Left to their default, these signals would end the process with its temporary files still on the disk."""
+
+    def stop(number: int, _frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    with contextlib.ExitStack() as handlers:
+        for number in signal.Signals:
+            if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK") and signal.getsignal(number) == signal.SIG_DFL:
+                handlers.enter_context(handled(number, stop))
+        yield
 
 
 def in_flags(message: str, argument: str | None = None) -> str:

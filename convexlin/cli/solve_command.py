@@ -13,11 +13,12 @@ import convexlin as cl
 from convexlin import datafiles
 from convexlin.cli import summary
 from convexlin.cli.models import ModelOptions
-from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions, option
+from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions, HeldOutOptions, option
 from convexlin.cli.running import interruptibly, progress_shown, require_safe_outputs
-from convexlin.cli.scoring import score, score_line
+from convexlin.cli.scoring import require_known_labels, score, score_line
 from convexlin.cli.terminal import Fields, show, show_json
 from convexlin.datafiles import Dataset
+from convexlin.datafiles.table import SparseTable, Table, file_error
 from convexlin.saving.atomic import replacing
 from convexlin.validation import as_number, as_tolerance, printable
 
@@ -82,19 +83,21 @@ def solve(
     columns: ColumnOptions,
     route: Route,
     reading: FileOptions,
-    test: Annotated[Path | None, typer.Option(help="Score the model on this file.", metavar="FILE")] = None,
+    testing: HeldOutOptions,
     save: Annotated[Path | None, typer.Option(help="Save the model, for predict.", metavar="MODEL")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page about the fit.", metavar="PAGE")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit a model to a data file, and certify the answer."""
-    require_safe_outputs({"--save": save, "--report": report}, [file, test])
+    require_safe_outputs({"--save": save, "--report": report}, [file, testing.test])
     write_report = None if report is None else cl.teaching.report  # a missing extra is best known before a long solve
-    problem, data = statement.state(file, columns, reading)
+    problem, data = statement.state(_training_table(file, reading, testing), columns)
     held_out = None
-    if test is not None:
-        roles, labels = datafiles.Roles(drop_missing=columns.drop_missing), problem.classes is not None
-        held_out = datafiles.new_rows(reading.read(test), data.encoding, roles, labels=labels, scored=True)
+    if testing.test is not None:
+        table = testing.reading.read(testing.test, data.encoding)
+        roles = datafiles.Roles(drop_missing=columns.drop_missing)
+        held_out = datafiles.new_rows(table, data.encoding, roles, labels=problem.classes is not None, scored=True)
+        require_known_labels(table.path, held_out, problem.classes)
     fit = route.solve(problem)
     if save is not None:
         data.with_encoding(fit).save(save)
@@ -122,6 +125,14 @@ def solve(
     for what, path in (("model", save), ("report", report)):
         if path is not None:
             show(f"Saved the {what} as {path}.")
+
+
+def _training_table(file: Path, reading: FileOptions, testing: HeldOutOptions) -> Table | SparseTable:
+    table = reading.read(file)
+    if table.skips_data and testing.test is not None and testing.test_skip_rows is None:
+        advice = "For the test file's rows, pass --test-skip-rows instead; to skip in both files, pass both"
+        raise file_error(file, f"--skip-rows would leave out a row of this table. {advice}")
+    return table
 
 
 def _scored(fit: cl.Solution, data: Dataset) -> Fields:

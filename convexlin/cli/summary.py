@@ -10,6 +10,7 @@ import numpy as np
 from convexlin.cli.models import described
 from convexlin.cli.terminal import Fields, aligned, counted
 from convexlin.datafiles import Dataset
+from convexlin.datafiles.scaling import ROUNDING
 from convexlin.datafiles.table import listed
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
@@ -82,9 +83,7 @@ def _statistics(fit: LikelihoodSolution) -> Fields:
     problem = fit.problem
     weights, count = problem.weight, float(problem.weight.sum())
     if isinstance(fit, LeastSquaresSolution):
-        centre = np.average(problem.target, weights=weights) * problem.intercept
-        total = float(np.average((problem.target - centre) ** 2, weights=weights))
-        fields: Fields = {"r_squared": 1 - fit.noise_variance / total if total else math.nan}
+        fields: Fields = {"r_squared": _r_squared(fit), "r_squared_centred": problem.intercept}
     else:
         counts = np.bincount(np.unique(problem.target, return_inverse=True)[1], weights)
         null = counts @ np.log(counts / count) if problem.intercept else -count * math.log(len(counts))
@@ -101,6 +100,15 @@ def _statistics(fit: LikelihoodSolution) -> Fields:
     return fields
 
 
+def _r_squared(fit: LeastSquaresSolution) -> float:
+    """Without an intercept it is measured from 0, as in R. A constant target has nothing to explain."""
+    target, weights = fit.problem.target, fit.problem.weight
+    if np.ptp(target) <= ROUNDING * np.abs(target).max():
+        return math.nan
+    centre = np.average(target, weights=weights) if fit.problem.intercept else 0.0
+    return 1 - fit.noise_variance / float(np.average((target - centre) ** 2, weights=weights))
+
+
 def fit_lines(fields: Fields) -> list[str]:
     """The coefficients under their names, and the figures that go with them."""
     if fields["w"] is None:
@@ -112,14 +120,18 @@ def fit_lines(fields: Fields) -> list[str]:
         "null_deviance": "null deviance",
         "aic": "AIC",
         "residual_sd": "residual standard error",
-        "r_squared": "R-squared",
+        "r_squared": "R-squared" if fields.get("r_squared_centred") else "uncentred R-squared",
         "margin": "margin width",
     }
     said = [counted(len(fields["support"]), "support vector")] if "support" in fields else []
     said += [
         f"{words} {fields[name]:.6g}" for name, words in figures.items() if not math.isnan(fields.get(name, math.nan))
     ]
+    if "gamma" in fields["options"]:
+        said.append(f"gamma {fields['options']['gamma']:.6g}")
     lines += ["", f"Fit: {', '.join(said)}."] if said else [""]
+    if math.isnan(fields.get("r_squared", 0)):
+        lines.append("R-squared is undefined, since the target is constant.")
     if fields.get("rank", math.inf) < len(fields["features"]):
         lines.append(f"The features have rank {fields['rank']}, so w is not unique: this is the w of least norm.")
     return lines

@@ -33,7 +33,7 @@ def show(*lines: object, stderr: bool = False, style: str = "") -> None:
     """Print lines unwrapped, so that they can be copied and searched."""
     console = Console(stderr=stderr, soft_wrap=True)
     for line in "\n".join(map(str, lines)).split("\n"):
-        text = Text(printable(line).encode(console.encoding, "backslashreplace").decode(console.encoding), style)
+        text = Text(printable(line), style)
         for pattern, colour in _STYLES.items():
             text.highlight_regex(pattern, colour)
         console.print(text)

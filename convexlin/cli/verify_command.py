@@ -30,7 +30,7 @@ def verify(
 ) -> None:
     """Check whether someone's w, b or alpha is optimal for a data file."""
     given = read_answer(answer)
-    problem, data = statement.state(file, columns, reading)
+    problem, data = statement.state(reading.read(file), columns)
     parts = parts_for(data, given, answer)
     with progress_shown(None):
         certificate = interruptibly(lambda: cl.verify(problem, tol=tol, **parts))

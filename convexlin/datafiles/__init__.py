@@ -1,9 +1,9 @@
-"""Data files: CSV, TSV, Parquet and LIBSVM text become ``X`` and ``y``, or an error that names the cell."""
+"""Data files: CSV, TSV, ARFF, Parquet and LIBSVM text become ``X`` and ``y``, or an error that names the cell."""
 
 from convexlin.datafiles.dataset import Dataset
 from convexlin.datafiles.matching import encoding_of, new_rows, taking
 from convexlin.datafiles.reading import read
-from convexlin.datafiles.table import Dialect
 from convexlin.datafiles.training import Roles, training_set
+from convexlin.saving.dialect import Dialect
 
 __all__ = ["Dataset", "Dialect", "Roles", "encoding_of", "new_rows", "read", "taking", "training_set"]

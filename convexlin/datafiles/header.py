@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from convexlin.datafiles.table import Column, Dialect, Table, file_error, quoted
+from convexlin.datafiles.table import Column, Table, file_error, quoted
 
 _ROW_NAMES = re.compile(r"row\.?names|Unnamed: 0|__index_level_\d+__")  # what R and pandas call them
 
 
-def starts_with_header(path: str, columns: Sequence[Column], dialect: Dialect) -> bool:
-    """A header holds names and no numbers; a row of data looks like the rows below. Anything else is refused."""
-    columns = [column.without_missing(dialect) for column in columns]
-    numbers = [column.cell(0) for column in columns if column.is_number[0]]
-    texts = [column for column in columns if column.is_text[0]]
+def starts_with_header(path: str, columns: Sequence[Column], expected: bool | None) -> bool:
+    """A header holds names and no numbers; a row of data looks like the rows below.
+
+    Anything else is as ``expected`` from a model's training file, or is refused. A model that finds its columns
+    by name expects a header in any case.
+    """
+    if expected:
+        return True
+    numbers = [column.cell(0) for column in columns if not math.isnan(column.numbers[0])]
+    texts = [column for column in columns if math.isnan(column.numbers[0]) and column.codes[0] >= 0]
     if not numbers:
+        if any(column.is_number.any() for column in texts):
+            return True
         recurring = sum(bool((column.codes[1:] == column.codes[0]).any()) for column in texts)
-        return 2 * recurring <= len(texts) or any(column.is_number.any() for column in texts)
+        return expected is None and 2 * recurring <= len(texts)
     counting = len(numbers) > 2 and numbers == [str(place) for place in range(len(numbers))]  # as pandas names them
+    if expected is not None:
+        return counting and any((column.numbers % 1 > 0).any() for column in columns)
     odd = [column.cell(0) for column in texts if _is_out_of_place(column)]
     if counting == bool(odd):
         return counting
@@ -43,8 +53,10 @@ def _is_out_of_place(column: Column) -> bool:
 
 def named(table: Table, header: list[str] | None) -> Table:
     """The table with its columns named, less those that have neither a name nor a value."""
+    if len(table.columns[0].codes) == len(table.empty_rows):
+        raise file_error(table.path, "there are no rows of data below the header")
     columns: list[Column] = []
-    row_names = []
+    row_names = list(table.row_names)
     for place, column in enumerate(table.columns):
         name = header[place] if header else ""
         if not name and column.is_missing.all():
@@ -55,9 +67,11 @@ def named(table: Table, header: list[str] | None) -> Table:
                 f"column {place + 1} has no name in the first row, which begins {quoted(columns[0].name)}. "
                 "Name it or, if that row is a title, skip it with --skip-rows",
             )
-        columns.append(dataclasses.replace(column, name=name or f"column{len(columns) + 1}"))
-        if header and (not name or _ROW_NAMES.fullmatch(name)):
+        columns.append(Column(name or f"column{len(columns) + 1}", column.numbers, column.codes, column.words, place))
+        if header and name not in row_names and (not name or _ROW_NAMES.fullmatch(name)):
             row_names.append(columns[-1].name)
+    if not columns:
+        raise file_error(table.path, "every cell is missing")
     name, count = Counter(column.name for column in columns).most_common(1)[0]
     if count > 1:
         advice = "Rename them or, if that row is not the header, skip it with --skip-rows"

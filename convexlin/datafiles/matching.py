@@ -11,19 +11,19 @@ from convexlin.datafiles.dataset import Dataset
 from convexlin.datafiles.meaning import Cells, as_labels, whole_if_possible
 from convexlin.datafiles.table import Column, SparseTable, Table, file_error, listed, quoted
 from convexlin.datafiles.training import Roles
+from convexlin.linalg import Array
 from convexlin.saving.encoding import EncodedScorer, Encoding
 from convexlin.solution import Solution
 
 
-def encoding_of(model: Solution, table: Table | SparseTable) -> Encoding:
+def encoding_of(model: Solution) -> Encoding:
     """The model's own encoding. One fitted in Python takes its columns as they are, by name if they had names."""
     scorer = model.scorer
     if isinstance(scorer, EncodedScorer):
         return scorer.encoding
     if scorer.feature_names:
-        return Encoding(columns=scorer.feature_names)
-    first = table.first_index if isinstance(table, SparseTable) else 1
-    return Encoding(columns=tuple(map(str, range(first, first + scorer.n_features))), first_index=first)
+        return Encoding(columns=tuple(map(str, scorer.feature_names)))
+    return Encoding(columns=tuple(str(place + 1) for place in range(scorer.n_features)), from_array=True)
 
 
 def new_rows(table: Table | SparseTable, encoding: Encoding, roles: Roles, *, labels: bool, scored: bool) -> Dataset:
@@ -34,16 +34,19 @@ def new_rows(table: Table | SparseTable, encoding: Encoding, roles: Roles, *, la
     if isinstance(table, SparseTable):
         return _from_libsvm(table, encoding, labels)
     target = None if roles.target is None else table.choose(roles.target, "--target")
-    notes: list[str] = []
+    notes = list(table.notes)
     if encoding.by_name:
         features = _by_name(table, encoding)
         target = target or (None if encoding.target is None else table.find(encoding.target))
     else:
-        features, target, notes = _by_position(table, encoding, roles, target)
+        features, target, note = _by_position(table, encoding, roles, target)
+        notes.append(note)
     if scored and target is None:
         raise file_error(table.path, "--test needs the target column too. For rows without it, use convexlin predict")
 
-    cells = Cells(table, [*features, target] if target and scored else features, roles.drop_missing)
+    cells = Cells(
+        table, [*features, target] if target and scored else features, roles.drop_missing, every_row=not scored
+    )
     values = [
         cells.level_numbers(column, encoding.categories[name]) if name in encoding.categories else cells.numbers(column)
         for name, column in zip(encoding.columns, map(cells.of, features), strict=True)
@@ -94,9 +97,11 @@ def _by_name(table: Table, encoding: Encoding) -> list[Column]:
 
 def _by_position(
     table: Table, encoding: Encoding, roles: Roles, target: Column | None
-) -> tuple[list[Column], Column | None, list[str]]:
+) -> tuple[list[Column], Column | None, str]:
     """The features, the target, and a note of how they were found."""
     left_out = {*table.choose_all(roles.drop, "--drop"), *table.row_names, *([target.name] if target else [])}
+    unused_in_training = set(encoding.layout or ()) - set(encoding.columns)
+    left_out |= table.verbatim.keys() - unused_in_training  # an identifier is no feature
     columns = [column for column in table.columns if column.name not in left_out]
     layouts = {"the model's features, in order": encoding.columns}
     if encoding.layout is not None:
@@ -109,7 +114,7 @@ def _by_position(
         if len(layout) == len(columns):
             placed = dict(zip(layout, columns, strict=True))
             note = f"The columns{' below the header' * table.has_header} are taken by position, as {description}."
-            return [placed[name] for name in encoding.columns], target or placed.get(encoding.target or ""), [note]
+            return [placed[name] for name in encoding.columns], target or placed.get(encoding.target or ""), note
     counts = " or ".join(map(str, sorted({len(layout) for layout in layouts.values()})))
     complaint = f"the model's columns have no names, so they are matched by position; it takes {counts}"
     complaint += f", and there are {len(columns)}"
@@ -119,22 +124,48 @@ def _by_position(
 
 
 def _from_libsvm(table: SparseTable, encoding: Encoding, labels: bool) -> Dataset:
-    if (first := encoding.first_index) is None:
+    if encoding.first_index is None and not encoding.from_array:
         raise file_error(
             table.path, f"this is a LIBSVM file, but the model needs the columns {listed(encoding.columns)}"
         )
-    if table.first_index < first:
-        raise file_error(table.path, "the indices begin at 0 here, but at 1 in the model's training file")
     rows, width = len(table.y), len(encoding.columns)
+    y = whole_if_possible(table.y) if labels else table.y
+    if encoding.precomputed:
+        return Dataset(X=_kernel_rows(table, encoding), y=y, encoding=encoding, kept=np.arange(rows))
+    first = _first_index(table, encoding)
     X = scipy.sparse.csr_array(table.X[:, first:])
     X.resize(rows, max(width, X.shape[1]))
     beyond = X[:, width:]
     unseen = np.unique(beyond.indices)
-    note = f"Features past index {first + width - 1} ({len(unseen):,} of them) are taken as 0 throughout training."
-    return Dataset(
-        X=scipy.sparse.hstack([encoding.scaled(X[:, :width]), beyond[:, unseen]], format="csr"),
-        y=whole_if_possible(table.y) if labels else table.y,
-        encoding=encoding,
-        kept=np.arange(rows),
-        notes=(note,) * bool(len(unseen)),
-    )
+    notes = [] if first == encoding.first_index else [f"The indices begin at {first}."]
+    if len(unseen):
+        last = first + width - 1
+        notes.append(f"Features past index {last} ({len(unseen):,} of them) are taken as 0 throughout training.")
+    X = scipy.sparse.hstack([encoding.scaled(X[:, :width]), beyond[:, unseen]], format="csr")
+    return Dataset(X=X, y=y, encoding=encoding, kept=np.arange(rows), notes=tuple(notes))
+
+
+def _first_index(table: SparseTable, encoding: Encoding) -> int:
+    """The index of the model's first feature. A file without index 0 may begin at either."""
+    first, trained = table.first_index, encoding.first_index
+    advice = "Say which index is the model's first feature, with --first-index 0 or 1"
+    if first == 0 and trained == 1 and table.dialect.first_index is None:
+        raise file_error(table.path, f"the indices begin at 0 here, but at 1 in the model's training file. {advice}")
+    if first is not None:
+        return first
+    width = len(encoding.columns)
+    fits_only_from_1 = table.X.shape[1] - 1 == width
+    if trained == 0 and fits_only_from_1:
+        complaint = f"the indices end at {width} here, but ran from 0 to {width - 1} in the model's training file"
+        raise file_error(table.path, f"{complaint}. {advice}")
+    if trained is None and not fits_only_from_1:
+        raise file_error(table.path, f"the indices could begin at 0 or at 1. {advice}")
+    return 1 if trained is None else trained
+
+
+def _kernel_rows(table: SparseTable, encoding: Encoding) -> Array:
+    serials = np.array(encoding.columns, dtype=np.intp)
+    if table.X.shape[1] <= serials.max():
+        complaint = f"each row needs its kernel with every training row, up to index {serials.max()}, zeros included"
+        raise file_error(table.path, f"the indices end at {table.X.shape[1] - 1}, but {complaint}")
+    return np.asarray(table.X[:, serials].toarray())

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from convexlin.datafiles.table import Column, Table, file_error, listed, quoted
+from convexlin.datafiles.table import COMMA_NUMBER, GROUPED_NUMBER, Column, Table, file_error, listed, quoted
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
 from convexlin.saving.encoding import Categories, is_plain_number
@@ -20,26 +20,30 @@ _TRUTH = {"true": 1.0, "True": 1.0, "TRUE": 1.0, "T": 1.0, "false": 0.0, "False"
 _MONTH = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d"
 _DATE = re.compile(rf"\d[-/.]\w+[-/.]\d|\d:\d\d|{_MONTH}", re.IGNORECASE)
 _QUANTITY = re.compile(r"^\W*\d|\d[-.,/]\d|\d{3}|[$€£¥]|^[A-Z]{3} \d")
-_COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-_GROUPED_NUMBER = re.compile(r"[-+]?\d{1,3}([,.'’\s]\d{3})+([.,]\d+)?")
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.IGNORECASE)
 
 
 class Cells:
-    """The rows of a table that are complete in the columns ``used``."""
+    """The rows of a table that are complete in the columns ``used``.
 
-    def __init__(self, table: Table, used: Sequence[Column], drop_missing: bool) -> None:
+    A row with no cell at all is passed over, unless ``every_row`` needs an answer.
+    """
+
+    def __init__(self, table: Table, used: Sequence[Column], drop_missing: bool, *, every_row: bool = False) -> None:
         self.table = table
         incomplete = np.zeros(len(used[0].codes), dtype=bool)
         for column in used:
-            incomplete |= column.is_missing
+            if not column.is_number.all():
+                incomplete |= column.is_missing
         self.kept = np.flatnonzero(~incomplete)
-        self.dropped = len(incomplete) - len(self.kept)
+        if not every_row:
+            incomplete[table.empty_rows] = False
+        self.dropped = int(incomplete.sum())
         if self.dropped and not (drop_missing and len(self.kept)):
             raise self._missing(used, incomplete)
 
     def _missing(self, used: Sequence[Column], incomplete: Array) -> InvalidProblemError:
-        gaps = {column.name: rows for column in used if len(rows := np.flatnonzero(column.is_missing))}
+        gaps = {column.name: rows for column in used if len(rows := np.flatnonzero(column.is_missing & incomplete))}
         shown = sorted({int(row) for rows in gaps.values() for row in rows[:5]})
         in_file = dict(zip(shown, self.table.rows_in_file(shown), strict=True))
         places = [
@@ -51,7 +55,7 @@ class Cells:
         shown_places = "".join(places[:12]) + f"\n  and {len(places) - 12:,} more columns" * (len(places) > 12)
         count = sum(map(len, gaps.values()))
         advice = (
-            f"--drop-missing leaves out the incomplete rows ({self.dropped:,} of {len(incomplete):,}); "
+            f"--drop-missing leaves out the incomplete rows ({self.dropped:,} of {self.dropped + len(self.kept):,}); "
             "--drop leaves out a column"
             if len(self.kept)
             else "No row is complete; leave out the empty columns with --drop"
@@ -63,7 +67,7 @@ class Cells:
 
     def of(self, column: Column) -> Column:
         """A column at the complete rows."""
-        return column.take(self.kept) if self.dropped else column
+        return column.take(self.kept) if len(self.kept) < len(column.codes) else column
 
     def refusal(self, column: Column, row: int | np.integer, complaint: str) -> InvalidProblemError:
         """An error about one cell of a column from ``of``."""
@@ -80,13 +84,13 @@ class Cells:
             return np.asarray(np.array([_TRUTH[level] for level in levels])[codes])
         row = int(column.is_text.argmax())
         cell, advice = column.cell(row), otherwise
-        if _GROUPED_NUMBER.fullmatch(cell):
+        if GROUPED_NUMBER.fullmatch(cell):
             advice = ". Save the numbers without thousands separators"
-            advice += ", or pass --decimal-comma if this is one" * bool(_COMMA_NUMBER.fullmatch(cell))
-        elif _COMMA_NUMBER.fullmatch(cell):
+            advice += ", or pass --decimal-comma if this is one" * bool(COMMA_NUMBER.fullmatch(cell))
+        elif COMMA_NUMBER.fullmatch(cell):
             advice = ". If that is a decimal comma, pass --decimal-comma"
         elif is_plain_number(cell) and abs(float(cell)) <= LARGEST_VALUE:
-            advice = " under --decimal-comma"
+            advice = " beside decimal commas. If the file has none, pass --no-decimal-comma"
         elif re.fullmatch(r"[-+]?(inf(inity)?|[\d.]+e\+?\d+)", cell, re.IGNORECASE):
             advice = f" within the limit of {LARGEST_VALUE:g}"
         elif row < 5 and all(other.is_text[self.kept[row]] for other in self.table.columns if other.is_number.any()):
@@ -98,7 +102,7 @@ class Cells:
         if column.is_number.any():
             return True
         levels = column.levels[0]
-        spelt_as_numbers = sum(bool(_COMMA_NUMBER.fullmatch(one) or _GROUPED_NUMBER.fullmatch(one)) for one in levels)
+        spelt_as_numbers = sum(bool(COMMA_NUMBER.fullmatch(one) or GROUPED_NUMBER.fullmatch(one)) for one in levels)
         return (set(levels) <= _TRUTH.keys() and levels != ["F"]) or 2 * spelt_as_numbers > len(levels)
 
     def require_plain_categories(self, column: Column, *, labels: bool = False) -> None:

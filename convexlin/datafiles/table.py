@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,30 +12,12 @@ import numpy as np
 
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
+from convexlin.saving.dialect import Dialect
 from convexlin.saving.encoding import factorize, level_name, matches
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """How a file is written. ``None`` leaves the separator or the header to be recognised."""
-
-    separator: str | None = None
-    header: bool | None = None
-    skip_rows: int = 0
-    decimal_comma: bool = False
-    encoding: str = "utf-8"
-    missing: tuple[str, ...] = MISSING
-
-    @property
-    def missing_numbers(self) -> list[float]:
-        """The marks of a missing cell that read as numbers, such as -999."""
-        numbers = []
-        for mark in self.missing:
-            with contextlib.suppress(ValueError):
-                numbers.append(float(mark.replace(",", ".") if self.decimal_comma else mark))
-        return [number for number in numbers if not np.isnan(number)]
+COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
+GROUPED_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}([,.'’\s]\d{3})+([.,]\d+)?")
 
 
 def file_error(path: object, complaint: str) -> InvalidProblemError:
@@ -59,17 +41,19 @@ class Column:
     """Each cell is a finite number, text, or missing.
 
     ``numbers`` is NaN where a cell is no number. ``codes`` points into ``words`` where the cell's spelling
-    matters, and is −1 elsewhere: a cell such as ``007`` has both a number and a word.
+    matters, and is −1 elsewhere: a cell such as ``007`` has both a number and a word. ``place`` counts the
+    file's columns from 0.
     """
 
     name: str
     numbers: Array
     codes: Array
     words: Sequence[str] = ()
+    place: int = 0
 
     def take(self, rows: Array | slice) -> Column:
         """The same column, at some of its rows."""
-        return Column(self.name, self.numbers[rows], self.codes[rows], self.words)
+        return Column(self.name, self.numbers[rows], self.codes[rows], self.words, self.place)
 
     @cached_property
     def is_number(self) -> Array:
@@ -102,28 +86,44 @@ class Column:
         """The distinct cells, and each row's number among them. No cell may be missing."""
         return factorize(self.cells)
 
-    def without_missing(self, dialect: Dialect) -> Column:
-        """The column with the dialect's marks taken as missing cells."""
-        gone = np.isin(self.numbers, dialect.missing_numbers)
-        if self.words:
-            gone |= np.array([word in dialect.missing for word in self.words] + [False])[self.codes]
-        if not gone.any():
+    def without(self, marks: Collection[str], numbers: Sequence[float]) -> Column:
+        """The column with these words and numbers taken as missing cells."""
+        marked = [word in marks for word in self.words]
+        if not numbers and not any(marked):
             return self
-        return Column(self.name, np.where(gone, np.nan, self.numbers), np.where(gone, -1, self.codes), self.words)
+        gone = np.isin(self.numbers, numbers) | np.array([*marked, False])[self.codes]
+        return replace(self, numbers=np.where(gone, np.nan, self.numbers), codes=np.where(gone, -1, self.codes))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Table:
     """Columns of equal length. ``rows_in_file`` gives the numbers that a spreadsheet shows beside some rows.
 
-    ``row_names`` holds the columns that R or pandas wrote to label the rows.
+    ``dialect`` is how the file was read. ``row_names`` holds the columns that R or pandas wrote to label the
+    rows, and ``categorical`` those that the file declares to be categories. ``empty_rows`` have nothing but
+    separators. ``verbatim`` has some columns as they are written. ``skips_data`` is as in ``Layout``.
     """
 
     path: str
     columns: Sequence[Column]
-    has_header: bool
+    dialect: Dialect
     rows_in_file: Callable[[Sequence[int]], list[int]]
     row_names: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    empty_rows: Array = field(default_factory=lambda: np.empty(0, np.intp))
+    verbatim: Mapping[str, Array] = field(default_factory=dict)
+    skips_data: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def has_header(self) -> bool:
+        """Whether the file names its columns."""
+        return bool(self.dialect.header)
+
+    def keeping(self, entries: Sequence[str], written: Callable[[int], Array]) -> Table:
+        """The table with some columns in ``verbatim``. ``written`` gives the text at a place in the file."""
+        names = self.choose_all(entries, "--keep")
+        return replace(self, verbatim={name: written(self._by_name[name].place) for name in names})
 
     @cached_property
     def names(self) -> list[str]:
@@ -180,8 +180,21 @@ class SparseTable:
     path: str
     X: Any
     y: Array
+    dialect: Dialect = field(default_factory=Dialect)
+    skips_data: bool = False
 
     @property
-    def first_index(self) -> int:
-        """Where the file's indices begin."""
-        return 0 if (self.X.indices == 0).any() else 1
+    def first_index(self) -> int | None:
+        """Where the indices begin, if the user has said so or the file shows it."""
+        if not (self.X.indices == 0).any():
+            return self.dialect.first_index
+        if self.dialect.first_index == 1:
+            raise file_error(self.path, "the file has the index 0, which --first-index 1 rules out")
+        return 0
+
+    @property
+    def serial_numbers(self) -> Array | None:
+        """What a precomputed kernel has at index 0: the index at which each training row meets itself."""
+        serials = self.X[:, [0]].toarray()[:, 0]
+        is_index = np.isin(serials, np.arange(1, self.X.shape[1]))
+        return serials.astype(np.intp) if is_index.all() and len(np.unique(serials)) == len(serials) else None

@@ -31,37 +31,55 @@ class Roles:
 
 
 def training_set(
-    table: Table | SparseTable, roles: Roles, *, labels: bool, penalised: bool = True, intercept: bool = True
+    table: Table | SparseTable,
+    roles: Roles,
+    *,
+    labels: bool,
+    penalised: bool = True,
+    intercept: bool = True,
+    precomputed: bool = False,
 ) -> Dataset:
     """The data for a classifier (``labels``) or a regression.
 
     Without a penalty, a full set of indicators would leave the coefficients undetermined. So, as in R, each
     categorical column loses its first level, except the first such column of a model without an intercept.
+    With ``precomputed``, the file holds a kernel's values.
     """
+    if precomputed and roles.standardize:
+        raise file_error(table.path, "--standardize would spoil a precomputed kernel")
     if isinstance(table, Table):
         data = _from_table(table, roles, labels, penalised, intercept)
     else:
-        data = _from_libsvm(table, roles, labels)
+        data = _from_libsvm(table, roles, labels, precomputed)
     return standardized(data, intercept) if roles.standardize else data
 
 
-def _from_libsvm(table: SparseTable, roles: Roles, labels: bool) -> Dataset:
+def _from_libsvm(table: SparseTable, roles: Roles, labels: bool, precomputed: bool) -> Dataset:
     for option in ("target", "features", "drop", "categorical", "weights"):
         if getattr(roles, option):
             raise file_error(table.path, f"--{option} chooses among a table's columns, and this is a LIBSVM file")
-    first = table.first_index
+    y = whole_if_possible(table.y) if labels else table.y
+    rows, width = table.X.shape
+    serials = table.serial_numbers
+    if precomputed and serials is not None:
+        encoding = Encoding(columns=tuple(map(str, serials)), first_index=1, precomputed=True, dialect=table.dialect)
+        return Dataset(X=table.X[:, serials].toarray(), y=y, encoding=encoding, kept=np.arange(rows))
+    if serials is not None and rows == width - 1 > 2 and table.dialect.first_index is None:
+        advice = "Pass --kernel precomputed or, if index 0 is a feature, --first-index 0"
+        raise file_error(table.path, f"index 0 numbers the rows, as in a precomputed kernel. {advice}")
+    first = 1 if table.first_index is None else table.first_index
     return Dataset(
         X=table.X[:, first:],
-        y=whole_if_possible(table.y) if labels else table.y,
-        encoding=Encoding(columns=tuple(map(str, range(first, table.X.shape[1]))), first_index=first),
-        kept=np.arange(len(table.y)),
-        notes=("The indices begin at 0.",) * (first == 0),
+        y=y,
+        encoding=Encoding(columns=tuple(map(str, range(first, width))), first_index=first, dialect=table.dialect),
+        kept=np.arange(rows),
+        notes=(f"The indices begin at {first}.",),
     )
 
 
 def _from_table(table: Table, roles: Roles, labels: bool, penalised: bool, intercept: bool) -> Dataset:
     target, weights, features = _chosen(table, roles)
-    declared = table.choose_all(roles.categorical, "--categorical")
+    declared = {*table.choose_all(roles.categorical, "--categorical"), *table.categorical}
     cells = Cells(table, [*features, target, *filter(None, [weights])], roles.drop_missing)
 
     categories: dict[str, Categories] = {}
@@ -80,6 +98,7 @@ def _from_table(table: Table, roles: Roles, labels: bool, penalised: bool, inter
         categories=categories,
         target=target.name,
         layout=None if table.has_header else tuple(table.names),
+        dialect=table.dialect,
     )
     if not encoding.names:
         raise file_error(table.path, "no feature varies: each is a category with a single level")
@@ -136,7 +155,9 @@ def _weights(cells: Cells, column: Column) -> Array:
 
 
 def _notes(table: Table, encoding: Encoding, features: list[Column]) -> tuple[str, ...]:
-    notes = ["No header was found, so the columns are named by position."] * (not table.has_header)
+    notes = list(table.notes)
+    if not table.has_header:
+        notes.append("No header was found, so the columns are named by position.")
     notes += [f"{name} holds row names and is left out." for name in table.row_names if name not in encoding.columns]
     for column in features:
         if (categories := encoding.categories.get(column.name)) is not None:

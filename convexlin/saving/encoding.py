@@ -10,11 +10,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import Array
 from convexlin.prediction import Scorer
+from convexlin.saving.dialect import Dialect
 from convexlin.validation import as_matrix, as_numbers, refuse
 
 _MOST_DENSE_INDICATORS = 300
@@ -45,7 +47,7 @@ def matches(name: str, names: Sequence[str]) -> list[int]:
     """Where ``name`` is among ``names``: exactly, or else apart from letter case, spaces and underscores."""
 
     def loose(text: str) -> str:
-        return re.sub(r"[\s_]+", "", tidy(text)).casefold()
+        return re.sub(r"[\s_]+", "", tidy(text).removeprefix("# ")).casefold()
 
     if name in names:
         return [place for place, other in enumerate(names) if other == name]
@@ -83,7 +85,9 @@ class Encoding:
     """``X = (columns, with indicators in place of categories − centre) / scale``.
 
     ``columns`` are matched by name, unless the file had no header, when ``layout`` names all its columns in
-    order, or was in LIBSVM's format, whose indices began at ``first_index``.
+    order, or was in LIBSVM's format, whose indices began at ``first_index``, or the model was fitted
+    ``from_array``. For a ``precomputed`` kernel in LIBSVM's format, they are the training rows' serial numbers.
+    ``dialect`` is how the file was read.
     """
 
     columns: tuple[str, ...]
@@ -93,6 +97,9 @@ class Encoding:
     target: str | None = None
     layout: tuple[str, ...] | None = None
     first_index: int | None = None
+    from_array: bool = False
+    precomputed: bool = False
+    dialect: Dialect = field(default_factory=Dialect)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -106,7 +113,7 @@ class Encoding:
     @property
     def by_name(self) -> bool:
         """Whether the columns have names of their own."""
-        return self.layout is None and self.first_index is None
+        return self.layout is None and self.first_index is None and not self.from_array
 
     def assembled(self, columns: Sequence[Array]) -> Any:
         """The unscaled matrix, from the numbers of each numeric column and the level numbers of the others."""
@@ -141,17 +148,12 @@ class Encoding:
 
     def __call__(self, X: Any) -> Any:
         """Encode a data frame, or an array that has ``columns`` in their order."""
-        names = list(getattr(X, "columns", ()))
-        if self.by_name and any(isinstance(name, str) for name in names):
-            texts = list(map(str, names))
-            columns = []
-            for name in self.columns:
-                if len(found := matches(name, texts)) != 1:
-                    raise refuse("X", f"must have one column named {name!r}, on which the model was fitted")
-                columns.append(np.asarray(X[names[found[0]]]))
-        elif not self.categories:
-            return self.scaled(as_matrix(X, "X", len(self.columns)))
-        else:
+        columns = self._named_columns(X) if self.by_name else None
+        if columns is None and not self.categories:
+            matrix = as_matrix(X, "X", len(self.columns))
+            self._require_no_mark(matrix.data if scipy.sparse.issparse(matrix) else matrix)
+            return self.scaled(matrix)
+        if columns is None:
             cells = np.asarray(X, dtype=object)
             if cells.ndim != 2 or cells.shape[1] != len(self.columns):
                 raise refuse("X", f"must have the columns {', '.join(self.columns)}, with categories not yet encoded")
@@ -160,9 +162,36 @@ class Encoding:
             raise refuse("X", "has no rows")
         return self.scaled(self.assembled(list(map(self._values, self.columns, columns))))
 
+    def _named_columns(self, X: Any) -> list[Array] | None:
+        """The model's columns in a data frame, whose names may be of any type. ``None`` if there are no names."""
+        try:
+            frame = nw.from_native(X, eager_only=True, pass_through=True)
+        except nw.exceptions.DuplicateError as error:
+            raise refuse("X", "has two columns of the same name") from error
+        if not isinstance(frame, nw.DataFrame):
+            return None
+        labels: list[Any] = frame.columns
+        names = list(map(str, labels))
+        places = {name: [place] for place, name in enumerate(names)}
+        found = {name: places.get(name) or matches(name, names) for name in self.columns}
+        unnamed = all(name == place for place, name in enumerate(labels))  # as pandas numbers such columns
+        if unnamed and not all(found.values()):
+            return None
+        for name, candidates in found.items():
+            if len(candidates) != 1 or (names[candidates[0]] != name and names[candidates[0]] in found):
+                raise refuse("X", f"must have one column named {name!r}, on which the model was fitted")
+        return [frame[:, found[name][0]].to_numpy() for name in self.columns]
+
+    def _require_no_mark(self, numbers: Array) -> None:
+        for mark in self.dialect.missing_numbers:
+            if (numbers == mark).any():
+                raise refuse("X", f"has {level_name(mark)}, which marked a missing cell in the model's training file")
+
     def _values(self, name: str, cells: Array) -> Array:
         if name not in self.categories:
-            return as_numbers(cells, f"Column {name!r}").astype(np.float64)
+            values = as_numbers(cells, f"Column {name!r}").astype(np.float64)
+            self._require_no_mark(values)
+            return values
         numbers = self.categories[name].numbers_of(cells)
         if numbers.min() < 0:
             row = numbers.argmin()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
+from convexlin.saving.dialect import Dialect
 from convexlin.saving.encoding import Categories, Encoding
 from convexlin.saving.fields import Arrays, floats, require, texts
 
@@ -15,6 +17,8 @@ def describe_encoding(encoding: Encoding) -> tuple[dict[str, Any], Arrays]:
         "target": encoding.target,
         "layout": encoding.layout,
         "first_index": encoding.first_index,
+        "precomputed": encoding.precomputed,
+        "dialect": dataclasses.asdict(encoding.dialect),
     }
     return fields, {name: part for name in ("centre", "scale") if (part := getattr(encoding, name)) is not None}
 
@@ -32,8 +36,28 @@ def rebuild_encoding(fields: dict[str, Any], arrays: Arrays, width: int) -> Enco
         target=None if fields["target"] is None else str(fields["target"]),
         layout=None if fields["layout"] is None else texts(fields["layout"], "layout"),
         first_index=fields["first_index"],
+        precomputed=bool(fields.get("precomputed")),
+        dialect=_dialect(fields.get("dialect", {})),
     )
     require(len(encoding.names) == width and encoding.first_index in (None, 0, 1), "encoding")
     require(encoding.layout is None or set(encoding.columns) <= set(encoding.layout), "layout")
     require(scale is None or bool((scale > 0).all()), "scale")
+    require(not encoding.precomputed or all(map(str.isdecimal, encoding.columns)), "serial numbers")
     return encoding
+
+
+def _dialect(fields: dict[str, Any]) -> Dialect:
+    """Format 1 has no dialect, and so leaves everything to be recognised."""
+    types = {
+        "separator": str,
+        "header": bool,
+        "skip_rows": int,
+        "decimal_comma": bool,
+        "encoding": str,
+        "first_index": int,
+    }
+    given = {name: value for name, value in dict(fields).items() if value is not None}
+    missing = texts(given.pop("missing"), "dialect") if "missing" in given else None
+    require(all(type(value) is types.get(name) for name, value in given.items()), "dialect")
+    require(len(given.get("separator", ",")) == 1 and given.get("skip_rows", 0) >= 0, "dialect")
+    return Dialect(**given, missing=missing)

@@ -8,10 +8,11 @@ import os
 import numpy as np
 import polars as pl
 import pytest
+from written_tables import folder, table  # noqa: F401
 
 import convexlin as cl
 from convexlin import datafiles
-from convexlin.datafiles import Dialect, Roles
+from convexlin.datafiles import Roles
 
 CLEAN = """\
 size,colour,mass,kind
@@ -32,15 +33,19 @@ X = [
 ]
 HEADER, BODY = CLEAN.split("\n", 1)
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+ALIGNED = "".join("{:>6}  {:<7}{:>6} {}\n".format(*line.split(",")) for line in CLEAN.splitlines())
+NUMBERED = "".join(f'"{row}",{line}\n' for row, line in enumerate(BODY.splitlines(), 1))
+ARFF = """\
+% Some things
+@RELATION things
 
-
-@pytest.fixture
-def table(tmp_path):
-    def read(content, name="data.csv", **dialect):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return datafiles.read(tmp_path / name, Dialect(**dialect))
-
-    return read
+@attribute size REAL
+@attribute 'the colour' {red, blue, green}
+@attribute mass integer
+@attribute kind string
+@DATA
+% rows
+""" + BODY.replace("blue", " 'blue'").replace("green", '"green"')
 
 
 def training(table, labels=True, penalised=True, intercept=True, **roles):
@@ -70,6 +75,28 @@ SAME = {
     "title": ("Report\n\n" + CLEAN, {"skip_rows": 1}),
     "decimal commas": (GERMAN, {"decimal_comma": True}),
     "spaces as separator": (CLEAN.replace(",", " "), {"separator": " "}),
+    "title, unasked": ("Report\n\n" + CLEAN, {}),
+    "title with a comma and a quotation mark": ('Things, 12" or more\nYear,2020\n\n' + CLEAN, {}),
+    "padded title": ("Report,,,\n,,,\n" + CLEAN, {}),
+    "title without a header": ("|1x3 Cross validator\n" + BODY, {}),
+    "title above semicolons": ("Things, all\n" + GERMAN, {}),
+    "title as wide as the table": ("One, two, three, 4\n\n" + CLEAN, {}),
+    "long title above aligned columns": ("The things that we weighed in 2020\n" + ALIGNED, {}),
+    "title above aligned numbers": ("Things we weighed\n\n" + BODY.replace(",", "  "), {}),
+    "Excel's sep line": ("sep=;\r\n" + GERMAN, {}),
+    "an odd sep line": ("sep=~\n" + CLEAN.replace(",", "~"), {}),
+    "decimal commas, unasked": (GERMAN, {}),
+    "decimal commas and tabs": (GERMAN.replace(";", "\t"), {}),
+    "decimal commas without a header": (GERMAN.split("\n", 1)[1], {}),
+    "single spaces": (CLEAN.replace(",", " "), {}),
+    "aligned": (ALIGNED, {}),
+    "aligned, as asked": (ALIGNED, {"separator": " "}),
+    "aligned below a title": ("Some things, measured\n\n" + ALIGNED, {}),
+    "aligned with tabs": (BODY.replace(",", "\t").replace("red\t", "red\t\t"), {}),
+    "write.table": (('"size","colour","mass","kind"\n' + NUMBERED).replace(",", " "), {}),
+    "write.table with commas": (f"{HEADER}\n{NUMBERED}", {}),
+    "comments": ("# Made on Monday, by hand\n# " + CLEAN + "# The end\n", {}),
+    "ARFF": (ARFF, {}),
     "UTF-16": (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
     "gzip": (gzip.compress(CLEAN.encode()), {"name": "data.CSV.GZ"}),
     "bzip2": (bz2.compress(CLEAN.encode()), {"name": "data.csv.bz2"}),
@@ -78,7 +105,7 @@ SAME = {
 
 
 @pytest.mark.parametrize("form", SAME)
-def test_a_file_as_people_save_it_reads_like_the_clean_one(form, table):
+def test_a_file_as_people_save_it_reads_like_the_clean_one(form):
     content, dialect = SAME[form]
     data = training(table(content, **dialect))
     assert data.X.tolist() == X
@@ -88,8 +115,16 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(form, table):
 REFUSED = {
     "empty": ("", "empty"),
     "header only": (HEADER, "no rows of data"),
-    "title": ("Report\n\n" + CLEAN, "row 3.*'Report'.*--skip-rows"),
-    "padded title": ("Report,,,\n" + CLEAN, "'Report'.*--skip-rows"),
+    "short first row": ("1.5,red\n" + BODY, "row 2.*more cells.*--skip-rows"),
+    "header without its last name": (CLEAN.replace(",kind", ""), "row 2.*more cells"),
+    "fault below a title": ("Report\n\n" + CLEAN.replace("560", "x"), "'mass' has 'x' at row 6"),
+    "short row below a title": ("Report\n\n" + CLEAN + "7,red\n", "row 10.*fewer cells"),
+    "gap in aligned columns": (ALIGNED.replace("560", "   "), "row 4.*fewer cells"),
+    "ARFF with a cell too many": (ARFF + "7,red,1,200,a\n", "row 16.*more cells"),
+    "ARFF with a gap": (ARFF.replace("560", "?"), "'mass': row 12"),
+    "ARFF without data": (ARFF.partition("@DATA")[0], "no @data"),
+    "ARFF of an unknown type": (ARFF.replace("REAL", "blob"), "attributes"),
+    "sparse ARFF": (ARFF.partition("% rows")[0] + "{0 1.5, 3 a}\n", "sparse ARFF"),
     "units": (f"{HEADER}\ncm,name,g,name\n{BODY}", "'size' has 'cm' at row 2.*units"),
     "short row": (CLEAN + "7,red\n", "row 8.*fewer cells"),
     "long last row": (CLEAN + "7,red,1,200,a\n", "row 8.*more cells"),
@@ -99,14 +134,15 @@ REFUSED = {
     "stray question mark": (CLEAN.replace("560", "?"), "'mass': row 4"),
     "infinity": (CLEAN.replace("560", "inf"), "'mass' has 'inf' at row 4"),
     "thousands": (CLEAN.replace("3400", '"3,400"'), "'mass' has '3,400' at row 3.*thousands"),
-    "decimal commas": (GERMAN, "'size' has '1,5' at row 2.*--decimal-comma"),
-    "decimal commas without a header": ("1,5;a\n2,5;b\n3,5;a\n", "--separator"),
+    "commas that may part thousands": ("x;y\n1,500;a\n2,250;b\n", "'1,500' at row 2.*--decimal-comma"),
+    "commas beside points": (GERMAN.replace("2,5", "2.5"), "'size' has '1,5' at row 2"),
+    "two separators": ("a,b;c\nd,e;f\ng,h;i\n", "--separator"),
     "two spellings": (CLEAN.replace("6,red", "6,Red"), "'Red' at row 7, but 'red'"),
     "two spellings of a label": (CLEAN.replace("910,a", "910,A."), "'A.' at row 6, but 'a'"),
     "total": (CLEAN + "20,Total,16170,a\n", "'Total' at row 8"),
     "same name twice": (CLEAN.replace("mass", "size"), "2 columns are named 'size'"),
     "doubtful header": ("2019,colour,2020,kind\n" + BODY, "--header or --no-header"),
-    "one column": (CLEAN.replace(",", " "), "one column.*--separator"),
+    "one column": (CLEAN.replace(",", "~"), "one column.*--separator"),
     "not UTF-8": (CLEAN.replace("red", "röd").encode("cp1252"), "not UTF-8.*--encoding"),
     "workbook": (b"PK\x03\x04...", "workbook.*CSV"),
     "truncated Parquet": (b"PAR1\x15\x00", "Parquet file is truncated"),
@@ -123,23 +159,23 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("form", REFUSED)
-def test_a_doubtful_file_is_refused_with_its_cause(form, table):
+def test_a_doubtful_file_is_refused_with_its_cause(form):
     content, complaint = REFUSED[form]
     with pytest.raises(cl.InvalidProblemError, match=complaint):
         training(table(content))
 
 
-def test_a_point_is_no_decimal_mark_beside_decimal_commas(table):
+def test_a_point_is_no_decimal_mark_beside_decimal_commas():
     with pytest.raises(cl.InvalidProblemError, match=r"'3\.400' at row 3"):
         training(table(GERMAN.replace("3400", "3.400"), decimal_comma=True))
 
 
-def test_a_fault_far_down_a_file_is_found(table):
+def test_a_fault_far_down_a_file_is_found():
     with pytest.raises(cl.InvalidProblemError, match="'mass' has 'x' at row 30008"):
         training(table(CLEAN + BODY * 5000 + "1,red,x,a\n"))
 
 
-def test_a_path_is_one_local_file_and_never_a_pattern(table, tmp_path):
+def test_a_path_is_one_local_file_and_never_a_pattern(tmp_path):
     table(CLEAN + BODY, "a1.csv")
     assert len(training(table(CLEAN, "a[1].csv")).y) == 6
     with pytest.raises(cl.InvalidProblemError, match="cannot be read"):
@@ -155,12 +191,12 @@ def test_parquet_reads_like_csv(tmp_path):
         training(datafiles.read(tmp_path / "data"))
 
 
-def test_numbers_are_read_to_the_last_bit(table):
+def test_numbers_are_read_to_the_last_bit():
     values = np.random.default_rng(0).normal(size=200) * 10.0 ** np.linspace(-30, 30, 200)
     assert training(table(with_column(values.tolist()))).X[:, 0].tolist() == values.tolist()
 
 
-def test_columns_are_chosen_by_name_or_position(table):
+def test_columns_are_chosen_by_name_or_position():
     cells = table(CLEAN.replace("mass", "Body Mass"))
     assert training(cells, labels=False, target="body_mass", features=["1"]).y[0] == 1200
     assert training(cells, target="2", drop=["-1,size"]).encoding.names == ("Body Mass",)
@@ -176,7 +212,7 @@ def test_columns_are_chosen_by_name_or_position(table):
             training(cells, **roles)
 
 
-def test_a_baseline_is_dropped_as_in_r(table):
+def test_a_baseline_is_dropped_as_in_r():
     cells = table(
         with_column([10, 9, 9.0, 2] * 2).replace("v,y", "u,v,y").replace('\n"', '\nb,"').replace("b,", "A,", 3)
     )
@@ -195,15 +231,15 @@ def test_a_baseline_is_dropped_as_in_r(table):
         ([" <5", ">5"], ["<5", ">5"]),
     ],
 )
-def test_labels_are_numbers_unless_that_would_lose_something(cells, labels, table):
+def test_labels_are_numbers_unless_that_would_lose_something(cells, labels):
     assert repr(training(table(with_column(cells * 2)), target="v").y[:2].tolist()) == repr(labels)
 
 
-def test_truth_values_are_one_and_zero(table):
+def test_truth_values_are_one_and_zero():
     assert training(table(with_column(["TRUE", "false", "True"]))).X.tolist() == [[1], [0], [1]]
 
 
-def test_missing_cells_count_only_in_the_columns_used(table):
+def test_missing_cells_count_only_in_the_columns_used():
     text = CLEAN.replace("560", "").replace("green", "NA")
     assert training(table(text), drop_missing=True).kept.tolist() == [0, 1, 4, 5]
     assert training(table(text), features=["size"]).dropped == 0
@@ -216,25 +252,25 @@ def test_missing_cells_count_only_in_the_columns_used(table):
     ("marker", "decimal_comma"),
     [("-999", False), ("+99", False), ("1e9", False), ("-9.9E+9", False), ("--9", False), ("-99,9", True)],
 )
-def test_a_missing_mark_may_be_spelt_like_any_number(table, marker, decimal_comma):
+def test_a_missing_mark_may_be_spelt_like_any_number(marker, decimal_comma):
     cells = table(f"v;y\n1;0\n{marker};1\n3;1\n", missing=(marker,), decimal_comma=decimal_comma)
     assert training(cells, drop_missing=True).X.tolist() == [[1], [3]]
 
 
-def test_a_weight_standardises_like_copies_of_its_row(table):
+def test_a_weight_standardises_like_copies_of_its_row():
     weighted = training(table("a,c,n,y\n1,.1,2,0\n4,.1,1,1\n9,.1,3,0\n50,7,0,1\n"), weights="n", standardize=True)
     copies = np.array([1, 1, 4, 9, 9, 9])
     np.testing.assert_allclose(weighted.X[:, 0], (np.array([1, 4, 9, 50]) - copies.mean()) / copies.std())
     assert weighted.X[:3, 1].tolist() == [0, 0, 0]
 
 
-def test_sparse_data_are_scaled_and_stay_sparse(table):
+def test_sparse_data_are_scaled_and_stay_sparse():
     data = training(table("1 1:2 2:.1\n-1 2:.1 4:3\n1 1:5 2:.1\n"), standardize=True)
     dense = np.array([[2, 0.1, 0, 0], [0, 0.1, 0, 3], [5, 0.1, 0, 0]])
     np.testing.assert_allclose(data.X.toarray(), dense / [dense[:, 0].std(), 1, 1, dense[:, 3].std()])
 
 
-def test_many_levels_give_a_sparse_matrix(table):
+def test_many_levels_give_a_sparse_matrix():
     text = "id,x,y\n" + "".join(f"{row % 400},{row},{row % 2}\n" for row in range(800))
     data = training(table(text), penalised=False, categorical=["id"], standardize=True)
     rows = np.arange(800)
@@ -242,7 +278,7 @@ def test_many_levels_give_a_sparse_matrix(table):
     np.testing.assert_allclose(data.X.toarray(), expected)
 
 
-def test_new_rows_are_matched_by_name_or_else_by_position(table):
+def test_new_rows_are_matched_by_name_or_else_by_position():
     def matched(text, encoding, **roles):
         return datafiles.new_rows(table(text), encoding, Roles(**roles), labels=True, scored=False)
 
@@ -262,7 +298,7 @@ def test_new_rows_are_matched_by_name_or_else_by_position(table):
             matched(text, encoding)
 
 
-def test_a_mangled_file_is_refused_or_loses_no_row(table):
+def test_a_mangled_file_is_refused_or_loses_no_row():
     chance, read = np.random.default_rng(0), 0
     pieces = ["", ",", ";", "\t", '"', "\n", "\r", " ", "#", "?", "\0", "é", "1", "-", ".", "e", "x", ":", "'", "\\"]
     for _ in range(int(os.environ.get("FUZZ_ROUNDS", 30))):
@@ -276,5 +312,7 @@ def test_a_mangled_file_is_refused_or_loses_no_row(table):
             continue
         read += 1
         records = csv.reader(io.StringIO(text, newline=None), skipinitialspace=True)
-        assert len(data.y) + cells.has_header == sum(bool("".join(record).strip()) for record in records), text
+        filled = [record for record in records if "".join(record).strip()]
+        titles = sum("left out" in note for note in cells.notes)
+        assert len(data.y) + cells.has_header + titles == len(filled), text
     assert read

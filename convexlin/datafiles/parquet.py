@@ -1,0 +1,67 @@
+"""Parquet, whose metadata say what the columns are called, which cells are null, and what was pandas' index."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from convexlin.datafiles import database
+from convexlin.datafiles.database import Database, cells_of, literal
+from convexlin.datafiles.header import named
+from convexlin.datafiles.table import Column, Table
+from convexlin.saving.dialect import Dialect
+from convexlin.saving.encoding import tidy
+
+
+def read_parquet(copy: Path, path: str, dialect: Dialect, keep: Sequence[str]) -> Table:
+    """The table in a Parquet file. It has nulls, so no text marks a missing cell unless the dialect says so."""
+    with database.connected(copy, path, "this Parquet file is truncated or damaged") as db:
+        names = _names(db, copy)
+        database.require_few_columns(path, len(names))
+        aliases = ", ".join(f"c{j}" for j in range(len(names)))
+        source = f"read_parquet({literal(copy)}, hive_partitioning = false) AS stored({aliases})"
+        types = [row[1] for row in db.execute(f"DESCRIBE FROM {source}").fetchall()]
+        columns: dict[int, Column] = {}
+        if floats := [
+            j for j, kind in enumerate(types) if kind.startswith(("DOUBLE", "FLOAT", "DECIMAL")) and "[" not in kind
+        ]:
+            cells = cells_of(source, [f"c{j}::DOUBLE" for j in floats])
+            columns |= zip(floats, database.float_columns(db, cells, len(floats)), strict=True)
+        if others := [j for j in range(len(names)) if j not in columns]:
+            cells = cells_of(source, [f"c{j}::VARCHAR" for j in others])
+            columns |= zip(
+                others, database.text_columns(db, cells, len(others), bool(dialect.decimal_comma)), strict=True
+            )
+
+        table = Table(
+            path=path,
+            columns=[columns[j].without(dialect.missing or (), dialect.missing_numbers) for j in range(len(names))],
+            dialect=dataclasses.replace(dialect, header=True),
+            rows_in_file=lambda rows: [row + 1 for row in rows],
+            row_names=_pandas_index(db, copy),
+        )
+        return named(table, names).keeping(keep, lambda j: database.verbatim(db, f"SELECT c{j}::VARCHAR FROM {source}"))
+
+
+def _names(db: Database, copy: Path) -> list[str]:
+    """The names as stored. In a query, DuckDB renames those that differ only in letter case."""
+    _root, *fields = db.execute(f"SELECT name, num_children FROM parquet_schema({literal(copy)})").fetchall()
+    names, nested = [], 0
+    for name, children in fields:
+        if nested:
+            nested -= 1
+        else:
+            names.append(tidy(name))
+        nested += children or 0
+    return names
+
+
+def _pandas_index(db: Database, copy: Path) -> tuple[str, ...]:
+    query = f"SELECT value FROM parquet_kv_metadata({literal(copy)}) WHERE key = 'pandas'"
+    for (description,) in db.execute(query).fetchall():
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            return tuple(tidy(name) for name in json.loads(description)["index_columns"] if isinstance(name, str))
+    return ()
