@@ -1,5 +1,7 @@
 """``convexlin audit``."""
 
+import dataclasses
+import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +13,7 @@ from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions
 from convexlin.cli.running import FAILED, interruptibly, progress_shown
 from convexlin.cli.summary import data_lines, notes_on
 from convexlin.cli.terminal import show, show_json
+from convexlin.datafiles.table import file_error
 from convexlin.validation import refuse
 
 
@@ -28,15 +31,22 @@ def audit(
     """Measure how far a LIBSVM or LIBLINEAR model is from the optimum on its training file."""
     from convexlin.adapters import load_model_file
 
+    if trained.is_file() and zipfile.is_zipfile(trained):
+        raise file_error(trained, "audit takes other tools' models. Check one of convexlin's with convexlin verify")
     fitted = load_model_file(trained, C=C, class_weight=_by_label(class_weight) if class_weight else None)
+    if isinstance(getattr(fitted, "kernel", None), cl.kernels.Precomputed):
+        reading = dataclasses.replace(reading, first_index=0)  # the audit reads the serial numbers itself
     data = datafiles.training_set(reading.read(file), columns.roles, labels=True)
     with progress_shown(None):
         result = interruptibly(lambda: cl.audit(fitted, data.X, data.y, sample_weight=data.weights))
+    names = data.encoding.names if data.encoding.by_name else [f"feature {name}" for name in data.encoding.names]
+    if result.problem.n_features == len(names):
+        result = dataclasses.replace(result, problem=result.problem.named(names))
     if as_json:
         show_json({**result.to_dict(), "data_notes": notes_on(data)})
     else:
         show(*data_lines(data, None), "", result)
-    if result.verdict == "wrong":
+    if not result.ok:
         raise typer.Exit(FAILED)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from convexlin import datafiles, kernels, problems
 from convexlin.cli.options import ColumnOptions, option
+from convexlin.cli.scoring import class_numbers
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.scaling import overall_variance
 from convexlin.datafiles.table import SparseTable, Table, file_error, quoted
@@ -65,8 +66,10 @@ class ModelOptions:
     coef0: Annotated[float | None, _model(help="The kernel's constant; 1 for polynomial, 0 for sigmoid.")] = None
     intercept: Annotated[bool, _model(help="Without one, b is 0.")] = True
 
-    def state(self, table: Table | SparseTable, columns: ColumnOptions) -> tuple[Problem, Dataset]:
-        """The problem on a file, and the data that it was given."""
+    def state(
+        self, table: Table | SparseTable, columns: ColumnOptions, positive: Any = None
+    ) -> tuple[Problem, Dataset]:
+        """The problem on a file, and the data that it was given. A ``positive`` class stands against the rest."""
         path, kind = table.path, _MODELS[self.model]
         options = self._given(("C", "loss", "l1", "l2", "kernel"), kind, f"--model {self.model}")
         if columns.weights is not None and "sample_weight" not in inspect.signature(kind).parameters:
@@ -81,6 +84,8 @@ class ModelOptions:
             intercept=self.intercept,
             precomputed=self.kernel == "precomputed",
         )
+        if positive is not None and data.y is not None:
+            data = dataclasses.replace(data, y=class_numbers(data.y, np.array([positive])) == 0)
         kernel = self._kernel(data)
         if self.kernel:
             options["kernel"] = kernel

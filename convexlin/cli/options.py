@@ -91,7 +91,7 @@ class ColumnOptions:
     categorical: Annotated[
         list[str] | None, _columns(help="Treat these as categories, whatever they look like.", metavar="A,B")
     ] = None
-    weights: Annotated[str | None, _columns(help="How many times each row counts.", metavar="COLUMN")] = None
+    weights: Annotated[str | None, _columns(help="The rows' weights.", metavar="COLUMN")] = None
     standardize: Annotated[bool, _columns("--standardize", help="Scale numeric columns to mean 0, variance 1.")] = False
     drop_missing: DropMissing = False
 

@@ -11,17 +11,17 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-import convexlin as cl
 from convexlin import datafiles
 from convexlin.cli.options import AsJson, DataFile, Drop, DropMissing, FileOptions
 from convexlin.cli.running import interruptibly, require_safe_outputs
+from convexlin.cli.saved import WhichFit, is_certified, predictor
 from convexlin.cli.scoring import foreign_labels, score, score_line
 from convexlin.cli.summary import notes_on
 from convexlin.cli.terminal import Fields, counted, show, show_json
 from convexlin.datafiles.table import Table
 from convexlin.linalg import Array
+from convexlin.results import MultiLabel
 from convexlin.saving.atomic import replacing
-from convexlin.solution import LogisticSolution, SoftmaxSolution
 from convexlin.validation import printable, refuse
 
 _NUMBER = re.compile(r"[-+](\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -39,6 +39,7 @@ def predict(
     ] = None,
     drop: Drop = None,
     drop_missing: DropMissing = False,
+    fit: WhichFit = None,
     as_json: AsJson = False,
 ) -> None:
     """Predict the rows of a data file with a saved model, as CSV."""
@@ -46,16 +47,18 @@ def predict(
         raise refuse("--json", "goes to the standard output, and --output writes CSV; choose one")
     require_safe_outputs({"--output": output}, [saved, file])
     roles = datafiles.Roles(target=target, drop=drop or (), drop_missing=drop_missing)
-    model = cl.load(saved)
+    model = predictor(saved, fit)
     encoding = datafiles.encoding_of(model)
     table = reading.read(file, encoding, keep or ())
     data = datafiles.new_rows(table, encoding, roles, labels=model.classes is not None, scored=False)
     results = interruptibly(lambda: _results(datafiles.taking(model, data), data.X, scores))
     remarks = notes_on(data)
-    if not model.certificate.ok:
+    if not is_certified(model):
         remarks.append("This model was NOT certified when it was saved.")
     test = None
-    if complaint := foreign_labels(data, model.classes):
+    if isinstance(model, MultiLabel):
+        remarks += [] if data.y is None else ["The predictions are not scored, since each row has several labels."]
+    elif complaint := foreign_labels(data, model.classes):
         remarks.append(f"The predictions are not scored: {complaint}.")
     elif data.y is not None:
         test = score(results["predictions"], data, model.classes)
@@ -83,11 +86,11 @@ def predict(
         show(printable(remark), stderr=True)
 
 
-def _results(model: cl.Solution, X: Any, scores: bool) -> dict[str, Array]:
+def _results(model: Any, X: Any, scores: bool) -> dict[str, Array]:
     results = {"predictions": model.predict(X)}
     if scores and model.classes is not None:
         results["scores"] = model.decision_function(X)
-    if scores and isinstance(model, LogisticSolution | SoftmaxSolution):
+    if scores and hasattr(model, "predict_proba"):
         results["probabilities"] = model.predict_proba(X)
     return results
 
@@ -106,11 +109,13 @@ def _columns(results: dict[str, Array], classes: Array | None, spelt: Callable[[
     if classes is None:
         return {"prediction": results["predictions"].tolist()}
     labels = [spelt(label.decode(errors="replace") if isinstance(label, bytes) else str(label)) for label in classes]
-    cells = np.empty(len(results["predictions"]), dtype=object)
-    for label, text in zip(classes, labels, strict=True):
-        cells[results["predictions"] == label] = as_spreadsheet_text(text)
-    columns = {"prediction": cells.tolist()}
-    for key, heading in (("scores", "score"), ("probabilities", "probability")):
+    if results["predictions"].ndim == 1:
+        cells = np.empty(len(results["predictions"]), dtype=object)
+        for label, text in zip(classes, labels, strict=True):
+            cells[results["predictions"] == label] = as_spreadsheet_text(text)
+        results = results | {"predictions": cells}
+    columns = {}
+    for key, heading in (("predictions", "prediction"), ("scores", "score"), ("probabilities", "probability")):
         if key in results and results[key].ndim == 1:
             columns[heading] = results[key].tolist()
         elif key in results:

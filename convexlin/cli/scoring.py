@@ -20,7 +20,7 @@ def score(predictions: Array, data: Dataset, classes: Array | None) -> Fields:
     assert data.y is not None
     if classes is None:
         return {"rows": len(data.y), "mse": float(np.average((predictions - data.y) ** 2, weights=data.weights))}
-    truth = _class_numbers(data.y, classes)
+    truth = class_numbers(data.y, classes)
     correct = (truth >= 0) & (classes[truth] == predictions)
     accuracy = float(np.average(correct, weights=data.weights))
     return {
@@ -33,7 +33,7 @@ def score(predictions: Array, data: Dataset, classes: Array | None) -> Fields:
 
 def foreign_labels(data: Dataset, classes: Array | None) -> str | None:
     """Why there can be no accuracy, if the model knows none of the file's labels."""
-    if data.y is None or classes is None or _class_numbers(data.y, classes).max() >= 0:
+    if data.y is None or classes is None or class_numbers(data.y, classes).max() >= 0:
         return None
     found, known = (listed([quoted(label) for label in labels], 4) for labels in (np.unique(data.y), classes))
     return f"the labels are {found}, but the model knows only {known}"
@@ -45,7 +45,7 @@ def require_known_labels(path: str, data: Dataset, classes: Array | None) -> Non
         raise file_error(path, f"{complaint}. Spell them as in the training file")
 
 
-def _class_numbers(labels: Array, classes: Array) -> Array:
+def class_numbers(labels: Array, classes: Array) -> Array:
     """Each label's place among the classes, or −1. A file spells them as text or numbers, whatever their type."""
     found, numbers = np.unique(labels, return_inverse=True)
     known = {_spelling(label): number for number, label in enumerate(classes)}

@@ -16,11 +16,12 @@ from convexlin.cli.models import ModelOptions
 from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions, HeldOutOptions, option
 from convexlin.cli.running import interruptibly, progress_shown, require_safe_outputs
 from convexlin.cli.scoring import require_known_labels, score, score_line
+from convexlin.cli.statistics import WeightKind
 from convexlin.cli.terminal import Fields, show, show_json
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import SparseTable, Table, file_error
 from convexlin.saving.atomic import replacing
-from convexlin.validation import as_number, as_tolerance, printable
+from convexlin.validation import as_number, as_tolerance, printable, refuse
 
 _solving = functools.partial(option, "Solving")
 
@@ -63,14 +64,14 @@ class Route:
         if self.via != Via.both:
             name, side = ("dual", cl.dual) if self.via == Via.dual else ("primal", cl.primal)
             fit: cl.Solution = side.formulate(problem).solve(self.solver, tol=self.tol)
-            return dataclasses.replace(fit, solver=f"{fit.solver} on the {name}")
+            return dataclasses.replace(fit, solver=f"{fit.solver} (on the {name})")
         primal = cl.primal.formulate(problem).solve(self.solver, tol=self.tol)
         dual = cl.dual.formulate(problem).solve(self.solver, tol=self.tol)
         fit = dataclasses.replace(
             primal,
-            alpha=dual.alpha,
+            duals=dual.alpha,
             certificate=cl.verify(problem, primal=primal, dual=dual, tol=self.tol),
-            solver=f"{primal.solver} on the primal and {dual.solver} on the dual",
+            solver=f"{primal.solver} (on the primal) and {dual.solver} (on the dual)",
         )
         if not fit.certificate.ok:
             raise cl.NotCertifiedError(f"The primal and the dual do not agree.\n{fit.certificate}", solution=fit)
@@ -85,10 +86,23 @@ def solve(
     reading: FileOptions,
     testing: HeldOutOptions,
     save: Annotated[Path | None, typer.Option(help="Save the model, for predict.", metavar="MODEL")] = None,
+    save_duals: Annotated[
+        bool, typer.Option("--save-duals", help="Also save alpha, from which the training data can be worked out.")
+    ] = False,
+    weight_kind: Annotated[
+        WeightKind | None,
+        typer.Option(
+            help="What --weights holds, for standard errors: frequency, precision or sampling.", metavar="KIND"
+        ),
+    ] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page about the fit.", metavar="PAGE")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit a model to a data file, and certify the answer."""
+    if save_duals and save is None:
+        raise refuse("--save-duals", "needs --save")
+    if weight_kind is not None and columns.weights is None:
+        raise refuse("--weight-kind", "needs --weights")
     require_safe_outputs({"--save": save, "--report": report}, [file, testing.test])
     write_report = None if report is None else cl.teaching.report  # a missing extra is best known before a long solve
     problem, data = statement.state(_training_table(file, reading, testing), columns)
@@ -100,9 +114,10 @@ def solve(
         require_known_labels(table.path, held_out, problem.classes)
     fit = route.solve(problem)
     if save is not None:
-        data.with_encoding(fit).save(save)
+        data.with_encoding(fit).save(save, duals=save_duals)
 
-    fields = {"status": "certified", "model": statement.model, **interruptibly(lambda: summary.fit_fields(fit, data))}
+    fields: Fields = {"status": "certified", "model": statement.model}
+    fields |= interruptibly(lambda: summary.fit_fields(fit, data, weight_kind))
     fields["training"] = _scored(fit, data)
     scores = [score_line("Training", fields["training"], data.weights is not None)]
     if held_out is not None:

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 
 import numpy as np
 
 from convexlin.cli.models import described
+from convexlin.cli.statistics import WeightKind, statistics
 from convexlin.cli.terminal import Fields, aligned, counted
 from convexlin.datafiles import Dataset
-from convexlin.datafiles.scaling import ROUNDING
 from convexlin.datafiles.table import listed
-from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
-from convexlin.solution import LeastSquaresSolution, LikelihoodSolution, LogisticSolution, Solution, SVMSolution
+from convexlin.solution import LikelihoodSolution, Solution, SVMSolution
 from convexlin.validation import printable
 
 MOST_SHOWN = 400  # coefficients; of more, the largest are shown
 _LARGEST_SHOWN = 30
-_WIDEST_INFERENCE = 2_000  # columns; the work grows with their cube
 
 
 def units_of(data: Dataset) -> str:
@@ -63,7 +60,7 @@ def data_lines(data: Dataset, classes: Array | None) -> list[str]:
     return [printable(line) for line in lines + notes_on(data)]
 
 
-def fit_fields(fit: Solution, data: Dataset) -> Fields:
+def fit_fields(fit: Solution, data: Dataset, weight_kind: WeightKind | None) -> Fields:
     """The answer. ``w``, ``b``, ``alpha`` and the certificate all belong to the problem as it was solved."""
     fields: Fields = {"options": described(fit.problem), "solver": fit.solver, **data_fields(data)}
     fields |= {"classes": fit.classes, "w": fit.w, "b": fit.b, "objective": fit.objective}
@@ -74,39 +71,8 @@ def fit_fields(fit: Solution, data: Dataset) -> Fields:
     if isinstance(fit, SVMSolution):
         fields |= {"margin": fit.margin, "b_interval": fit.b_interval, "support": fit.support}
     if isinstance(fit, LikelihoodSolution):
-        fields |= _statistics(fit)
+        fields |= statistics(fit, weight_kind)
     return fields | {"certificate": fit.certificate.to_dict(), "alpha": fit.alpha}
-
-
-def _statistics(fit: LikelihoodSolution) -> Fields:
-    """The figures of R's summaries of ``lm`` and ``glm``."""
-    problem = fit.problem
-    weights, count = problem.weight, float(problem.weight.sum())
-    if isinstance(fit, LeastSquaresSolution):
-        fields: Fields = {"r_squared": _r_squared(fit), "r_squared_centred": problem.intercept}
-    else:
-        counts = np.bincount(np.unique(problem.target, return_inverse=True)[1], weights)
-        null = counts @ np.log(counts / count) if problem.intercept else -count * math.log(len(counts))
-        fields = {"deviance": -2 * fit.log_likelihood, "null_deviance": -2 * float(null)}
-    if problem.penalty or problem.n_features > _WIDEST_INFERENCE:
-        return fields
-    fields["rank"] = fit.rank
-    if isinstance(fit, LogisticSolution):
-        fields["aic"] = fields["deviance"] + 2 * (fit.rank + problem.intercept)
-    with contextlib.suppress(InvalidProblemError):  # where they are not defined
-        if isinstance(fit, LeastSquaresSolution):
-            fields |= {"residual_sd": fit.residual_sd, "degrees_of_freedom": count - fit.rank - problem.intercept}
-        fields["standard_errors"] = fit.standard_errors()._asdict()
-    return fields
-
-
-def _r_squared(fit: LeastSquaresSolution) -> float:
-    """Without an intercept it is measured from 0, as in R. A constant target has nothing to explain."""
-    target, weights = fit.problem.target, fit.problem.weight
-    if np.ptp(target) <= ROUNDING * np.abs(target).max():
-        return math.nan
-    centre = np.average(target, weights=weights) if fit.problem.intercept else 0.0
-    return 1 - fit.noise_variance / float(np.average((target - centre) ** 2, weights=weights))
 
 
 def fit_lines(fields: Fields) -> list[str]:
@@ -134,6 +100,10 @@ def fit_lines(fields: Fields) -> list[str]:
         lines.append("R-squared is undefined, since the target is constant.")
     if fields.get("rank", math.inf) < len(fields["features"]):
         lines.append(f"The features have rank {fields['rank']}, so w is not unique: this is the w of least norm.")
+    if "weight_kind" in fields and fields["weight_kind"] is None:
+        lines.append("For standard errors, say what the weights are: --weight-kind frequency, precision or sampling.")
+    elif "weight_kind" in fields and "standard_errors" in fields:
+        lines.append(f"The standard errors are those of {fields['weight_kind']} weights (see --weight-kind).")
     return lines
 
 
@@ -158,8 +128,12 @@ def _coefficients(fields: Fields) -> list[str]:
     if scaled and several:
         remarks.append("  These apply to the standardised columns; --json also has them in the original units.")
     shown = [0] * fields["options"]["intercept"] + shown
-    rows = [[names[j], *(format(values[j] + 0.0, style) for _, values, style in columns)] for j in shown]
+    rows = [[names[j], *(_figure(values[j], style) for _, values, style in columns)] for j in shown]
     return aligned([["", *(heading for heading, _, _ in columns)], *rows]) + remarks
+
+
+def _figure(value: float, style: str) -> str:
+    return "-" if math.isnan(value) else format(value + 0.0, style)
 
 
 def _tests(estimates: Array, errors: Array, freedom: float | None) -> list[tuple[str, Array, str]]:

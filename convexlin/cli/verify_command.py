@@ -1,19 +1,23 @@
 """``convexlin verify``."""
 
 import json
+import zipfile
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import convexlin as cl
+from convexlin import datafiles
 from convexlin.cli import summary
 from convexlin.cli.models import ModelOptions, described
 from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions
 from convexlin.cli.running import FAILED, SAMPLE_NUMBERS, interruptibly, progress_shown
+from convexlin.cli.saved import WhichFit, one_fit
 from convexlin.cli.terminal import show, show_json
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import file_error, listed, quoted
+from convexlin.results import OneVsRest
 
 _PARTS = ("w", "b", "alpha")
 _EXAMPLE = '{"w": [0.5, 0.5], "b": -2}'
@@ -21,17 +25,27 @@ _EXAMPLE = '{"w": [0.5, 0.5], "b": -2}'
 
 def verify(
     file: DataFile,
-    answer: Annotated[Path, typer.Argument(metavar="ANSWER", help="A JSON object with w and b, or alpha, or all.")],
+    answer: Annotated[Path, typer.Argument(metavar="ANSWER", help="A saved model, or JSON with w and b, or alpha.")],
     statement: ModelOptions,
     columns: ColumnOptions,
     reading: FileOptions,
     tol: Annotated[float, typer.Option(help="The relative accuracy to require.")] = 1e-6,
+    fit: WhichFit = None,
     as_json: AsJson = False,
 ) -> None:
     """Check whether someone's w, b or alpha is optimal for a data file."""
-    given = read_answer(answer)
-    problem, data = statement.state(reading.read(file), columns)
-    parts = parts_for(data, given, answer)
+    if answer.is_file() and zipfile.is_zipfile(answer):
+        model = cl.load(answer)
+        solution = one_fit(model, answer, fit)
+        positive = model.classes[fit - 1] if fit and isinstance(model, OneVsRest) else None
+        problem, data = statement.state(reading.read(file), columns, positive)
+        parts = {"primal": _on_the_same_columns(solution, data, answer)}
+    elif fit is None:
+        given = read_answer(answer)
+        problem, data = statement.state(reading.read(file), columns)
+        parts = parts_for(data, given, answer)
+    else:
+        raise file_error(answer, "--fit chooses among the fits of a saved model, and this is none")
     with progress_shown(None):
         certificate = interruptibly(lambda: cl.verify(problem, tol=tol, **parts))
     if as_json:
@@ -43,6 +57,17 @@ def verify(
         show(*summary.data_lines(data, problem.classes), "", certificate, *[SAMPLE_NUMBERS] * names_samples)
     if not certificate.ok:
         raise typer.Exit(FAILED)
+
+
+def _on_the_same_columns(solution: cl.Solution, data: Dataset, path: Path) -> Any:
+    """A saved solution, once it is known to have been fitted on columns that were encoded and scaled like these."""
+    theirs, ours = datafiles.encoding_of(solution), data.encoding
+    if (theirs.scale is None) != (ours.scale is None):
+        fitted, advice = ("without", "leave it out") if theirs.scale is None else ("with", "pass it here too")
+        raise file_error(path, f"this model was fitted {fitted} --standardize; {advice}")
+    if len(theirs.names) != len(ours.names) or (theirs.by_name and ours.by_name and theirs.names != ours.names):
+        raise file_error(path, f"this model has the features {listed(theirs.names)}, and the data {listed(ours.names)}")
+    return datafiles.taking(solution, data)
 
 
 def read_answer(path: Path) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -18,6 +17,7 @@ Sniffer = Callable[[Sequence[str]], str | None]
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)  # Excel's first line
 _WORD = re.compile(r'(?:"[^"]*"|\S)+')
 _MOST_TITLE_LINES = 20
+_OPEN_CELL = re.compile(r'(^|[,;|\s])"([^"]|"")*$')
 _LONE_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 
 
@@ -42,19 +42,20 @@ class Layout:
 def recognise(path: str, head: list[str], given: Dialect, like: Encoding | None, sniff: Sniffer) -> Layout:
     """The layout of a file that begins with the lines ``head``. What it leaves open is as in ``like``'s file."""
     usual = Dialect() if like is None else like.dialect
-    numbers = [number for number, line in enumerate(head) if number >= (given.skip_rows or 0) and line.strip()]
-    if declared := _DECLARED_SEPARATOR.fullmatch(head[numbers[0]]):
+    records = _records(head, given.skip_rows or 0)
+    numbers = list(records)
+    if declared := _DECLARED_SEPARATOR.fullmatch(records[numbers[0]]):
         del numbers[0]
     if not numbers:
         raise file_error(path, "there are no rows of data")
-    lines = [head[number] for number in numbers]
+    lines = [records[number] for number in numbers]
     separator = given.separator or (declared[1] if declared else _separator(path, lines, given, usual, sniff))
     # Under --separator ' ', two spaces may also hold an empty cell.
     aligned = separator == " " and (given.separator is None or _is_aligned(lines))
     rows = _cells(map(_single_spaced, lines) if aligned else lines, separator)
     width = _usual_width(rows)
 
-    before_gap = {place for place, (one, other) in enumerate(itertools.pairwise(numbers)) if other > one + 1}
+    before_gap = {place for place, other in enumerate(numbers[1:]) if not head[other - 1].strip()}
     top, names = _beginning(lines, rows, before_gap, width, given, like)
     if names is None:
         width = len(rows[top])
@@ -77,8 +78,25 @@ def recognise(path: str, head: list[str], given: Dialect, like: Encoding | None,
     )
 
 
+def _records(head: list[str], start: int) -> dict[int, str]:
+    """The rows that are not blank, by their first line. A quoted cell may run over several."""
+    records: dict[int, str] = {}
+    unclosed = None
+    for number, line in enumerate(head[start:], start):
+        odd = line.count('"') % 2
+        if unclosed is not None:
+            records[unclosed] += line
+            unclosed = None if odd else unclosed
+        elif line.strip():
+            records[number] = line
+            unclosed = number if odd and _OPEN_CELL.search(line) else None
+    if unclosed is not None and len(records) > 1:  # the sample ends inside it
+        del records[unclosed]
+    return records
+
+
 def _cells(lines: Iterable[str], separator: str) -> list[list[str]]:
-    """Each line on its own, so that a quotation mark in a title cannot swallow the table."""
+    """Each row on its own, so that a quotation mark in a title cannot swallow the table."""
     return [[cell.strip() for cell in next(csv.reader([line], delimiter=separator))] for line in lines]
 
 

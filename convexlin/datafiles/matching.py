@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -12,17 +13,20 @@ from convexlin.datafiles.meaning import Cells, as_labels, whole_if_possible
 from convexlin.datafiles.table import Column, SparseTable, Table, file_error, listed, quoted
 from convexlin.datafiles.training import Roles
 from convexlin.linalg import Array
+from convexlin.results import BinaryFits, Calibrated
 from convexlin.saving.encoding import EncodedScorer, Encoding
 from convexlin.solution import Solution
 
+Predictor = Solution | BinaryFits | Calibrated
 
-def encoding_of(model: Solution) -> Encoding:
+
+def encoding_of(model: Predictor) -> Encoding:
     """The model's own encoding. One fitted in Python takes its columns as they are, by name if they had names."""
-    scorer = model.scorer
+    scorer = model.solution.scorer if isinstance(model, Calibrated) else model.scorer
     if isinstance(scorer, EncodedScorer):
         return scorer.encoding
     if scorer.feature_names:
-        return Encoding(columns=tuple(map(str, scorer.feature_names)))
+        return Encoding(columns=scorer.feature_names)
     return Encoding(columns=tuple(str(place + 1) for place in range(scorer.n_features)), from_array=True)
 
 
@@ -62,11 +66,13 @@ def new_rows(table: Table | SparseTable, encoding: Encoding, roles: Roles, *, la
     return Dataset(X=X, y=y, encoding=encoding, kept=cells.kept, dropped=cells.dropped, notes=tuple(notes))
 
 
-def taking(model: Solution, data: Dataset) -> Solution:
+def taking(model: Predictor, data: Dataset) -> Any:
     """The model that takes ``data.X``, which is already encoded and may have features that training never saw.
 
     Those were 0 in every training row. They have no coefficient, but they do add to a kernel's distances.
     """
+    if isinstance(model, Calibrated):
+        return dataclasses.replace(model, solution=taking(model.solution, data))
     scorer = model.scorer.bare if isinstance(model.scorer, EncodedScorer) else model.scorer
     unseen = data.X.shape[1] - scorer.n_features
     if unseen and scorer.vectors is not None and scorer.offset is not None:

@@ -14,6 +14,7 @@ import narwhals as nw
 import numpy as np
 import scipy.sparse
 
+from convexlin.frames import Header, header_of
 from convexlin.linalg import Array
 from convexlin.prediction import Scorer
 from convexlin.saving.dialect import Dialect
@@ -164,22 +165,20 @@ class Encoding:
 
     def _named_columns(self, X: Any) -> list[Array] | None:
         """The model's columns in a data frame, whose names may be of any type. ``None`` if there are no names."""
-        try:
-            frame = nw.from_native(X, eager_only=True, pass_through=True)
-        except nw.exceptions.DuplicateError as error:
-            raise refuse("X", "has two columns of the same name") from error
-        if not isinstance(frame, nw.DataFrame):
+        header = header_of(X)
+        if header == Header():
             return None
-        labels: list[Any] = frame.columns
-        names = list(map(str, labels))
+        names = header.names or tuple(map(str, range(X.shape[1])))
+        if len(set(names)) < len(names):
+            raise refuse("X", "has two columns of the same name")
         places = {name: [place] for place, name in enumerate(names)}
         found = {name: places.get(name) or matches(name, names) for name in self.columns}
-        unnamed = all(name == place for place, name in enumerate(labels))  # as pandas numbers such columns
-        if unnamed and not all(found.values()):
+        if header.numbered and not all(found.values()):
             return None
         for name, candidates in found.items():
             if len(candidates) != 1 or (names[candidates[0]] != name and names[candidates[0]] in found):
                 raise refuse("X", f"must have one column named {name!r}, on which the model was fitted")
+        frame = nw.from_native(X, eager_only=True)
         return [frame[:, found[name][0]].to_numpy() for name in self.columns]
 
     def _require_no_mark(self, numbers: Array) -> None:

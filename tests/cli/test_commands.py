@@ -72,8 +72,8 @@ def test_solve_gives_the_librarys_answer_and_verify_accepts_it(options, build):
 
 
 def test_the_route_is_the_one_asked_for():
-    assert fields(f"solve {SVM} --solver osqp")["solver"] == "OSQP on the primal"
-    assert fields(f"solve {SVM} --via dual --tol 1e-7")["solver"].endswith("on the dual")
+    assert re.fullmatch(r"OSQP, .* \(on the primal\)", fields(f"solve {SVM} --solver osqp")["solver"])
+    assert "on the dual" in fields(f"solve {SVM} --via dual --tol 1e-7")["solver"]
 
 
 def test_standardised_coefficients_come_in_both_units():

@@ -36,3 +36,27 @@ def test_r_squared_says_when_it_is_uncentred():
     assert not answer["r_squared_centred"]
     assert "uncentred R-squared" in run(f"{AMOUNT} --no-intercept").stdout
     assert "uncentred" not in run(AMOUNT).stdout
+
+
+@pytest.mark.parametrize(("kind", "covariance"), [("precision", "nonrobust"), ("sampling", "HC1")])
+def test_standard_errors_follow_the_kind_of_weights(kind, covariance):
+    formula = pytest.importorskip("statsmodels.formula.api")
+    frame = FRAME.assign(share=FRAME["count"] * 100.5)
+    frame.to_csv("data.csv", index=False)
+    theirs = formula.wls("amount ~ a + b", frame, weights=frame.share).fit(cov_type=covariance)
+    ours = fields(f"{AMOUNT} --weights share --weight-kind {kind}")
+    np.testing.assert_allclose([ours["standard_errors"]["b"], *ours["standard_errors"]["w"]], theirs.bse)
+    assert ours["degrees_of_freedom"] == 57
+    assert "standard_errors" not in fields(f"{AMOUNT} --weights share")
+    assert "say what the weights are" in run(f"{AMOUNT} --weights share").stdout
+    assert "those of frequency weights" in run(f"{AMOUNT} --weights count").stdout
+
+
+def test_only_dependent_columns_lack_a_standard_error():
+    FRAME.assign(twice=2 * FRAME.b).to_csv("data.csv", index=False)
+    design = np.column_stack([np.ones(60), X])
+    variance = np.linalg.lstsq(design, FRAME.amount)[1][0] / 57
+    expected = np.sqrt(variance * np.linalg.inv(design.T @ design)[1, 1])
+    assert fields(f"{AMOUNT},twice")["standard_errors"]["w"] == [pytest.approx(expected), None, None]
+    printed = next(line for line in run(f"{AMOUNT},twice").stdout.splitlines() if line.startswith("  twice"))
+    assert printed.split()[2:] == ["-", "-", "-"]
