@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
@@ -16,8 +16,30 @@ from convexlin.saving.encoding import tidy
 from convexlin.validation import LARGEST_VALUE
 
 MOST_COLUMNS = 20_000
+WIDE = 1_000  # DuckDB is slow to prepare each column, so more than these are converted as one
 
 Database = duckdb.DuckDBPyConnection
+
+
+class Conversion(NamedTuple):
+    """SQL for a cell's number, and for its text where it is no usable number or is spelt like a code (007)."""
+
+    number: str
+    text: str
+
+
+FROM_FLOATS = Conversion("{cell}", "CASE WHEN abs({cell}) >= 1e15 AND NOT isnan({cell}) THEN {cell}::VARCHAR END")
+FROM_INTEGERS = Conversion("{cell}::DOUBLE", "CASE WHEN abs({number}) >= 1e15 THEN {cell}::VARCHAR END")
+
+
+def from_text(decimal_comma: bool) -> Conversion:
+    """Beside a decimal comma, a point may part thousands, so a cell that has one is no number."""
+    spelt = "translate({cell}, ',.', '.!')" if decimal_comma else "{cell}"
+    code = "({cell} < '09~' AND ltrim({cell}) BETWEEN '00' AND '09~' OR contains({cell}, '_'))"
+    return Conversion(
+        f"TRY_CAST({spelt} AS DOUBLE)",
+        f"CASE WHEN abs({{number}}) < 1e15 AND NOT {code} THEN NULL ELSE {{cell}} END",
+    )
 
 
 @contextlib.contextmanager
@@ -50,27 +72,19 @@ def require_few_columns(path: str, count: int) -> None:
         raise file_error(path, f"{count:,} columns are past the limit of {MOST_COLUMNS:,}; use LIBSVM's format")
 
 
-def cells_of(source: str, columns: Sequence[str]) -> str:
-    """A query for the cells of some columns, row after row, so that one expression can convert them all."""
-    return f"SELECT unnest([{', '.join(columns)}]) AS cell FROM {source}"
-
-
-def text_columns(database: Database, cells: str, width: int, decimal_comma: bool) -> list[Column]:
-    """Every cell as a number, and also as text where it is no usable number or is spelt like a code (007)."""
-    # Beside a decimal comma, a point may part thousands, so a cell that has one is no number.
-    spelt = "translate(cell, ',.', '.!')" if decimal_comma else "cell"
-    number = f"CASE WHEN NOT contains(cell, '_') THEN TRY_CAST({spelt} AS DOUBLE) END"  # DuckDB reads 1_2 as 12
-    code = "(cell < '09~' AND ltrim(cell) BETWEEN '00' AND '09~')"
-    text = f"CASE WHEN abs(number) < 1e15 AND NOT {code} THEN NULL ELSE cell END"
-    return _columns(
-        database, f"SELECT number, {text} AS text FROM (SELECT cell, {number} AS number FROM ({cells}))", width
+def read_columns(
+    database: Database, source: str, cells: Sequence[str], conversion: Conversion, stacked: int = 1
+) -> list[Column]:
+    """The columns that the expressions ``cells`` give. Each holds ``stacked`` of them, row after row."""
+    if len(cells) > WIDE:
+        source = f"(SELECT unnest([{', '.join(cells)}]) AS cell FROM {source})"
+        return read_columns(database, source, ["cell"], conversion, len(cells))
+    numbers = ", ".join(
+        f"{cell} AS s{j}, {conversion.number.format(cell=cell)} AS n{j}" for j, cell in enumerate(cells)
     )
-
-
-def float_columns(database: Database, cells: str, width: int) -> list[Column]:
-    """Cells that are stored as floating-point numbers. NaN is a missing one."""
-    text = "CASE WHEN abs(cell) >= 1e15 AND NOT isnan(cell) THEN cell::VARCHAR END"
-    return _columns(database, f"SELECT cell AS number, {text} AS text FROM ({cells})", width)
+    both = ", ".join(f"n{j}, {conversion.text.format(cell=f's{j}', number=f'n{j}')} AS t{j}" for j in range(len(cells)))
+    found: Any = database.execute(f"SELECT {both} FROM (SELECT {numbers} FROM {source})").fetchnumpy()
+    return [column for j in range(len(cells)) for column in _unstacked(found.pop(f"n{j}"), found.pop(f"t{j}"), stacked)]
 
 
 def verbatim(database: Database, query: str) -> Array:
@@ -79,20 +93,15 @@ def verbatim(database: Database, query: str) -> Array:
     return np.where(np.ma.getmaskarray(texts), "", np.ma.getdata(texts))
 
 
-def _columns(database: Database, query: str, width: int) -> list[Column]:
-    found: Any = database.execute(query).fetchnumpy()
-    numbers = np.ma.getdata(found["number"])
-    numbers[np.ma.getmaskarray(found["number"])] = np.nan
-    spelt = ~np.ma.getmaskarray(found["text"]).reshape(-1, width)
-    texts = np.ma.getdata(found.pop("text")).reshape(-1, width)
-    words = {j: texts[spelt[:, j], j].tolist() for j in np.flatnonzero(spelt.any(axis=0)).tolist()}
-    del texts
-    numbers = np.ascontiguousarray(numbers.reshape(-1, width).T)
-    no_codes = np.broadcast_to(np.int32(-1), numbers.shape[1])
-    return [
-        _column(numbers[j], spelt[:, j], words[j]) if j in words else Column("", numbers[j], no_codes)
-        for j in range(width)
-    ]
+def _unstacked(numbers: Any, texts: Any, width: int) -> Iterator[Column]:
+    values = np.ascontiguousarray(np.ma.filled(numbers, np.nan).reshape(-1, width).T)
+    spelt = ~np.ma.getmaskarray(texts).reshape(-1, width).T
+    cells = np.ma.getdata(texts).reshape(-1, width).T
+    no_codes = np.broadcast_to(np.int32(-1), values.shape[1])
+    for j, has_words in enumerate(spelt.any(axis=1)):
+        yield (
+            _column(values[j], spelt[j], cells[j][spelt[j]].tolist()) if has_words else Column("", values[j], no_codes)
+        )
 
 
 def _column(numbers: Array, spelt: Array, cells: list[str]) -> Column:
@@ -100,5 +109,6 @@ def _column(numbers: Array, spelt: Array, cells: list[str]) -> Column:
     code_of = {cell: words.setdefault(tidy(cell), len(words) - 1) for cell in dict.fromkeys(cells)}
     codes = np.full(len(numbers), -1, dtype=np.int32)
     codes[spelt] = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
-    numbers[np.abs(numbers) > LARGEST_VALUE] = np.nan
+    underscored = np.array(["_" in word for word in list(words)[1:]] + [False])  # DuckDB reads 1_2 as 12
+    numbers[(np.abs(numbers) > LARGEST_VALUE) | underscored[codes]] = np.nan
     return Column("", numbers, codes, list(words)[1:])

@@ -13,7 +13,7 @@ import duckdb
 import numpy as np
 
 from convexlin.datafiles import database
-from convexlin.datafiles.database import Database, cells_of, literal
+from convexlin.datafiles.database import Database, literal
 from convexlin.datafiles.header import named, starts_with_header
 from convexlin.datafiles.layout import Layout
 from convexlin.datafiles.table import MISSING, Column, Table, file_error, quoted
@@ -23,7 +23,6 @@ from convexlin.saving.encoding import Encoding, tidy
 
 _CSV = """header = false, quote = '"', escape = '"', comment = ''"""
 _MOST_REJECTS = 10_000
-_WIDE = 2_000  # DuckDB takes a fifth of a millisecond to prepare each column
 _UNREADABLE = "this cannot be read as a table. Look for a quotation mark that is not closed"
 _SKIP_TITLE = "If the file begins with a title or notes, skip them with --skip-rows"
 
@@ -101,15 +100,15 @@ def read_delimited(
 def _split(db: Database, copy: Path, layout: Layout) -> tuple[list[Column], list[_Reject], Callable[[int], Array]]:
     """The columns with any header still in them, the rows that fit none, and a way to a column's own text."""
     width = layout.width
-    if width > _WIDE:
+    conversion = database.from_text(layout.decimal_comma)
+    if width > database.WIDE:
         stacked = copy.with_name("stacked")
         rejects = _stack(copy, stacked, layout)
-        cells = f"SELECT c0 AS cell FROM {_source(stacked, ',', 1)}"
-        columns = database.text_columns(db, cells, width, layout.decimal_comma)
-        return columns, rejects, lambda j: database.verbatim(db, cells)[j::width]
+        source = _source(stacked, ",", 1)
+        columns = database.read_columns(db, source, ["c0"], conversion, width)
+        return columns, rejects, lambda j: database.verbatim(db, f"FROM {source}")[j::width]
     source = _source(copy, layout.separator, width)
-    cells = cells_of(source, [f"c{j}" for j in range(width)])
-    columns = database.text_columns(db, cells, width, layout.decimal_comma)
+    columns = database.read_columns(db, source, [f"c{j}" for j in range(width)], conversion)
     rejected = db.execute("SELECT line, error_type, csv_line FROM reject_errors ORDER BY line").fetchall()
     # Reading every column makes DuckDB reject the same rows again.
     return columns, [_Reject(*row) for row in rejected], lambda j: database.verbatim(db, _one_of(source, j, width))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from convexlin.datafiles import database
-from convexlin.datafiles.database import Database, cells_of, literal
+from convexlin.datafiles.database import Database, literal
 from convexlin.datafiles.header import named
 from convexlin.datafiles.table import Column, Table
 from convexlin.saving.dialect import Dialect
@@ -25,16 +26,14 @@ def read_parquet(copy: Path, path: str, dialect: Dialect, keep: Sequence[str]) -
         source = f"read_parquet({literal(copy)}, hive_partitioning = false) AS stored({aliases})"
         types = [row[1] for row in db.execute(f"DESCRIBE FROM {source}").fetchall()]
         columns: dict[int, Column] = {}
-        if floats := [
-            j for j, kind in enumerate(types) if kind.startswith(("DOUBLE", "FLOAT", "DECIMAL")) and "[" not in kind
+        for kind, conversion in [
+            ("DOUBLE", database.FROM_FLOATS),
+            ("BIGINT", database.FROM_INTEGERS),
+            ("VARCHAR", database.from_text(bool(dialect.decimal_comma))),
         ]:
-            cells = cells_of(source, [f"c{j}::DOUBLE" for j in floats])
-            columns |= zip(floats, database.float_columns(db, cells, len(floats)), strict=True)
-        if others := [j for j in range(len(names)) if j not in columns]:
-            cells = cells_of(source, [f"c{j}::VARCHAR" for j in others])
-            columns |= zip(
-                others, database.text_columns(db, cells, len(others), bool(dialect.decimal_comma)), strict=True
-            )
+            if places := [j for j, stored in enumerate(types) if _read_as(stored) == kind]:
+                cells = [f"c{j}::{kind}" for j in places]
+                columns |= zip(places, database.read_columns(db, source, cells, conversion), strict=True)
 
         table = Table(
             path=path,
@@ -44,6 +43,12 @@ def read_parquet(copy: Path, path: str, dialect: Dialect, keep: Sequence[str]) -
             row_names=_pandas_index(db, copy),
         )
         return named(table, names).keeping(keep, lambda j: database.verbatim(db, f"SELECT c{j}::VARCHAR FROM {source}"))
+
+
+def _read_as(stored: str) -> str:
+    if re.fullmatch(r"DOUBLE|FLOAT|DECIMAL\(.*\)", stored):
+        return "DOUBLE"
+    return "BIGINT" if re.fullmatch(r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT", stored) else "VARCHAR"
 
 
 def _names(db: Database, copy: Path) -> list[str]:

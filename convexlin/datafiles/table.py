@@ -84,7 +84,11 @@ class Column:
     @cached_property
     def levels(self) -> tuple[list[str], Array]:
         """The distinct cells, and each row's number among them. No cell may be missing."""
-        return factorize(self.cells)
+        if self.codes.min() < 0:
+            return factorize(self.cells)
+        used = np.bincount(self.codes) > 0
+        levels, numbers = factorize(np.array(self.words[: len(used)], dtype=object)[used])
+        return levels, numbers[used.cumsum() - 1][self.codes]
 
     def without(self, marks: Collection[str], numbers: Sequence[float]) -> Column:
         """The column with these words and numbers taken as missing cells."""
