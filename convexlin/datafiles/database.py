@@ -98,7 +98,7 @@ def _unstacked(numbers: Any, texts: Any, width: int) -> Iterator[Column]:
     spelt = ~np.ma.getmaskarray(texts).reshape(-1, width).T
     cells = np.ma.getdata(texts).reshape(-1, width).T
     no_codes = np.broadcast_to(np.int32(-1), values.shape[1])
-    for j, has_words in enumerate(spelt.any(axis=1)):
+    for j, has_words in enumerate(np.any(spelt, axis=1).tolist()):
         yield (
             _column(values[j], spelt[j], cells[j][spelt[j]].tolist()) if has_words else Column("", values[j], no_codes)
         )

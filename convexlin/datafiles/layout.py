@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from convexlin.datafiles.table import COMMA_NUMBER, GROUPED_NUMBER, file_error
+from convexlin.datafiles.table import COMMA_NUMBER, GROUPED_NUMBER, MISSING, file_error
 from convexlin.saving.dialect import Dialect
 from convexlin.saving.encoding import Encoding, is_plain_number, matches
 
@@ -112,8 +112,12 @@ def _is_number(cell: str) -> bool:
     return is_plain_number(cell.replace(",", "."))
 
 
+def _is_comment(line: str) -> bool:
+    return line.startswith("# ") and not line.startswith("# of ")  # "# of rooms" is a name
+
+
 def _lower_half(lines: list[str]) -> list[str]:
-    return [line for line in lines[len(lines) // 2 :] if not line.startswith("# ")]
+    return [line for line in lines[len(lines) // 2 :] if not _is_comment(line)]
 
 
 def _is_aligned(lines: list[str]) -> bool:
@@ -124,7 +128,7 @@ def _is_aligned(lines: list[str]) -> bool:
 
 def _separator(path: str, lines: list[str], given: Dialect, usual: Dialect, sniff: Sniffer) -> str:
     """The sniffer knows commas, semicolons, tabs and bars, but neither spaces nor decimal commas."""
-    data = [line for line in lines if not line.startswith("# ")] or lines
+    data = [line for line in lines if not _is_comment(line)] or lines
     lower = _lower_half(data) or data
     commas_expected = usual.decimal_comma if given.decimal_comma is None else given.decimal_comma
     if commas_expected and all(COMMA_NUMBER.fullmatch(line.strip()) for line in data if "," in line):
@@ -169,13 +173,13 @@ def _beginning(
 
     def is_header(top: int) -> bool:
         numbers_below = (_is_number(cell) for row in rows[top + 1 :] for cell in row)
-        return not any(map(_is_number, rows[top])) and any(numbers_below)
+        return not any(_is_number(cell) or (cell and cell in MISSING) for cell in rows[top]) and any(numbers_below)
 
     def is_note(top: int) -> bool:
         row = rows[top]
         padded = width > 1 and bool(row[0]) and not any(row[1:]) and any(any(other[1:]) for other in rows[top:])
         set_off = top in before_gap and top < _MOST_TITLE_LINES and width > 1 and is_header(top + 1)
-        return lines[top].startswith("# ") or len(row) != width or padded or set_off or not any(row)
+        return _is_comment(lines[top]) or len(row) != width or padded or set_off or not any(row)
 
     top = next((top for top in range(len(rows)) if not is_note(top)), 0)
     if not top:
@@ -184,10 +188,10 @@ def _beginning(
     if is_header(top) and given.header is not False:
         return top, None
     names = None
-    if lines[top - 1].startswith("# "):  # as numpy.savetxt writes a header
+    if _is_comment(lines[top - 1]):  # as numpy.savetxt writes a header
         comment = lines[top - 1].removeprefix("# ").strip()
         splits = (re.split(pattern, comment) for pattern in (r"\s*[,;\t]\s*", r"\s+"))
-        names = next((split for split in splits if len(split) == width), None)
+        names = next((split for split in splits if len(split) == width and not all(map(_is_number, split))), None)
     elif len(above) == width - 1 and top - 1 not in before_gap and not any(map(_is_number, above)):
         names = ["", *above] if _are_row_names(rows[top:]) else None  # as R's write.table writes one
     if names is not None and given.header is not False:
@@ -196,7 +200,7 @@ def _beginning(
         names = None
     for line, row in zip(lines[usual_skip:top], rows[usual_skip:top], strict=True):
         is_title = (len(row) == 1 or row == line.split()) and not any(map(_is_number, row))
-        if not (is_title or line.startswith("# ") or not any(row) or names):
+        if not (is_title or _is_comment(line) or not any(row) or names):
             return 0, None
     return top, names
 

@@ -51,6 +51,8 @@ def new_rows(table: Table | SparseTable, encoding: Encoding, roles: Roles, *, la
     cells = Cells(
         table, [*features, target] if target and scored else features, roles.drop_missing, every_row=not scored
     )
+    if len(cells.trailing):
+        notes.append(f"The empty rows at the end of the file ({len(cells.trailing):,}) are left out.")
     values = [
         cells.level_numbers(column, encoding.categories[name]) if name in encoding.categories else cells.numbers(column)
         for name, column in zip(encoding.columns, map(cells.of, features), strict=True)

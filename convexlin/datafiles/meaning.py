@@ -26,7 +26,8 @@ _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.IGNORECASE)
 class Cells:
     """The rows of a table that are complete in the columns ``used``.
 
-    A row with no cell at all is passed over, unless ``every_row`` needs an answer.
+    A row with no cell at all is passed over. With ``every_row``, that holds only below the last row of data,
+    where it can shift no other.
     """
 
     def __init__(self, table: Table, used: Sequence[Column], drop_missing: bool, *, every_row: bool = False) -> None:
@@ -36,8 +37,9 @@ class Cells:
             if not column.is_number.all():
                 incomplete |= column.is_missing
         self.kept = np.flatnonzero(~incomplete)
-        if not every_row:
-            incomplete[table.empty_rows] = False
+        empty = table.empty_rows
+        self.trailing = empty[empty == np.arange(len(incomplete) - len(empty), len(incomplete))]
+        incomplete[self.trailing if every_row else empty] = False
         self.dropped = int(incomplete.sum())
         if self.dropped and not (drop_missing and len(self.kept)):
             raise self._missing(used, incomplete)

@@ -61,7 +61,9 @@ def test_the_encoding_and_the_marks_of_missing_cells_are_remembered():
 
 def test_every_row_is_predicted_or_accounted_for():
     fit(PLAIN + ",,\n")
-    assert "'a': rows 2, 5" in complaint("a,b\n,\n1,2\n\n,\n")
+    assert "'a': rows 2, 5\n" in complaint("a,b\n,\n1,2\n\n,\n3,4\n,\n")
+    assert predicted("a,b\n1,2\n,\n,\n") == [12]
+    assert "empty rows at the end of the file (2)" in run("predict m new").stderr
     Path("new").write_text("a,b\n,\n1,2\n\n,\n3,4\n")
     assert fields("predict m new --drop-missing")["row_numbers"] == [2, 4]
     fit(PLAIN, "--features a")

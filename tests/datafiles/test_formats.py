@@ -114,3 +114,16 @@ def test_an_encoding_finds_names_of_any_type_in_any_frame():
     ]:
         with pytest.raises(cl.InvalidProblemError, match=complaint):
             encoding(frame)
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "count"),
+    [
+        ("# of rooms,y\n1,2\n3,4\n", ["# of rooms", "y"], 2),
+        ("# 9,9\n1,2\n3,4\n", ["column1", "column2"], 2),
+        ("x,y\n\nNA,u\n1,v\n", ["x", "y"], 2),
+    ],
+)
+def test_neither_a_header_nor_a_row_is_taken_for_a_note(text, names, count):
+    cells = table(text)
+    assert (cells.names, len(cells.columns[0].codes)) == (names, count)
