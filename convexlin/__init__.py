@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from convexlin import kernels, lazy
+from convexlin import kernels, lazy, losses, penalties
 from convexlin.api import solve, verify
 from convexlin.errors import (
     CertificateError,
@@ -15,8 +15,9 @@ from convexlin.errors import (
     NotConvexError,
     NotSeparableError,
     SeparationError,
+    WeakDualityError,
 )
-from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM, Softmax
+from convexlin.model import HardMarginSVM, LeastSquares, Logistic, Model, Perceptron, Problem, SoftMarginSVM, Softmax
 from convexlin.solution import Solution
 from convexlin.verifier import Certificate, Check
 
@@ -45,6 +46,7 @@ __all__ = [
     "InvalidProblemError",
     "LeastSquares",
     "Logistic",
+    "Model",
     "NoProofError",
     "NotCertifiedError",
     "NotConvexError",
@@ -56,14 +58,17 @@ __all__ = [
     "SoftMarginSVM",
     "Softmax",
     "Solution",
+    "WeakDualityError",
     "audit",
     "calibrate",
     "dual",
     "kernels",
     "load",
+    "losses",
     "multilabel",
     "one_vs_rest",
     "path",
+    "penalties",
     "primal",
     "prove",
     "rosenblatt",

@@ -8,8 +8,8 @@ import numpy as np
 
 from convexlin.kernels import Precomputed
 from convexlin.linalg import Array
+from convexlin.model import HardMarginSVM, Logistic, Problem, SoftMarginSVM
 from convexlin.multiclass import solve_each
-from convexlin.problems import HardMarginSVM, Logistic, Problem, SoftMarginSVM
 from convexlin.results import Calibrated
 from convexlin.solution import LogisticSolution
 from convexlin.validation import refuse

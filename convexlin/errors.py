@@ -60,8 +60,8 @@ class Direction(NamedTuple):
 class SeparationError(ConvexlinError):
     """No maximum-likelihood estimate exists: the loss falls for ever along ``witness = (w, b)``.
 
-    ``kind`` is ``"complete"`` when that direction classifies every sample and ``"quasi"`` when some lie on
-    its boundary. ``infinite`` lists the columns whose coefficients it sends to infinity.
+    ``kind`` is ``"complete"`` when that direction helps every sample and ``"quasi"`` when it leaves some as
+    they are. ``infinite`` lists the columns whose coefficients it sends to infinity.
     """
 
     def __init__(
@@ -85,6 +85,10 @@ class NotCertifiedError(ConvexlinError):
     def __init__(self, message: str, *, solution: Any = None) -> None:
         super().__init__(message)
         self.solution = solution
+
+
+class WeakDualityError(NotCertifiedError):
+    """A dual value lies above the primal one, which only a wrong conjugate or an indefinite kernel can cause."""
 
 
 class CertificateError(ConvexlinError, AssertionError):

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import bisect
+import functools
+import numbers
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from convexlin.errors import InvalidProblemError
-from convexlin.validation import column_labels, refuse
+from convexlin.linalg import Array
+from convexlin.validation import as_numbers, column_labels, refuse
 
 
 class Header(NamedTuple):
@@ -89,3 +95,62 @@ def require_same_index(indexes: dict[str, Any]) -> None:
 
 def _first_difference(index: Any, other: Any) -> int:
     return bisect.bisect_left(range(len(index)), True, key=lambda row: not index[: row + 1].equals(other[: row + 1]))
+
+
+class ColumnIndex(NamedTuple):
+    """Finds the columns that a user lists, by number or by name. ``per_class`` says that ``w`` is a matrix."""
+
+    width: int
+    names: tuple[str, ...] | None = None
+    per_class: bool = False
+
+    def place(self, key: Any, argument: str) -> int:
+        """A whole number is a position, unless the frame has whole numbers for names."""
+        names = self.names or ()
+        if isinstance(key, numbers.Integral) and not isinstance(key, bool) and not _has_numerals(names):
+            if not 0 <= int(key) < self.width:
+                raise refuse(argument, f"lists the column {key}, but X has the columns 0 to {self.width - 1}")
+            return int(key)
+        if names.count(str(key)) != 1:
+            found = (
+                "several columns of that name" if str(key) in names else "none of that name" if names else "no names"
+            )
+            raise refuse(argument, f"lists the column {key!r}, but X has {found}")
+        return names.index(str(key))
+
+    def shaped(self, values: Array) -> Array:
+        """One value for each column, shaped to broadcast against ``w``."""
+        return values[:, None] if self.per_class else values
+
+    def spread(self, values: Any, argument: str, absent: float) -> Array:
+        """One number for each column, from one for all, a sequence, or a dictionary. ``None`` stands for ``absent``."""
+        if isinstance(values, Mapping) or (_is_pandas(values) and values.ndim == 1 and self._is_labelled(values)):
+            listed = [absent] * self.width
+            for key, value in values.items():
+                listed[self.place(key, argument)] = value
+            values = listed
+        if isinstance(values, list | tuple):
+            values = [absent if value is None else value for value in values]
+        array = as_numbers(absent if values is None else values, argument).astype(np.float64)
+        if array.shape not in ((), (self.width,)):
+            raise refuse(argument, f"must have one value for each of {self.width} columns, not the shape {array.shape}")
+        if np.isnan(array).any():
+            raise refuse(argument, f"has NaN for column {np.isnan(array).argmax()}")
+        return self.shaped(np.full(self.width, array))
+
+    def _is_labelled(self, series: Any) -> bool:
+        return list(series.index) != list(range(self.width)) or _has_numerals(self.names or ())
+
+    def strengths(self, values: Any, argument: str) -> Array | float:
+        """A penalty's strength for each column, or the one that they share."""
+        if isinstance(values, float):
+            return values
+        array = self.spread(values, argument, absent=0.0)
+        for column in np.flatnonzero((array < 0) | np.isinf(array))[:1]:
+            raise refuse(argument, f"must be finite and at least 0, but is {array.flat[column]:g} for column {column}")
+        return float(array.flat[0]) if array.min() == array.max() else array
+
+
+@functools.lru_cache(1)
+def _has_numerals(names: tuple[str, ...]) -> bool:
+    return any(name.isdigit() for name in names)

@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from convexlin.api import solve
 from convexlin.errors import ConvexlinError
 from convexlin.frames import indexes_of, require_same_index
 from convexlin.linalg.threads import own_threads, this_thread_only, thread_count
+from convexlin.losses import LOGIT
+from convexlin.model import HardMarginSVM, Logistic, Model, Perceptron, Problem, SoftMarginSVM
 from convexlin.prediction import Scorer
-from convexlin.problems import Logistic, MarginProblem, Problem
 from convexlin.results import LogisticOneVsRest, MultiLabel, OneVsRest
 from convexlin.solution import Solution
-from convexlin.validation import as_labels, as_matrix, as_weights, column_labels, refuse
+from convexlin.solvers.finish import certified
+from convexlin.solvers.workspace import Workspace
+from convexlin.validation import as_labels, as_matrix, as_tolerance, as_weights, column_labels, refuse
+from convexlin.watch import Watch
 
+_BINARY = Logistic, HardMarginSVM, SoftMarginSVM, Perceptron
 _WORTH_THREADS = 100_000  # entries of X, or of a Gram matrix; below, the interpreter is the bottleneck
 
 
@@ -33,7 +37,8 @@ def one_vs_rest(
     >>> fit.predict([[5, 1]]).tolist(), all(fit.certificates)
     (['b'], True)
     """
-    if not isinstance(model, type) or not issubclass(model, Logistic | MarginProblem):
+    is_binary = model is Model and getattr(options.get("loss"), "most_classes", 0) == 2
+    if not is_binary and not (isinstance(model, type) and issubclass(model, _BINARY)):
         raise refuse("model", f"must be a binary model itself, such as SoftMarginSVM or Logistic, not {model!r}")
     count = as_matrix(X, "X").shape[0]
     labels = as_labels(y, count)
@@ -47,7 +52,7 @@ def one_vs_rest(
     first = build(X, labels == classes[0], **options)
     problems = [first, *(first.replace(y=labels == label) for label in classes[1:])]
     names = [f"Class {label!r} against the rest" for label in classes.tolist()]
-    kind = LogisticOneVsRest if issubclass(model, Logistic) else OneVsRest
+    kind = LogisticOneVsRest if first.loss.link is LOGIT else OneVsRest
     return kind(classes, *_fitted(problems, names, tol, n_jobs))
 
 
@@ -91,23 +96,26 @@ def solve_each(
     if n_jobs is None:
         size = rows.stored if problems[0].kernel is None else rows.n**2
         n_jobs = thread_count() if size > _WORTH_THREADS and len(problems) >= thread_count() else 1
+    tol, shared = as_tolerance(tol), Workspace(problems[0])
+    whole = Watch()
+
+    def solved(problem: Problem, name: str) -> Solution:
+        try:
+            return certified(problem, None, tol, Watch(), shared if shared.serves(problem) else None)
+        except ConvexlinError as error:
+            error.args = (f"{name}: {error}" if name else str(error),)
+            raise
+
+    def solved_alone(problem: Problem, name: str) -> Solution:
+        with this_thread_only():
+            return whole.run(lambda: solved(problem, name), long_steps=False)
+
     if n_jobs == 1:
-        return tuple(_solve_named(problem, name, tol) for problem, name in zip(problems, names, strict=True))
+        return tuple(map(solved, problems, names))
     from joblib import Parallel, delayed
 
-    jobs = (delayed(_solve_alone)(problem, name, tol) for problem, name in zip(problems, names, strict=True))
-    with own_threads():
-        return tuple(Parallel(n_jobs, prefer="threads")(jobs))
-
-
-def _solve_alone(problem: Problem, name: str, tol: float) -> Solution:
-    with this_thread_only():
-        return _solve_named(problem, name, tol)
-
-
-def _solve_named(problem: Problem, name: str, tol: float) -> Solution:
     try:
-        return solve(problem, tol)
-    except ConvexlinError as error:
-        error.args = (f"{name}: {error}" if name else str(error),)
-        raise
+        with own_threads():
+            return tuple(Parallel(n_jobs, require="sharedmem")(map(delayed(solved_alone), problems, names)))
+    finally:
+        whole.interrupted = True  # after Ctrl-C or an error, the other threads' solves end too

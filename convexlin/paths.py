@@ -6,20 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.api import solve
+from convexlin.api import point_of
 from convexlin.errors import ConvexlinError
 from convexlin.linalg.threads import own_threads
-from convexlin.problems import Problem
-from convexlin.problems.base import require_problem
+from convexlin.model import Problem, require_problem
 from convexlin.results import SolutionPath
 from convexlin.solution import Solution
-from convexlin.validation import as_numbers, refuse
+from convexlin.solvers.finish import certified
+from convexlin.solvers.workspace import Workspace
+from convexlin.validation import as_numbers, as_tolerance, refuse
+from convexlin.watch import Watch
 
 
-def path(problem: Problem, *, C: Any = None, l1: Any = None, l2: Any = None, tol: float = 1e-8) -> SolutionPath:
+def path(
+    problem: Problem, *, C: Any = None, l1: Any = None, l2: Any = None, strength: Any = None, tol: float = 1e-8
+) -> SolutionPath:
     """A list with a certified solution for each value, in the order given. ``l1`` and ``l2`` may vary together.
 
-    The most penalised problem is solved first, and each of the others starts from its neighbour.
+    ``strength`` is that of a ``GroupLasso``. The most penalised problem is solved first, and each of the others starts from its neighbour.
 
     >>> import convexlin as cl
     >>> fits = cl.path(cl.LeastSquares([[-1], [1]], [-1, 1]), l1=[0, 1, 2])
@@ -27,9 +31,11 @@ def path(problem: Problem, *, C: Any = None, l1: Any = None, l2: Any = None, tol
     [1.0, 0.5, 0.0]
     """
     require_problem(problem)
-    given = {name: as_numbers(grid, name) for name, grid in (("C", C), ("l1", l1), ("l2", l2)) if grid is not None}
+    tol = as_tolerance(tol)
+    grids = {"C": C, "l1": l1, "l2": l2, "strength": strength}
+    given = {name: as_numbers(grid, name) for name, grid in grids.items() if grid is not None}
     if not given:
-        raise refuse("path", "needs a list of values for C, l1 or l2")
+        raise refuse("path", "needs a list of values for C, l1 or l2, or strength")
     count = next(iter(given.values())).size
     for name, grid in given.items():
         if grid.shape != (count,) or not count:
@@ -37,11 +43,13 @@ def path(problem: Problem, *, C: Any = None, l1: Any = None, l2: Any = None, tol
     settings = [{name: float(grid[k]) for name, grid in given.items()} for k in range(count)]
     problems = [problem.replace(**options) for options in settings]
     fits: dict[int, Solution] = {}
+    workspace = Workspace(problem)
     previous = None
     with own_threads():
         for k in np.lexsort([grid if name == "C" else -1.0 * grid for name, grid in reversed(given.items())]):
             try:
-                fits[k] = previous = solve(problems[k], tol, start=previous)
+                start = None if previous is None else point_of(problems[k], previous, "start")
+                fits[k] = previous = certified(problems[k], start, tol, Watch(), workspace)
             except ConvexlinError as error:
                 error.args = (f"At {', '.join(f'{name} = {value:g}' for name, value in settings[k].items())}: {error}",)
                 raise

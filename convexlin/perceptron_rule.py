@@ -12,13 +12,13 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.api import solve
+from convexlin.data.rows import Rows
 from convexlin.errors import NotCertifiedError
 from convexlin.kernels import Precomputed
+from convexlin.kernels.gram import LARGEST_CHECKED
 from convexlin.linalg import EPS, Array, inner
 from convexlin.linalg.compiled import compiled_exactly, row_add, row_dot
-from convexlin.linalg.rows import Rows
-from convexlin.problems import HardMarginSVM, Perceptron, Point
-from convexlin.problems.gram import LARGEST_CHECKED
+from convexlin.model import HardMarginSVM, Perceptron, Point
 from convexlin.results import PerceptronRun
 from convexlin.solution import Solution, solution_of
 from convexlin.validation import as_number, refuse
@@ -64,7 +64,7 @@ def rosenblatt(problem: Perceptron, max_updates: int = 1_000_000) -> PerceptronR
         limit = f"past the limit of {LARGEST_CHECKED:,} for this algorithm with a kernel; convexlin.solve takes more"
         raise refuse("X", f"has {problem.rows.n:,} rows, {limit}")
     separator = solve(problem)
-    rows = problem.rows.shifted(-problem.offset) if problem.gram is None else Rows(problem.gram.whole())
+    rows = problem.rows.shifted(-problem.centre) if problem.gram is None else Rows(problem.gram.whole())
     bound = _novikoff(problem, rows, separator)
 
     y, state, counts = problem.target, np.zeros(rows.d + 1), np.zeros(rows.n, np.int64)

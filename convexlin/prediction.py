@@ -12,14 +12,14 @@ import scipy.sparse
 
 from convexlin.frames import Header, in_fitted_order
 from convexlin.kernels import Kernel, Precomputed
+from convexlin.kernels.tiles import expansion_scores
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
-from convexlin.problems import MarginProblem, Point, Problem
-from convexlin.problems.tiles import expansion_scores
+from convexlin.model import Point, Problem
 from convexlin.validation import as_matrix, as_rows, refuse, require_finite
 
 if TYPE_CHECKING:
-    from convexlin.linalg.rows import Rows
+    from convexlin.data.rows import Rows
 
 
 def _product(matrix: Any, coefficients: Array) -> Array:
@@ -31,7 +31,7 @@ def _product(matrix: Any, coefficients: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """``f(x) = xᵀcoefficients + b``, or under a kernel ``Σⱼ coefficientsⱼ·k(x − offset, vectorsⱼ) + b``.
+    """``f(x) = xᵀcoefficients + b``, or under a kernel ``Σⱼ coefficientsⱼ·k(x − centre, vectorsⱼ) + b``.
 
     Under ``Precomputed`` the first form holds, for rows of the kernel matrix. ``feature_names`` and ``numbered``
     are the ``Header`` of the training data.
@@ -42,19 +42,19 @@ class Scorer:
     feature_names: tuple[str, ...] | None = None
     kernel: Kernel | None = None
     vectors: Rows | None = None
-    offset: Array | None = None
+    centre: Array | None = None
     numbered: bool = False
 
     @classmethod
     def of(cls, problem: Problem, point: Point) -> Scorer:
         names, numbered = problem.header
-        if not isinstance(problem, MarginProblem) or problem.kernel is None:
+        if problem.kernel is None:
             return cls(point.w, point.b, names, numbered=numbered)
         if isinstance(problem.kernel, Precomputed):
             return cls(problem.scatter(point.w), point.b, None, problem.kernel)
         support = np.flatnonzero(point.w.reshape(len(point.w), -1).any(axis=1))
         vectors = problem.rows.take(support)
-        return cls(point.w[support], point.b, names, problem.kernel, vectors, problem.offset, numbered)
+        return cls(point.w[support], point.b, names, problem.kernel, vectors, problem.centre, numbered)
 
     @classmethod
     def of_several(cls, problem: Problem, points: Sequence[Point]) -> Scorer:
@@ -78,8 +78,8 @@ class Scorer:
                 require_finite(matrix, "X")
             return np.asarray(scores)
         assert self.kernel is not None
-        assert self.offset is not None
-        rows = as_rows(X, "X", self.n_features).shifted(self.offset)
+        assert self.centre is not None
+        rows = as_rows(X, "X", self.n_features).shifted(self.centre)
         if rows.sparse != self.vectors.sparse:
             rows = type(rows)(rows.dense() if rows.sparse else scipy.sparse.csr_array(rows.matrix))
         with own_threads():
@@ -100,12 +100,12 @@ class Scorer:
             if len(self.coefficients) != problem.n_samples:
                 raise refuse(argument, f"was fitted on {len(self.coefficients)} rows, not {problem.n_samples}")
             return np.asarray(self.coefficients[problem.kept])
-        assert self.offset is not None
+        assert self.centre is not None
         places = {key: row for row, key in enumerate(_row_keys(problem.X[problem.kept]))}
-        rows = [places.get(key, -1) for key in _row_keys(self.vectors.shifted(-self.offset).matrix)]
+        rows = [places.get(key, -1) for key in _row_keys(self.vectors.shifted(-self.centre).matrix)]
         if -1 in rows or self.n_features != problem.n_features:
             raise refuse(argument, "has a support vector that is not a row of this problem's X")
-        expansion = np.zeros(len(problem.kept))
+        expansion = np.zeros((len(problem.kept), *self.coefficients.shape[1:]))
         np.add.at(expansion, rows, self.coefficients)
         return expansion
 

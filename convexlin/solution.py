@@ -2,27 +2,39 @@
 
 from __future__ import annotations
 
-import copy
 import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from convexlin import frames, losses
 from convexlin.errors import ConvexlinError
-from convexlin.linalg import Array
+from convexlin.linalg import Array, read_only
+from convexlin.linalg.threads import own_threads
+from convexlin.losses import IDENTITY, Link
+from convexlin.model import Point, Problem
 from convexlin.prediction import Scorer
-from convexlin.problems import LeastSquares, Logistic, Perceptron, Point, Problem, Regression
-from convexlin.problems.base import read_only
-from convexlin.validation import as_number, refuse
-from convexlin.verifier import Certificate, MarginPair, Pair
+from convexlin.validation import as_number, as_offset, refuse
+from convexlin.verifier import Certificate, Findings
 from convexlin.verifier.uniqueness import Uniqueness, uniqueness
 
 if TYPE_CHECKING:
-    from convexlin.inference import StandardErrors, Weights
+    from convexlin.data.span import Span
+    from convexlin.inference import Inference, StandardErrors, Weights
+
+
+class Attempt(NamedTuple):
+    """One answer that was put to the verifier, with its worst residual, and the passes and seconds spent so far."""
+
+    method: str
+    certified: bool
+    residual: float
+    passes: float
+    seconds: float
 
 
 class NotSavedError(ConvexlinError, AttributeError):
@@ -56,8 +68,8 @@ class Saveable:
 class Solution(Saveable):
     """An optimum with its certificate.
 
-    ``prices`` has one entry per side constraint, in its shape: the rate at which the objective falls as the
-    constraint is relaxed. ``options`` are the problem's, such as ``C`` or ``l2``. ``duals`` is ``alpha``, or ``None``
+    ``prices`` has one entry per side constraint, in its shape: where ``unique["prices"]``, the rate at which the
+    objective falls as the constraint is relaxed. ``trace`` lists what was tried. ``options`` are the problem's, such as ``C`` or ``l2``. ``duals`` is ``alpha``, or ``None``
     in a model saved without it. ``point`` is the same answer in the form that solvers and the verifier take, and
     ``training`` the problem it answers.
     """
@@ -71,6 +83,8 @@ class Solution(Saveable):
     prices: tuple[float | Array, ...] = ()
     training: Problem | None = None
     point: Point | None = None
+    link: Link = IDENTITY
+    trace: tuple[Attempt, ...] = ()
 
     def __init__(self, **fields: Any) -> None:
         # dataclasses.replace reads every field, so alpha, which may raise, cannot be one; yet it can be replaced.
@@ -108,20 +122,25 @@ class Solution(Saveable):
 
     @cached_property
     def unique(self) -> Uniqueness:
-        """Whether ``w``, ``b`` and ``alpha`` are the only optimal ones: true, false, or ``None`` if unknown."""
+        """Whether ``w``, ``b``, ``alpha`` and any ``prices`` are the only optimal ones: true, false, or ``None`` if unknown."""
         if self.point is None or not self.certificate.ok:
             return Uniqueness()
-        return uniqueness(self.problem, self.point, self.certificate.tol)
+        with own_threads(), np.errstate(all="ignore"):
+            return uniqueness(self.problem, self.point, self.certificate.tol)
 
-    def decision_function(self, X: Any) -> Array:
-        """The scores ``f`` of new rows."""
-        return self.scorer(X)
-
-    def predict(self, X: Any) -> Array:
-        """Fitted values, or labels. A score of exactly 0 predicts the last class."""
+    def decision_function(self, X: Any, *, offset: Any = None) -> Array:
+        """The scores ``f`` of new rows. Without an ``offset`` they have none, whatever the training rows had."""
         scores = self.scorer(X)
-        if self.classes is None:
+        if offset is None:
             return scores
+        frames.require_same_index(frames.indexes_of(X=X, offset=offset))
+        return np.asarray(scores + as_offset(offset, len(scores), scores.shape[1:]))
+
+    def predict(self, X: Any, *, offset: Any = None) -> Array:
+        """Fitted means or quantiles, or labels. A score of exactly 0 predicts the last class."""
+        scores = self.decision_function(X, offset=offset)
+        if self.classes is None:
+            return self.link.mean(scores)
         return self.classes.take(scores.argmax(axis=1) if scores.ndim == 2 else (scores >= 0).view(np.uint8))
 
     def __repr__(self) -> str:
@@ -139,36 +158,34 @@ class LikelihoodSolution(Solution):
     which are then counts.
     """
 
+    #: The span of the columns, if the solver factored them.
+    _span: Span | None = None
+
     @property
     def rank(self) -> int:
         """The rank of ``X``, centred if there is an intercept, decided on equilibrated columns."""
-        from convexlin import inference
-
-        return inference.rank(self.problem)
+        return self._inference.rank()
 
     @property
     def log_likelihood(self) -> float:
         """The weighted sum of the labels' log-probabilities."""
-        from convexlin import inference
-
-        return inference.label_log_likelihood(self.problem, self._point)
+        return self._inference.label_log_likelihood()
 
     def degrees_of_freedom(self, weights: Weights | None = None) -> float:
         """The number of observations less the rank of the model's columns, the intercept's included."""
-        from convexlin import inference
-
-        return inference.degrees_of_freedom(self.problem, weights)
+        return self._inference.degrees_of_freedom(weights)
 
     def standard_errors(self, weights: Weights | None = None) -> StandardErrors:
         """Of ``w`` and ``b``, for unpenalised least squares and logistic regression."""
-        from convexlin import inference
+        return self._inference.standard_errors(weights)
 
-        return inference.standard_errors(self.problem, self._point, weights)
+    @cached_property
+    def _inference(self) -> Inference:
+        from convexlin.inference import Inference
 
-    @property
-    def _point(self) -> Point:
+        problem = self.problem
         assert self.point is not None
-        return self.point
+        return Inference(problem, self.point, self._span)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
@@ -176,17 +193,12 @@ class LeastSquaresSolution(LikelihoodSolution):
     @property
     def singular_values(self) -> Array:
         """Of ``X``, centred if there is an intercept and weighted, from the largest down."""
-        from convexlin import inference
-
-        assert isinstance(self.problem, LeastSquares)
-        return inference.singular_values(self.problem)
+        return self._inference.singular_values()
 
     @property
     def noise_variance(self) -> float:
         """The weighted mean of the squared residuals. Under frequency weights, the likeliest variance of the noise."""
-        from convexlin import inference
-
-        return inference.mean_squared_residual(self.problem, self._point)
+        return self._inference.mean_squared_residual()
 
     @property
     def residual_sd(self) -> float:
@@ -195,9 +207,7 @@ class LeastSquaresSolution(LikelihoodSolution):
 
     def residual_sd_under(self, weights: Weights | None) -> float:
         """``residual_sd`` for this kind of weights. Under precision weights, it is that of a row of weight 1."""
-        from convexlin import inference
-
-        return inference.residual_sd(self.problem, self._point, weights)
+        return self._inference.residual_sd(weights)
 
     @property
     def log_likelihood(self) -> float:
@@ -206,32 +216,31 @@ class LeastSquaresSolution(LikelihoodSolution):
 
     def log_likelihood_under(self, weights: Weights | None) -> float:
         """``log_likelihood`` for frequency or precision weights. Sampling weights define none."""
-        from convexlin import inference
-
-        return inference.gaussian_log_likelihood(self.problem, self._point, weights)
+        return self._inference.gaussian_log_likelihood(weights)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class SoftmaxSolution(LikelihoodSolution):
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
         """One probability per class, in the order of ``classes``."""
         from convexlin.linalg.probabilities import softmax
 
-        return softmax(self.scorer(X))
+        return softmax(self.decision_function(X, offset=offset))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class LogisticSolution(LikelihoodSolution):
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
         """The probabilities of the two classes, in the order of ``classes``."""
         from convexlin.linalg.probabilities import both_classes
 
-        return both_classes(self.scorer(X))
+        return both_classes(self.decision_function(X, offset=offset))
 
-    def predict(self, X: Any, threshold: float = 0.5) -> Array:
+    def predict(self, X: Any, threshold: float = 0.5, *, offset: Any = None) -> Array:
         """The last class where its probability is at least ``threshold``."""
         assert self.classes is not None
-        return self.classes.take((self.scorer(X) >= score_threshold(threshold)).view(np.uint8))
+        scores = self.decision_function(X, offset=offset)
+        return self.classes.take((scores >= score_threshold(threshold)).view(np.uint8))
 
 
 def score_threshold(probability: float) -> float:
@@ -245,47 +254,59 @@ def score_threshold(probability: float) -> float:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class SVMSolution(Solution):
-    """``b_interval`` holds every optimal intercept, and ``margin`` is the width ``2/‖w‖``."""
+    """A piecewise loss under a ridge penalty.
+
+    ``b_interval`` holds every optimal intercept, and ``margin`` is the width ``2/‖w‖``.
+    """
 
     b_interval: tuple[float, float]
     margin: float
 
     @property
     def support(self) -> Array:
-        """The rows with ``alpha > 0``; it is exactly 0 elsewhere."""
-        return np.flatnonzero(self.alpha > 0)
+        """The rows where ``alpha`` is not 0; it is exactly 0 elsewhere."""
+        return np.flatnonzero(self.alpha)
 
 
-def solution_of(pair: Pair, solver: str) -> Solution:
+_LIKELIHOODS: dict[type[losses.Loss], type[LikelihoodSolution]] = {
+    losses.Squared: LeastSquaresSolution,
+    losses.Logistic: LogisticSolution,
+    losses.Softmax: SoftmaxSolution,
+}
+
+
+def solution_of(findings: Findings, solver: str, trace: tuple[Attempt, ...] = (), span: Span | None = None) -> Solution:
     """The result for an examined pair, whether or not its certificate holds."""
-    problem, point = pair.problem, pair.point
+    problem, point = findings.problem, findings.point
     scorer = Scorer.of(problem, point)
     shared: dict[str, Any] = {
         "scorer": scorer,
         "classes": problem.classes,
         "duals": read_only(_alpha_of_every_row(problem, point, scorer)),
-        "certificate": pair.certificate,
+        "certificate": findings.certificate,
         "solver": solver,
         "options": problem.options,
-        "prices": () if problem.limits is None or point.prices is None else problem.limits.split(point.prices),
+        "prices": ()
+        if problem.constraints is None or point.prices is None
+        else problem.constraints.split(point.prices),
         "training": problem,
         "point": point,
+        "link": problem.loss.link,
+        "trace": trace,
     }
-    if isinstance(problem, Perceptron):
-        return Solution(**shared)
-    if isinstance(pair, MarginPair):
-        return SVMSolution(**shared, b_interval=pair.b_interval, margin=2 / pair.w_norm if pair.w_norm else math.inf)
-    if isinstance(problem, LeastSquares):
-        return LeastSquaresSolution(**shared)
-    return LogisticSolution(**shared) if isinstance(problem, Logistic) else SoftmaxSolution(**shared)
+    if findings.b_interval is not None:
+        margin = 2 / findings.w_norm if findings.w_norm else math.inf
+        return SVMSolution(**shared, b_interval=findings.b_interval, margin=margin)
+    kind = _LIKELIHOODS.get(type(problem.loss))
+    return Solution(**shared) if kind is None else kind(**shared, _span=span)
 
 
 def _alpha_of_every_row(problem: Problem, point: Point, scorer: Scorer) -> Array:
-    """A row of weight 0 has no multiplier in an SVM. In a regression it still has a residual or a probability."""
-    alpha = problem.scatter(point.alpha)
-    if isinstance(problem, Regression) and problem.left_out is not None:
-        absent = np.flatnonzero(problem.sample_weight == 0)
-        y, loss = problem.y[absent], copy.copy(problem.terms)
-        loss.target = y if problem.classes is None else np.where(y == problem.classes[-1], 1.0, -1.0)
-        alpha[absent] = loss.alpha_at(problem.left_out.matrix @ scorer.coefficients + scorer.b)
+    """A row of weight 0 has no multiplier. In a named regression it still has a residual or a probability."""
+    with np.errstate(all="ignore"):
+        alpha = problem.scatter(problem.alpha_of(point.theta))
+        if problem.has_alpha_without_weight and problem.left_out is not None:
+            absent = np.flatnonzero(problem.sample_weight == 0)
+            scores = scorer(problem.left_out.matrix) + (0.0 if problem.offset is None else problem.offset[absent])
+            alpha[absent] = problem.alpha_without_weight(problem.y[absent], scores)
     return alpha

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
 
 if TYPE_CHECKING:
-    from convexlin.linalg.rows import Rows
+    from convexlin.data.rows import Rows
 
 LARGEST_VALUE = 1e100  # squares and their sums must not overflow
 SMALLEST_COLUMN = 1e-100  # nor underflow
@@ -37,7 +38,14 @@ def printable(value: Any) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def as_number(value: Any, argument: str, *, above: float = -math.inf, at_least: float = -math.inf) -> float:
+def is_scalar(value: Any) -> bool:
+    """Whether this stands for one value rather than several."""
+    return isinstance(value, str) or not isinstance(value, Iterable)
+
+
+def as_number(
+    value: Any, argument: str, *, above: float = -math.inf, at_least: float = -math.inf, below: float = math.inf
+) -> float:
     """A finite real number within its bounds."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
         raise refuse(argument, f"must be a finite number, not {value!r}")
@@ -45,6 +53,8 @@ def as_number(value: Any, argument: str, *, above: float = -math.inf, at_least: 
         raise refuse(argument, f"must be greater than {above:g}, not {value!r}")
     if not float(value) >= at_least:
         raise refuse(argument, f"must be at least {at_least:g}, not {value!r}")
+    if not float(value) < below:
+        raise refuse(argument, f"must be less than {below:g}, not {value!r}")
     return float(value)
 
 
@@ -135,7 +145,7 @@ def as_matrix(values: Any, argument: str, width: int | None = None) -> Any:
 
 def as_rows(values: Any, argument: str, width: int | None = None, chosen: Array | None = None) -> Rows:
     """A checked private copy of a matrix, or of its rows ``chosen``."""
-    from convexlin.linalg.rows import Rows
+    from convexlin.data.rows import Rows
 
     rows = Rows.copy_of(matrix := as_matrix(values, argument, width), chosen)
     if not rows.columns.squares.max() <= LARGEST_VALUE**2:
@@ -168,6 +178,17 @@ def as_vector(values: Any, argument: str, n: int) -> Array:
     vector = _one_per_row(as_numbers(values, argument), argument, n).astype(np.float64)
     require_finite(vector, argument)
     return vector
+
+
+def as_offset(values: Any, n: int, score_shape: tuple[int, ...]) -> Array:
+    """A private copy of one finite number for each score of ``n`` rows."""
+    if not score_shape:
+        return as_vector(np.full(n, values) if isinstance(values, numbers.Real) else values, "offset", n)
+    offset = np.array(as_numbers(values, "offset"), dtype=np.float64, order="C")
+    if offset.shape != (n, *score_shape):
+        raise refuse("offset", f"must have the shape {(n, *score_shape)}, one per row and class, not {offset.shape}")
+    require_finite(offset, "offset")
+    return offset
 
 
 def as_weights(values: Any, n: int) -> Array:

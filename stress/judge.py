@@ -95,7 +95,7 @@ def _allowance(problem: cl.Problem, fit: cl.Solution) -> float:
     """What the certificate itself allows the objective to be off by."""
     certificate, scale = fit.certificate, abs(fit.objective)
     if isinstance(problem, cl.LeastSquares):  # an exact fit is judged against the scale of y
-        scale += TOL * problem.terms.unit**2 + EPS * float((problem.target**2).max())
+        scale += TOL * problem.risk.unit**2 + EPS * float((problem.target**2).max())
     return 4 * max(TOL, certificate.floor) * scale
 
 
@@ -118,7 +118,7 @@ def _check_objective(problem: Any, fit: cl.Solution) -> None:
         assert (_signs(problem) * f).min() >= 1 - slack, "a margin is below 1"
         value = square / 2 * isinstance(problem, cl.HardMarginSVM)
     elif isinstance(problem, cl.SoftMarginSVM):
-        value = square / 2 + problem.C * s @ np.maximum(1 - _signs(problem) * f, 0) ** (1 + (problem.loss != "hinge"))
+        value = square / 2 + problem.C * s @ np.maximum(1 - _signs(problem) * f, 0) ** (1 + (problem.options["loss"] != "hinge"))
     else:
         if isinstance(problem, cl.Softmax):
             own = problem.y[:, None] == problem.classes

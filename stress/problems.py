@@ -9,7 +9,7 @@ import scipy.sparse
 
 import convexlin as cl
 from convexlin.linalg import Array
-from convexlin.problems import SideConstraints
+from convexlin.model import SideConstraints
 
 MODELS = (cl.LeastSquares, cl.Logistic, cl.Softmax, cl.HardMarginSVM, cl.SoftMarginSVM, cl.SoftMarginSVM, cl.Perceptron)
 

@@ -13,7 +13,7 @@ from convexlin.adapters.tasks import Task
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
-from convexlin.problems import MarginProblem
+from convexlin.model import MarginProblem
 from convexlin.validation import refuse
 
 #: How far two ways of computing a score may differ, as a share of the sizes of its terms.

@@ -32,7 +32,7 @@ from convexlin.adapters.tasks import SVMSetting, class_factors, reweighted, with
 from convexlin.adapters.wrappers import answer_of, unwrapped
 from convexlin.kernels import Linear, Precomputed
 from convexlin.linalg import Array
-from convexlin.problems import Softmax
+from convexlin.model import Softmax
 from convexlin.validation import as_labels, as_matrix, refuse, require_finite
 
 #: Before version 1.7, ``class_weight="balanced"`` counted rows whatever their sample weights.

@@ -10,7 +10,7 @@ from convexlin.adapters.claims import DOUBLE, Circumstances, Claim, Fit, highest
 from convexlin.adapters.parameters import as_dense
 from convexlin.adapters.tasks import Task
 from convexlin.linalg import Array
-from convexlin.problems import LeastSquares, Logistic
+from convexlin.model import LeastSquares, Logistic
 from convexlin.validation import as_matrix, as_numbers, refuse
 
 _RESULTS = {"OLS": "OLSResults", "WLS": "RegressionResults", "Logit": "LogitResults"}

@@ -18,7 +18,7 @@ from convexlin.adapters.claims import AGAINST_THE_REST, FROM_FILE, Claim, Fit, h
 from convexlin.adapters.parameters import as_table, logistic_problem
 from convexlin.adapters.tasks import Task, one_vs_rest, reweighted
 from convexlin.linalg import Array
-from convexlin.problems import Problem, SoftMarginSVM
+from convexlin.model import Problem, SoftMarginSVM
 from convexlin.validation import as_vector, as_weights
 
 Loss = Literal["hinge", "squared_hinge", "logistic", "l1_logistic"]

@@ -20,7 +20,7 @@ import scipy.sparse
 from convexlin import kernels
 from convexlin.adapters.tasks import SVMSetting, Task, class_factors, one_vs_rest, reweighted
 from convexlin.linalg import Array
-from convexlin.problems import LeastSquares, Logistic, Problem, SideConstraints, Softmax
+from convexlin.model import LeastSquares, Logistic, Problem, SideConstraints, Softmax
 from convexlin.validation import as_flag, as_matrix, as_number, as_numbers, as_weights, refuse, require_finite
 
 LARGEST_POSITIVE = 5_000  # columns; the constraints w ≥ 0 are held as a dense matrix

@@ -12,7 +12,7 @@ import numpy as np
 
 from convexlin.kernels import Kernel, Precomputed
 from convexlin.linalg import Array
-from convexlin.problems import HardMarginSVM, Problem, SoftMarginSVM
+from convexlin.model import HardMarginSVM, Problem, SoftMarginSVM
 from convexlin.validation import as_number, refuse, require_finite
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import Array, inner, norm
-from convexlin.problems import MarginProblem, Problem
+from convexlin.model import MarginProblem, Problem
 
 
 class Standardised:

@@ -9,7 +9,7 @@ from convexlin.auditing.measures import Comparison
 from convexlin.auditing.report import Verdict
 from convexlin.kernels import Precomputed
 from convexlin.linalg import norm
-from convexlin.problems import MarginProblem, Problem, SoftMarginSVM
+from convexlin.model import MarginProblem, Problem, SoftMarginSVM
 from convexlin.solution import LikelihoodSolution
 
 _BADLY_SCALED = 1e3
@@ -76,7 +76,7 @@ def _other_C(comparison: Comparison) -> str:
     problem, claim = comparison.problem, comparison.claim
     if claim.alpha is None or not isinstance(problem, SoftMarginSVM):
         return ""
-    used = claim.alpha / problem.terms.upper
+    used = claim.alpha / problem.risk.upper
     top = float(used.max())
     piled = np.count_nonzero(used >= top * (1 - 1e-9)) > 2 and (problem.target * claim.scores)[used == top].min() < 0.9
     if top > 1 + 1e-6 or (0 < top < 1 - 1e-6 and piled):
@@ -107,7 +107,7 @@ def _cache_rounding(comparison: Comparison) -> float:
     problem, alpha = comparison.problem, comparison.claim.alpha
     if alpha is None or not isinstance(problem, MarginProblem):
         return 0.0
-    typical = problem.radius**2 + (norm(problem.offset) ** 2 if problem.kernel is None else 0.0)
+    typical = problem.radius**2 + (norm(problem.centre) ** 2 if problem.kernel is None else 0.0)
     return float(np.finfo(np.float32).eps) * typical * norm(alpha)
 
 
@@ -115,7 +115,7 @@ def _scaling(problem: Problem) -> str:
     """A sentence on the columns' scales, if they are far apart or far from 1."""
     if problem.kernel is not None and (problem.kernel.radial or isinstance(problem.kernel, Precomputed)):
         return ""
-    sizes = problem.column_sizes[:-1] + np.abs(problem.offset)
+    sizes = problem.column_sizes[:-1] + np.abs(problem.centre)
     used = np.flatnonzero(sizes)
     if not len(used):
         return ""

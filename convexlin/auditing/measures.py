@@ -13,7 +13,7 @@ from convexlin.auditing.coefficients import InFeatureSpace, Standardised, level,
 from convexlin.auditing.predictions import are_many, changed_classes
 from convexlin.auditing.report import Verdict
 from convexlin.linalg import TINY, Array, by_row, inner
-from convexlin.problems import LeastSquares, MarginProblem, Point
+from convexlin.model import LeastSquares, MarginProblem, Point
 from convexlin.solution import Solution, SVMSolution
 from convexlin.verifier import examine
 
@@ -115,10 +115,10 @@ class Comparison:
         value = self.certificate.primal_value
         if isinstance(problem, LeastSquares):
             value -= max(self._rounding, _DIRECT_SOLVE * self._term_size) ** 2
-        elif isinstance(problem, MarginProblem) and not problem.terms.hard:
+        elif isinstance(problem, MarginProblem) and not problem.risk.hard:
             w = self.claim.w
             square = self._space.square(w) if isinstance(self._space, InFeatureSpace) else inner(w, w)
-            value = min(t * t * square / 2 + problem.terms.value(t * self.claim.scores) for t in _STRETCHES)
+            value = min(t * t * square / 2 + problem.risk.value(t * self.claim.scores) for t in _STRETCHES)
         return min(self._excess(value), self.suboptimality)
 
     @cached_property

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from convexlin.errors import CertificateError
-from convexlin.problems import LeastSquares, Problem
+from convexlin.model import LeastSquares, Problem
 from convexlin.solution import Solution
 from convexlin.verifier import Certificate
 

@@ -16,7 +16,7 @@ from convexlin.datafiles import Dataset
 from convexlin.datafiles.scaling import overall_variance
 from convexlin.datafiles.table import SparseTable, Table, file_error, quoted
 from convexlin.errors import InvalidProblemError
-from convexlin.problems import Problem
+from convexlin.model import Problem
 from convexlin.validation import refuse
 
 _MODELS: dict[str, Any] = {

@@ -77,11 +77,11 @@ def taking(model: Predictor, data: Dataset) -> Any:
         return dataclasses.replace(model, solution=taking(model.solution, data))
     scorer = model.scorer.bare if isinstance(model.scorer, EncodedScorer) else model.scorer
     unseen = data.X.shape[1] - scorer.n_features
-    if unseen and scorer.vectors is not None and scorer.offset is not None:
+    if unseen and scorer.vectors is not None and scorer.centre is not None:
         vectors = scipy.sparse.csr_array(scorer.vectors.matrix, copy=True)
         vectors.resize(scorer.vectors.n, data.X.shape[1])
-        offset = np.pad(scorer.offset, (0, unseen))
-        scorer = dataclasses.replace(scorer, vectors=type(scorer.vectors)(vectors), offset=offset)
+        offset = np.pad(scorer.centre, (0, unseen))
+        scorer = dataclasses.replace(scorer, vectors=type(scorer.vectors)(vectors), centre=offset)
     elif unseen:
         zeros = np.zeros((unseen, *scorer.coefficients.shape[1:]))
         scorer = dataclasses.replace(scorer, coefficients=np.concatenate([scorer.coefficients, zeros]))

@@ -1,7 +1,7 @@
 """The dual of each model in CVXPY, one page to a file, each under its derivation."""
 
 from convexlin.formulation import Formulation
-from convexlin.problems import Problem
+from convexlin.model import Problem
 
 __all__ = ["formulate"]
 

@@ -21,13 +21,12 @@ from convexlin.formulation.page import Page
 from convexlin.formulation.scaling import Scaled
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
-from convexlin.problems import Point, Problem
-from convexlin.problems.base import require_problem
+from convexlin.model import Point, Problem, affine, require_problem
 from convexlin.solution import Solution, solution_of
 from convexlin.solvers.finish import certified, refute
-from convexlin.solvers.watch import Watch
 from convexlin.validation import as_flag, as_tolerance, refuse
 from convexlin.verifier import examine, require_convex
+from convexlin.watch import Watch
 
 
 class Formulation:
@@ -65,15 +64,15 @@ class Formulation:
     def _state_constraints(self) -> None:
         self.constraints = dict(self._page.constraints)
         self._side_rows: dict[str, Array] = {}
-        if (limits := self._problem.limits) is not None:
+        if (constraints := self._problem.centred_constraints) is not None:
             sizes = np.append(
                 np.broadcast_to(np.ravel(self._scaled.w_scale), self._problem.rows.d), self._scaled.score_scale
             )
-            lengths = np.abs(limits.G * np.repeat(sizes, math.prod(self._problem.score_shape))).max(axis=1)
+            lengths = np.abs(constraints.G * np.repeat(sizes, math.prod(self._problem.score_shape))).max(axis=1)
             self._row_scale = 1 / np.where(lengths > 0, lengths, 1.0)
-            G, h = limits.G * self._row_scale[:, None], limits.h * self._row_scale
+            G, h = constraints.G * self._row_scale[:, None], constraints.h * self._row_scale
             z = self._scaled.centred_coefficients(self._page.variables)
-            for name, rows in (("side_equalities", limits.equal), ("side_inequalities", ~limits.equal)):
+            for name, rows in (("side_equalities", constraints.equal), ("side_inequalities", ~constraints.equal)):
                 if rows.any():
                     self.constraints[name] = (
                         G[rows] @ z == h[rows] if name == "side_equalities" else G[rows] @ z <= h[rows]
@@ -95,17 +94,12 @@ class Formulation:
 
         A ``cvxpy.Parameter`` in them is read at each solve.
         """
-        from convexlin.formulation.affine import require_affine
-
         if self.side == "dual":
             raise refuse("subject_to", "applies to a primal: use convexlin.primal.formulate(problem)")
-        if self._problem.kernel is not None:
-            raise refuse("subject_to", "needs explicit coefficients w, which a non-linear kernel does not have")
-        listed = [one for entry in constraints for one in (entry if isinstance(entry, list | tuple) else [entry])]
-        if not listed:
+        self._problem.require_constrainable()
+        if not (listed := affine.listed(constraints)):
             return self
-        self._problem.require_narrow("under side constraints")
-        require_affine(listed, self.variables["w"], self.variables["b"])
+        affine.require_affine(listed, self.variables["w"], self.variables["b"])
         other = self._copy()
         other._unread = self._unread + listed
         if not any(constraint.parameters() for constraint in other._unread):
@@ -122,15 +116,11 @@ class Formulation:
         """This formulation with all of its side constraints read into its problem."""
         if not self._unread:
             return self
-        from convexlin.formulation.affine import read_constraints, require_feasible
-
         other = self._copy()
         other._unread = []
         with own_threads():
-            added = read_constraints(self._unread, self.variables["w"], self.variables["b"])
-            if added.h.size:  # w[mask] >= 0 has no rows if the mask selects nothing
-                other._problem = self._problem.constrained(added)
-                require_feasible(other._problem)
+            added = affine.read_constraints(self._unread, self.variables["w"], self.variables["b"])
+            other._problem = self._problem.constrained(added)
             other._state_constraints()
         return other
 
@@ -149,20 +139,19 @@ class Formulation:
     def _solve(self, solver: str | None, polish: bool, tol: float, options: dict[str, Any]) -> Solution:
         problem = self._problem
         solvers = backends.solvers_to_try(self._solved, solver, options)
-        watch = Watch()
         reports: dict[str, str] = {}
         found: list[Solution] = []
         for formulation, name, label in self._attempts(solvers, polish):
             try:
                 point = backends.run(formulation._solved, name, options, formulation._point)
                 if polish:
-                    fit = credited(certified(problem, point, tol, watch), point, label)
+                    fit = credited(certified(problem, point, tol, Watch()), point, label)
                 else:
                     fit = _unpolished(problem, point, tol, label)
             except backends.NoPoint as error:
                 reports[label] = str(error)
                 if label == solvers[0]:  # perhaps there is no optimum, and then no other solver need try
-                    refute(problem, None, watch)
+                    Watch().run(lambda: refute(problem, None), long_steps=problem.has_long_steps)
             except NotCertifiedError as error:
                 reports[label] = str(error).partition("\n")[0]
                 if error.solution is not None:
@@ -195,8 +184,8 @@ class Formulation:
         if parts is None or any(part is None or not np.isfinite(part).all() for part in parts):
             raise backends.NoPoint("no usable point")
         prices = None
-        if self._problem.limits is not None:
-            prices = np.zeros(len(self._problem.limits.h))
+        if self._problem.centred_constraints is not None:
+            prices = np.zeros(len(self._problem.centred_constraints.h))
             for name, rows in self._side_rows.items():
                 prices[rows] = self.constraints[name].dual_value
             prices *= self._row_scale * self._scaled.objective_scale

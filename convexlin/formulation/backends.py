@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import functools
-import threading
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import cvxpy as cp
 
+from convexlin.cvxpy_lock import alone_and_quiet
 from convexlin.errors import InvalidProblemError
 from convexlin.formulation.interruptible import run_clarabel
-from convexlin.linalg.forks import free_at_forks
 from convexlin.validation import refuse
 
 Answer = TypeVar("Answer")
@@ -36,8 +33,6 @@ _INTERRUPTED: dict[str, Callable[[Any], bool]] = {
     "SCS": lambda raw: raw["info"]["status_val"] == -5,
 }
 
-_lock = free_at_forks(threading.RLock())
-
 
 class NoPoint(Exception):
     """The solver gave nothing to work from. The message says why."""
@@ -58,13 +53,6 @@ def solvers_to_try(problem: cp.Problem, solver: Any, options: dict[str, Any]) ->
         hint = " ECOS comes with the extra convexlin[ecos]." * (str(solver).upper() == "ECOS")
         raise refuse("solver", f"{solver!r} is not installed.{hint} The installed ones are {', '.join(_installed())}")
     return [solver.upper()]
-
-
-@contextmanager
-def alone_and_quiet() -> Iterator[None]:
-    """Threads share the warning filters, and CVXPY's variables, in which it leaves its answers."""
-    with _lock, warnings.catch_warnings(action="ignore"):  # doubts about accuracy are the verifier's to settle
-        yield
 
 
 def _compiler(problem: cp.Problem) -> str | None:

@@ -7,8 +7,8 @@ import dataclasses
 import numpy as np
 
 from convexlin.linalg import Array
+from convexlin.model import Point
 from convexlin.prediction import Scorer
-from convexlin.problems import Point
 from convexlin.solution import Solution, SVMSolution
 
 #: The loosest solvers stop within about 1e-3 of the optimum. A longer move is more than a polish.

@@ -2,7 +2,7 @@
 
 import math
 
-from convexlin.problems import Logistic, Perceptron, Problem, Softmax
+from convexlin.model import Problem
 from convexlin.validation import refuse
 
 KERNEL_ROWS = 5_000  # a page holds the whole Gram matrix several times over
@@ -18,11 +18,15 @@ def require_within_limits(problem: Problem) -> None:
     rows, classes = problem.rows, math.prod(problem.score_shape)
     if problem.kernel is not None:
         sizes = [
-            (rows.n, "rows under a kernel", PERCEPTRON_KERNEL_ROWS if isinstance(problem, Perceptron) else KERNEL_ROWS)
+            (rows.n, "rows under a kernel", PERCEPTRON_KERNEL_ROWS if problem.is_feasibility_problem else KERNEL_ROWS)
         ]
     else:
         sizes = [
-            (rows.stored, "stored entries", LIKELIHOOD_ENTRIES if isinstance(problem, Logistic | Softmax) else ENTRIES),
+            (
+                rows.stored,
+                "stored entries",
+                LIKELIHOOD_ENTRIES if problem.loss.strictly_convex and not problem.loss.quadratic else ENTRIES,
+            ),
             (rows.n, "rows", LONGER_SIDE),
             (rows.d, "columns", LONGER_SIDE),
             (min(rows.n, rows.d), "or more of both rows and columns", SHORTER_SIDE),

@@ -16,7 +16,7 @@ import scipy.sparse
 
 from convexlin.linalg import Array
 from convexlin.linalg.factor import Cholesky, double_centred
-from convexlin.problems import LeastSquares, MarginProblem, Perceptron, Point, Problem, Regression, Softmax
+from convexlin.model import Point, Problem
 
 _ORDINARY = 64  # sizes within this factor of 1 are left alone
 
@@ -41,13 +41,13 @@ class Scaled:
             self._scale_columns(relaxed)
         else:
             self._scale_kernel(relaxed)
-        if isinstance(problem, Regression):
+        if problem.loss.strictly_convex:
             self._scale_regression(problem, relaxed)
             return
         self.objective_scale = self.alpha_scale = 1 / self.column_scale**2 if problem.penalty else 1.0
         self.symbols |= {
-            "C": getattr(problem, "C", math.inf) / self.alpha_scale,
-            "loss": getattr(problem, "loss", "hard"),
+            "C": problem.options.get("C", math.inf) / self.alpha_scale,
+            "loss": problem.options.get("loss", "hard"),
         }
         if relaxed:
             self.symbols |= {
@@ -75,10 +75,9 @@ class Scaled:
 
     def _scale_kernel(self, relaxed: bool) -> None:
         problem = self.problem
-        assert isinstance(problem, MarginProblem)
         assert problem.gram is not None
         K, self.centre = problem.gram.whole(), np.zeros(problem.rows.n)
-        if isinstance(problem, Perceptron):
+        if problem.is_feasibility_problem:
             self.column_scale = _power_of_two(problem.radius**2, relaxed)
             self.symbols["X"] = K / self.column_scale
             return
@@ -89,17 +88,17 @@ class Scaled:
         self.column_scale = _power_of_two(np.abs(K.diagonal()).mean() ** 0.5, relaxed)
         self.symbols["K"] = K / self.column_scale**2
 
-    def _scale_regression(self, problem: Regression, relaxed: bool) -> None:
-        self.symbols["p"] = problem.terms.weight
-        if isinstance(problem, LeastSquares):
-            self.level = float(problem.terms.weight @ problem.target) * problem.intercept
-            self.score_scale = float(_power_of_two(problem.terms.unit, relaxed))
+    def _scale_regression(self, problem: Problem, relaxed: bool) -> None:
+        self.symbols["p"] = problem.risk.weight
+        if problem.loss.quadratic:
+            self.level = float(problem.risk.weight @ problem.target) * problem.intercept
+            self.score_scale = float(_power_of_two(problem.risk.unit, relaxed))
             self.symbols["y"] = (problem.target - self.level) / self.score_scale
-        elif isinstance(problem, Softmax):
+        elif problem.score_shape:
             self.symbols["Y"] = np.eye(problem.score_shape[0])[problem.target]
         self.objective_scale, self.alpha_scale = self.score_scale**2, self.score_scale
-        l1 = problem.l1 and problem.l1 / (self.score_scale * self.column_scale)
-        l2 = problem.l2 and problem.l2 / self.column_scale**2
+        l1 = problem.options["l1"] and problem.options["l1"] / (self.score_scale * self.column_scale)
+        l2 = problem.options["l2"] and problem.options["l2"] / self.column_scale**2
         self.symbols |= {"l1": min(l1, 1e2), "l2": min(max(l2, 1e-3), 1e3)} if relaxed else {"l1": l1, "l2": l2}
 
     @property
@@ -110,15 +109,15 @@ class Scaled:
     def point(self, w: Array, b: Any, alpha: Array, prices: Array | None) -> Point:
         """A page's answer, in the user's units."""
         problem, shape = self.problem, self.problem.score_shape
-        alpha = np.array(alpha * self.alpha_scale, order="C").reshape(-1, *shape)
+        theta = problem.theta_of(np.array(alpha * self.alpha_scale, order="C").reshape(-1, *shape))
         b = self.score_scale * np.broadcast_to(np.ravel(b), shape or 1).reshape(shape) + self.level
         if self.page == "kernel_svm":
             w = np.ravel(w) * self.alpha_scale
-            return Point(w, float(b - (0 if self.kernel_means is None else self.kernel_means @ w)), alpha)
+            return Point(w, float(b - (0 if self.kernel_means is None else self.kernel_means @ w)), theta)
         w = np.reshape(w, (-1, *shape)) * self.w_scale
         if problem.kernel is not None:
-            return Point(w, float(b), alpha)
-        return problem.point(np.concatenate([w, (b - self.centre @ w)[None]]), alpha, prices)
+            return Point(w, float(b), theta)
+        return problem.point(np.concatenate([w, (b - self.centre @ w)[None]]), theta, prices)
 
     def centred_coefficients(self, variables: dict[str, cp.Expression]) -> cp.Expression:
         """The problem's ``z.ravel()``, from a primal page's variables."""
@@ -133,7 +132,7 @@ class Scaled:
         if "b" in shown and problem.intercept:
             b = _times(self.score_scale, shown["b"])
             b = cp.vec(b, order="C") if problem.score_shape else b
-            shift = self.centre + problem.offset if problem.kernel is None else self.centre
+            shift = self.centre + problem.centre if problem.kernel is None else self.centre
             b = b - shift @ shown["w"] if shift.any() else b
             # Wrapped, so that it can be recognised inside a user's constraint.
             shown["b"] = (

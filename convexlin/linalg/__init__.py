@@ -1,7 +1,4 @@
-"""Linear algebra: the passes over ``X``, and the factorisations built on them.
-
-Numba is imported by the first pass, not by this package.
-"""
+"""Linear algebra that knows nothing of ``X``: small helpers, factorisations, the compiler and the threads."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -57,3 +54,14 @@ def spread_sample(count: int, size: int) -> Array:
 def by_row(values: Array, like: Array) -> Array:
     """One value per row, shaped to broadcast against ``like``."""
     return values if like.ndim == 1 else values[:, None]
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def column_norms(values: Array) -> Array:
+    """The length of what belongs to each column of ``X``: one number, or one for each class."""
+    return np.abs(values) if values.ndim == 1 else np.asarray(np.linalg.norm(values, axis=1))

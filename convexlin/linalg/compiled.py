@@ -141,10 +141,12 @@ _ROUNDER = 2.0**52 + 1023  # adding it rounds to an integer and applies the expo
 _TAYLOR = tuple(1 / float(np.prod(np.arange(1, k + 1))) for k in range(12, -1, -1))
 
 
-@_compiler(fastmath={"contract"}, forceinline=True, no_cpython_wrapper=True)
-def decay(x: float) -> float:
-    """``exp(−x)`` for ``x ≥ 0``, to two units in the last place. Unlike the C library's, it vectorises."""
-    t = -min(x, 700.0)
+_in_place = _compiler(fastmath={"contract"}, forceinline=True, no_cpython_wrapper=True)
+
+
+@_in_place
+def _moderate_exponential(t: float) -> float:
+    """``exp(t)`` for ``|t| ≤ 700``, to two units in the last place. Unlike the C library's, it vectorises."""
     biased = t * 1.4426950408889634 + _ROUNDER
     k = biased - _ROUNDER
     r = t - k * 0.6931471803691238 - k * 1.9082149292705877e-10
@@ -152,4 +154,18 @@ def decay(x: float) -> float:
     for coefficient in _TAYLOR:
         series = series * r + coefficient
     scale: float = _power_of_two(biased)
-    return series * scale if x < 700.0 else 0.0
+    return series * scale
+
+
+@_in_place
+def decay(x: float) -> float:
+    """``exp(−x)`` for ``x ≥ 0``."""
+    value = _moderate_exponential(-min(x, 700.0))
+    return value if x < 700.0 else 0.0
+
+
+@_in_place
+def exponential(x: float) -> float:
+    """``exp(x)``, which overflows and underflows a little early."""
+    value = _moderate_exponential(max(min(x, 700.0), -700.0))
+    return value if abs(x) < 700.0 else 0.0 if x < 0 else x * np.inf

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg.lapack import dpotrs
 
-from convexlin.linalg import TINY, Array, inner
+from convexlin.linalg import TINY, Array, inner, lapack
 
 
 class Cholesky:
@@ -24,7 +24,7 @@ class Cholesky:
                 damped, diagonal = matrix.copy(), matrix.diagonal()
                 floor = max(float(diagonal.max()), TINY**0.5)
                 damped.flat[:: len(matrix) + 1] += self.damping * np.where(diagonal > 0, diagonal, floor)
-            self.upper, failed = lapack.dpotrf(damped.T, clean=False, overwrite_a=bool(self.damping))
+            self.upper, failed = lapack.cholesky(damped, overwrite=bool(self.damping))
             if not failed:
                 return
             if self.damping > 1e4:
@@ -32,19 +32,19 @@ class Cholesky:
             self.damping = max(100 * self.damping, 1e-14)
 
     def solve(self, right: Array) -> Array:
-        solution: Array = lapack.dpotrs(self.upper, right)[0]
+        solution: Array = dpotrs(self.upper, right)[0]
         return solution
 
     def inverse_root(self) -> Array:
         """``T`` such that ``TTᵀ`` is the matrix's inverse."""
-        return np.asarray(np.triu(lapack.dtrtri(self.upper)[0]))
+        return lapack.triangular_inverse(self.upper)
 
 
 def gram_factor(K: Array) -> Array:
     """``F`` with ``FFᵀ = K`` to rounding and as few columns as that needs, by pivoted Cholesky."""
-    lower, order, rank, _ = lapack.dpstrf(K, lower=True)
-    factor = np.zeros((len(K), max(rank, 1)))
-    factor[order - 1, :rank] = np.tril(lower)[:, :rank]
+    upper, order = lapack.pivoted_cholesky(K)
+    factor = np.zeros((len(K), max(len(upper), 1)))
+    factor[order, : len(upper)] = upper.T
     return factor
 
 

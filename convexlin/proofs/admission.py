@@ -11,8 +11,8 @@ import numpy as np
 from convexlin import kernels
 from convexlin.api import verify
 from convexlin.errors import ConvexlinError, InvalidProblemError
+from convexlin.model import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM
 from convexlin.prediction import Scorer
-from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM
 from convexlin.proofs.given import Given
 from convexlin.proofs.hint import hint_of
 from convexlin.proofs.limits import Size

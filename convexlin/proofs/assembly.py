@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from flint import ctx, fmpq
 
-from convexlin.problems import LeastSquares, Logistic
+from convexlin.model import LeastSquares, Logistic
 from convexlin.proofs.checker import margins, regression
 from convexlin.proofs.checker.arithmetic import ONE, Rational, Vector, rational, rationals
 from convexlin.proofs.checker.data import Bounds, MarginData, RegressionData

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import Array
-from convexlin.problems import Problem
+from convexlin.model import Problem
 
 
 class Given:

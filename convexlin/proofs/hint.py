@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.problems import LeastSquares, Logistic
+from convexlin.model import LeastSquares, Logistic
 from convexlin.proofs.given import Given
 from convexlin.proofs.result import NoProofError
 from convexlin.solution import Solution

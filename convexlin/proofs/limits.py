@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from convexlin.kernels import Polynomial
-from convexlin.problems import LeastSquares, Logistic
+from convexlin.model import LeastSquares, Logistic
 from convexlin.proofs.given import Given
 from convexlin.proofs.hint import Hint
 from convexlin.validation import refuse

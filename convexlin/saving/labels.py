@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.linalg import Array
-from convexlin.problems.base import read_only
+from convexlin.linalg import Array, read_only
 from convexlin.saving.fields import Arrays, Fields, require
 from convexlin.validation import refuse
 

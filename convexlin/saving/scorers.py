@@ -38,9 +38,9 @@ def describe_scorer(scorer: Scorer) -> tuple[Fields, Arrays]:
         support = np.flatnonzero(scorer.coefficients.reshape(scorer.n_features, -1).any(axis=1))
         fields["training_rows"] = scorer.n_features
         arrays |= {"coefficients": scorer.coefficients[support], "support": support.astype(np.int64)}
-    if scorer.vectors is not None and scorer.offset is not None:
+    if scorer.vectors is not None and scorer.centre is not None:
         matrix = scorer.vectors.matrix
-        arrays["offset"] = scorer.offset
+        arrays["offset"] = scorer.centre
         if scorer.vectors.sparse:
             arrays |= {f"vectors_{part}": getattr(matrix, part) for part in ("data", "indices", "indptr")}
         else:
@@ -74,7 +74,7 @@ def rebuild_scorer(fields: Fields, arrays: Arrays, shape: tuple[int, ...]) -> Sc
         if "training_rows" in fields:  # format 1 has a coefficient for every row
             coefficients = _scattered(coefficients, arrays["support"], fields["training_rows"])
     elif kernel is not None:
-        from convexlin.linalg.rows import Rows
+        from convexlin.data.rows import Rows
 
         offset = floats(arrays, "offset", (len(arrays["offset"]),))
         vectors = Rows(_vectors(arrays, (len(coefficients), len(offset))))

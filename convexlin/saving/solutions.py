@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.linalg import Array
+from convexlin.linalg import Array, read_only
 from convexlin.prediction import Scorer
-from convexlin.problems.base import read_only
 from convexlin.saving.fields import Arrays, Fields, floats, require
 from convexlin.saving.labels import describe_classes, rebuild_classes
 from convexlin.saving.scorers import rebuild_scorer

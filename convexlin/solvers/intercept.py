@@ -5,46 +5,50 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
 
 from convexlin.linalg import Array, largest
-from convexlin.problems import MarginProblem, Problem, Regression
+from convexlin.model import Model
+from convexlin.model.intercepts import best_intercepts
+from convexlin.model.risk import PiecewiseRisk, SmoothRisk
 from convexlin.validation import LARGEST_VALUE
 
 
-def best_intercept(problem: Problem, w: Array) -> Any:
+def best_intercept(problem: Model, w: Array) -> Any:
     z = np.zeros((len(w) + 1, *w.shape[1:]))
     z[:-1] = w
     if not problem.intercept or not largest(w) * largest(problem.column_sizes) <= LARGEST_VALUE:
         return z[-1]
-    scores = problem.rows.scores(z)
-    if isinstance(problem, MarginProblem):
-        z[-1] = sum(problem.terms.best_intercepts(scores)) / 2
-        return problem.point(z, scores).b
-    assert isinstance(problem, Regression)
-    from scipy.optimize import minimize
+    scores = problem.rows.scores(z) if problem.gram is None else problem.gram.times(w)
+    if isinstance(problem.risk, PiecewiseRisk):
+        z[-1] = sum(best_intercepts(problem.risk, scores)) / 2
+    else:
+        assert isinstance(problem.risk, SmoothRisk)
+        with np.errstate(all="ignore"):
+            z[-1] = _minimiser(problem.risk, scores)
+    return problem.point(z, scores).b
 
-    loss, shape = problem.terms, z[-1].shape
+
+def _minimiser(risk: SmoothRisk, scores: Array) -> Array:
+    shape = scores.shape[1:]
+
+    def value(b: Array) -> float:
+        return risk.value(scores + b.reshape(shape))
 
     def gradient(b: Array) -> Array:
-        return np.ravel(-loss.theta(loss.alpha_at(scores + b.reshape(shape))).sum(axis=0))
+        return np.ravel(-risk.theta_at(scores + b.reshape(shape)).sum(axis=0))
 
     def hessian(b: Array) -> Array:
-        diagonal, coupling = loss.curvature(loss.alpha_at(scores + b.reshape(shape)))
+        diagonal, coupling = risk.curvature(scores + b.reshape(shape))
         matrix = np.zeros((1, 1)) if coupling is None else -coupling.T @ coupling
         np.fill_diagonal(matrix, diagonal.sum(axis=0))
         return matrix
 
-    b = np.ravel(-scores.mean(axis=0))
-    options = {"max_trust_radius": np.inf, "initial_trust_radius": 1 + largest(scores) + largest(loss.target)}
-    b = minimize(
-        lambda b: loss.value(scores + b.reshape(shape)),
-        b,
-        jac=gradient,
-        hess=hessian,
-        method="trust-ncg",
-        options=options,
-    ).x
+    b = np.ravel(risk.constant_score() - scores.mean(axis=0))
+    if not np.isfinite(value(b)):
+        return b.reshape(shape)
+    options = {"max_trust_radius": np.inf, "initial_trust_radius": risk.unit + largest(scores)}
+    b = minimize(value, b, jac=gradient, hess=hessian, method="trust-ncg", options=options).x
     for _ in range(3):  # values stop telling points apart long before slopes do
         b = b - np.linalg.lstsq(hessian(b), gradient(b), rcond=1e-12)[0]
-    z[-1] = b.reshape(shape)
-    return problem.point(z, scores).b
+    return np.asarray(b.reshape(shape))

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import EPS, Array
-from convexlin.problems import Problem
+from convexlin.model import Problem
 from convexlin.solution import Solution
 from convexlin.validation import refuse
 

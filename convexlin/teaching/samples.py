@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from convexlin.linalg import Array, largest
-from convexlin.problems import LeastSquares, MarginProblem, Problem, SoftMarginSVM
+from convexlin.model import LeastSquares, MarginProblem, Problem, SoftMarginSVM
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.inputs import leads, require_solution
 from convexlin.validation import as_number, printable

@@ -2,36 +2,53 @@
 
 from __future__ import annotations
 
+import weakref
+
 import numpy as np
 import scipy.linalg
 
 from convexlin.errors import NotConvexError
-from convexlin.linalg import EPS, TINY, Array, inner, norm
+from convexlin.kernels.gram import Gram
+from convexlin.linalg import EPS, TINY, Array, inner, lapack, norm
 from convexlin.linalg.factor import double_centred
-from convexlin.problems import MarginProblem, Problem
+from convexlin.model import Model
+
+_SEARCHED = 500  # rows, among which the clearest witness is sought
+
+#: The matrices that this check has passed. They are immutable, and variants of a problem share one.
+_passed: weakref.WeakSet[Gram] = weakref.WeakSet()
 
 
-def require_convex(problem: Problem) -> None:
+def require_convex(problem: Model) -> None:
     """Raise ``NotConvexError`` unless ``vᵀKv ≥ 0`` to rounding; with an intercept, only on ``1ᵀv = 0``."""
-    if not isinstance(problem, MarginProblem) or problem.gram is None or problem.gram.convex:
+    gram = problem.gram
+    if gram is None or gram.kernel.known_psd or gram in _passed:
         return
-    K = problem.gram.whole()
+    K = gram.whole()
     # Centring leaves the rounding of the entries as they were, but hides none of a real negative part.
     relevant = double_centred(K) if problem.intercept else K.copy()
-    allowance = problem.gram.relative_error * norm(relevant) + 4 * problem.gram.precision * norm(K) + TINY
+    allowance = gram.relative_error * norm(relevant) + 4 * gram.precision * norm(K) + TINY
     relevant.flat[:: len(K) + 1] += allowance
-    failed_at = scipy.linalg.lapack.dpotrf(relevant.T, clean=False)[1]
+    upper, failed_at = lapack.cholesky(relevant)
     if failed_at:
-        # Any leading block that includes the failed pivot holds a witness; a larger one holds a clearer one.
-        size = min(len(K), max(failed_at, 500))
-        v = np.zeros(len(K))
-        v[:size] = scipy.linalg.eigh(relevant[:size, :size], subset_by_index=(0, 0))[1][:, 0]
+        v = _negative_direction(relevant, upper, failed_at - 1)
         v -= v.mean() * problem.intercept
         _raise_if_negative(problem, K, v / v[np.argmax(np.abs(v) > (1 - 1e-9) * np.abs(v).max())])
-    problem.gram.convex = True
+    _passed.add(gram)
 
 
-def _raise_if_negative(problem: MarginProblem, K: Array, v: Array) -> None:
+def _negative_direction(matrix: Array, upper: Array, pivot: int) -> Array:
+    """Any leading block that includes the failed ``pivot`` holds one; ``upper`` factors the block before it."""
+    v = np.zeros(len(matrix))
+    if pivot < _SEARCHED:
+        v[:_SEARCHED] = scipy.linalg.eigh(matrix[:_SEARCHED, :_SEARCHED], subset_by_index=(0, 0))[1][:, 0]
+    else:
+        v[:pivot] = scipy.linalg.cho_solve((upper[:pivot, :pivot], False), matrix[:pivot, pivot], check_finite=False)
+        v[pivot] = -1
+    return v
+
+
+def _raise_if_negative(problem: Model, K: Array, v: Array) -> None:
     value = inner(v, K @ v)
     if value < -EPS * inner(np.abs(v), np.abs(K) @ np.abs(v)):
         raise NotConvexError(

@@ -1,197 +1,202 @@
-"""Repair of a regression's dual point, by projection onto the dual's equalities.
+"""Repair of a dual point, by projection onto the dual's equalities.
 
-Without a penalty the dual needs ``X̃ᵀθ = 0`` exactly, and a small ``X̃ᵀθ`` bounds nothing when ``X`` is
-ill-conditioned. The projection is in the metric of the loss's curvature ``C``: with ``H = X̃ᵀCX̃``,
+A free column needs ``xⱼᵀθ = 0`` exactly, and a small ``Xᵀθ`` bounds nothing when ``X`` is ill-conditioned. The
+projection is in the metric of the multipliers' mobility ``C``: with ``H = X̃ᵀCX̃`` on the columns concerned,
 
     step = H⁻¹(X̃ᵀθ − goal),    θ ← θ − C·X̃·step.
 
-That shrinks the correction of a probability in proportion to its distance from 0 and 1. Throughout, ``root`` is a
+That shrinks each correction in proportion to the distance from the end of the domain. Throughout, ``root`` is a
 matrix ``T`` with ``TTᵀ = H⁻¹``.
 """
 
 from __future__ import annotations
 
-import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from convexlin.data.hessian import NewtonSystem
+from convexlin.data.rows import Rows
+from convexlin.data.span import RowSpan, Span
 from convexlin.linalg import TINY, Array, inner, largest, norm
-from convexlin.linalg.hessian import Curvature, NewtonSystem
-from convexlin.problems import LeastSquares, Regression
+from convexlin.linalg.curvature import Curvature
+from convexlin.model.model import LARGEST_FACTORED
+from convexlin.verifier.judge import NOISE
+from convexlin.verifier.pair import Pair
 
-if TYPE_CHECKING:
-    from convexlin.linalg.rows import Rows
-
-LARGEST_PENALISED = 2000  # coefficients; a penalised problem has a bound without projecting
-_SAFE_SHIFT = 0.25  # of a score; it changes no probability by as much as its distance from 0 or 1
+_SAFE_SHIFT = 0.25  # of a score's unit; it changes no multiplier by as much as its distance from the domain's end
+_CERTAIN = 1e-30  # of the largest mobility; a sample with less stays put
 
 
-class Repair(NamedTuple):
-    """Asks for ``X̃ᵀθ = goal``. ``pull`` is ``X̃ᵀθ`` as plainly summed, and ``negligible`` an amount of gap."""
+class Repaired(NamedTuple):
+    """A dual point, its ``X̃ᵀθ − Gᵀμ``, and the rounding of that."""
 
-    alpha: Array
     theta: Array
-    goal: Array
-    pull: Array
-    pull_noise: Array
-    negligible: float
-
-
-class Projection(NamedTuple):
-    alpha: Array
-    #: What no change of ``θ`` could remove.
-    remainder: Array
+    prices: Array
+    correlations: Array
+    correlation_noise: Array
     #: What rounding can add to the gap.
-    noise: float
-    #: The point is strictly inside the conjugate's domain, rounding included, on samples that span every direction.
-    #: Then an optimum exists.
-    interior: bool = True
-    #: A modulus in ``w``, or 0.
+    noise: float = 0.0
+    #: It is strictly inside the conjugate's domain, rounding included, on samples that span the columns projected on.
+    interior: bool = False
+    #: The least curvature in ``w``, if all columns were projected on and are independent; otherwise 0.
     convexity: float = 0.0
-    #: Those of the side constraints, if they moved too.
-    prices: Array | None = None
-    #: The squared length of a move that was too small to be worth making.
-    skipped: float = 0.0
+    #: The rank of the columns projected on, if they are dependent.
+    rank: int | None = None
 
 
-class _Binding(NamedTuple):
-    """The priced side constraints, scaled by ``lengths`` to resemble rows of ``X̃``. A price is their curvature."""
+class _Root(NamedTuple):
+    """``spans`` says that the samples that can move have the rank of all the samples."""
 
-    normals: Array
-    stiffness: Array
-    lengths: Array
-
-    @classmethod
-    def of(cls, problem: Regression, prices: Array | None) -> _Binding:
-        classes = math.prod(problem.score_shape)
-        if prices is None or problem.limits is None:
-            return cls(np.zeros((0, (problem.rows.d + 1) * classes)), np.zeros(0), np.zeros(0))
-        lengths = np.linalg.norm(problem.limits.G / np.repeat(problem.column_units, classes), axis=1) + TINY
-        return cls(problem.limits.G * ((prices != 0) / lengths)[:, None], np.abs(prices) * lengths, lengths)
+    matrix: Array
+    spans: bool = True
+    rank: int | None = None
 
 
-def project(
-    problem: Regression, repair: Repair, *, prices: Array | None = None, among: Array | None = None
-) -> Projection | None:
-    """The repaired point; ``None`` if it would leave the domain or cost too much.
+class Projector:
+    """Moves ``θ``, which has these ``correlations``. A cost of ``negligible`` or less to the gap is not worth care."""
 
-    ``prices`` that are part of the goal may move as well: a binding constraint holds a direction as a sample does.
-    Given ``among``, only those rows move, and only if the move is negligible.
-    """
-    if problem.penalty and repair.goal.size > LARGEST_PENALISED:
-        return None
-    if isinstance(problem, LeastSquares):
-        return _project_residuals(problem, repair)
-    return _project_probabilities(problem, repair, prices, among)
+    def __init__(self, pair: Pair, mobility: Curvature, negligible: float) -> None:
+        self.pair, self.mobility, self.negligible = pair, mobility, negligible
+        self.problem = pair.problem
+        self._exact: Array | None = None
 
+    def project(
+        self, columns: Array, goal: Array, *, among: Array | None = None, prices_move: bool = False
+    ) -> Repaired | None:
+        """The point with ``X̃ᵀθ − Gᵀμ = goal`` in ``columns`` and the intercept; ``None`` if it would leave the domain.
 
-def _project_residuals(problem: LeastSquares, repair: Repair) -> Projection:
-    loss, rows, goal = problem.terms, problem.rows, repair.goal
-    if problem.is_wide and not goal.any():
-        return Projection(problem.unexplained(repair.alpha), goal, 0.0)
-    root = problem.span.basis * (problem.weight.sum() / 2) ** 0.5
-    convexity = 1 / norm(root[:-1]) ** 2 if root.shape[1] == rows.d + problem.intercept else 0.0
-    excess, rounding, exact = _excess(problem, repair, root)
-    if not goal.any() and not problem.penalty and (length := norm(excess @ root) ** 2 / 2) < repair.negligible:
-        return Projection(repair.alpha, goal, rounding**2, convexity=convexity, skipped=length)
-    curvature = loss.curvature(repair.alpha)
-    change = curvature.times(rows.scores(_solve(root, excess)))
-    remainder = goal
-    if goal.any():
-        change, remainder = _settle(problem, rows, curvature, root, excess, change, exact)
-    return Projection(loss.alpha_of(repair.theta - change), remainder, rounding**2, convexity=convexity)
+        Given ``among``, only those rows move, and only if the move is negligible. If the ``prices_move`` as well, a
+        binding constraint holds a direction as a sample does.
+        """
+        pair, problem = self.pair, self.problem
+        if problem.is_wide and len(columns) == problem.rows.d and not goal.any() and not pair.normal.any():
+            if problem.loss.quadratic:
+                return self._from_the_rows()
+        if len(columns) * problem.scores_per_row > LARGEST_FACTORED:
+            return None
+        chosen, movable, mobility = self._movable(among)
+        entries = np.append(columns, problem.rows.d)
+        rows = movable.take_columns(columns)
+        normals, stiffness = self._binding(entries, prices_move)
+        found = self._root(columns, rows, mobility, np.sqrt(stiffness)[:, None] * normals, persist=among is None)
+        if found is None:
+            return None
+        root = found.matrix
+        noise = np.broadcast_to(NOISE * pair.correlation_sizes, pair.z.shape)
+        rounding = norm(noise[entries].ravel() @ np.abs(root))
+        exact = bool(problem.penalty) or rounding**2 * problem.rows.n > self.negligible
+        rounding *= 1.0 if exact else problem.rows.n**0.5
+        remainder = (self._exact_correlations() if exact else pair.correlations) - goal
+        before = remainder
 
+        change, moved, movement = 0 * mobility.diagonal, np.zeros(len(stiffness)), 0.0
+        settles = bool(goal.any() or prices_move or found.rank is not None or len(columns) < problem.rows.d)
+        for _ in range(2 if problem.penalty else 1):  # columns in far-apart units need a second round
+            step = np.reshape(root @ (remainder[entries].ravel() @ root), (len(entries), *problem.score_shape))
+            shift, lift = rows.scores(step), normals @ step.ravel()
+            further = mobility.times(shift)
+            change += further
+            moved += stiffness * lift
+            movement += largest(shift)
+            if settles:
+                remainder = remainder - movable.adjoint(further, exact=exact) - self._normal(stiffness * lift)
+        remainder = remainder if settles else np.zeros(remainder.shape)
+        remainder[-1] *= problem.intercept
 
-def _project_probabilities(
-    problem: Regression, repair: Repair, prices: Array | None, among: Array | None
-) -> Projection | None:
-    loss, binding = problem.terms, _Binding.of(problem, prices)
-    chosen, rows, curvature = _movable(problem, repair.alpha, among)
-    extra = np.sqrt(binding.stiffness)[:, None] * binding.normals
-    root = _spanning_root(problem, rows, curvature, extra, persist=among is None) if rows.n else None
-    if root is None:
-        return None
-    excess, rounding, exact = _excess(problem, repair, root)
-    step = _solve(root, excess)
-    shift, constraint_shift = rows.scores(step), binding.normals @ step.ravel()
-    change, pushes = curvature.times(shift), binding.stiffness * constraint_shift
-    remainder = repair.goal
-    if repair.goal.any():
-        excess = excess - (pushes @ binding.normals).reshape(step.shape)
-        change, remainder = _settle(problem, rows, curvature, root, excess, change, exact)
-    theta = repair.theta.copy()
-    theta[chosen] -= change
-    alpha = loss.alpha_of(theta)
-    if not alpha.min() >= 0 or not alpha.max() <= 1:
-        return None
-    movement = largest(shift) + rounding * _leverage(problem, rows, root, rounding)
-    if among is not None and not (movement < _SAFE_SHIFT and inner(shift, change) < repair.negligible):
-        return None
-    if prices is None:
-        return Projection(alpha, remainder, rounding**2, interior=movement < _SAFE_SHIFT)
-    movement += largest(constraint_shift) + rounding * largest(np.linalg.norm(binding.normals @ root, axis=1))
-    prices = prices + pushes / binding.lengths
-    return Projection(alpha, remainder, rounding**2, prices=prices) if movement < _SAFE_SHIFT else None
+        theta = pair.theta.copy()
+        theta[chosen] -= change
+        movement = (movement + rounding * self._leverage(columns, rows, root, rounding)) / problem.risk.unit
+        interior = found.spans and movement < _SAFE_SHIFT
+        if among is not None and not (interior and inner(shift, change) < self.negligible):
+            return None
+        if movement >= _SAFE_SHIFT and not np.allclose(problem.risk.clip(theta), theta, rtol=4 * NOISE, atol=0):
+            return None
+        prices = pair.prices
+        if prices_move:
+            assert problem.constraints is not None
+            prices = prices + moved
+            doubt = np.abs(moved) + stiffness * rounding * np.linalg.norm(normals @ root, axis=1)
+            if (problem.constraints.clip(prices) != prices).any():
+                return None
+            interior = interior and bool(((doubt <= np.abs(pair.prices) / 2) | problem.constraints.equal).all())
+        correlations = goal + remainder
+        independent = found.rank is None and len(columns) == problem.rows.d and not prices_move
+        convexity = 1 / norm(root[:-1]) ** 2 if independent else 0.0
+        correlation_noise = NOISE * (np.abs(correlations) + np.abs(before - remainder))
+        return Repaired(theta, prices, correlations, correlation_noise, rounding**2, interior, convexity, found.rank)
 
+    def _exact_correlations(self) -> Array:
+        if self._exact is None:
+            self._exact = self.problem.rows.adjoint(self.pair.theta, exact=True) - self.pair.normal
+        return self._exact
 
-def _solve(root: Array, right: Array) -> Array:
-    return np.reshape(root @ (right.ravel() @ root), right.shape)
+    def _from_the_rows(self) -> Repaired:
+        pair, weights = self.pair, self.mobility.diagonal
+        theta = weights * RowSpan(self.problem.rows).unexplained(pair.theta / weights, weights, self.problem.intercept)
+        return Repaired(theta, pair.prices, 0 * pair.z, 0 * pair.z)
 
+    def _movable(self, among: Array | None) -> tuple[Array | slice, Rows, Curvature]:
+        """A sample that is certain beyond rounding stays put. It need not be interior, so long as the others span."""
+        rows, sizes = self.problem.rows, self.mobility.by_row
+        least = _CERTAIN * sizes.max()
+        if among is None and sizes.min() > least:
+            return slice(None), rows.view(), self.mobility
+        chosen = np.flatnonzero(sizes > least) if among is None else among[sizes[among] > least]
+        return chosen, rows.take(chosen), self.mobility.take(chosen)
 
-def _excess(problem: Regression, repair: Repair, root: Array) -> tuple[Array, float, bool]:
-    """``X̃ᵀθ − goal``, the length of its rounding under ``H⁻¹``, and whether it had to be summed exactly."""
-    rows = problem.rows
-    magnified = norm(np.broadcast_to(repair.pull_noise, repair.goal.shape).ravel() @ np.abs(root))
-    unseen = min(repair.negligible, 1e-14 * problem.terms.unit**2)
-    if problem.penalty or magnified**2 * rows.n > unseen:
-        return rows.pull(repair.theta, exact=True) - repair.goal, magnified, True
-    return repair.pull - repair.goal, magnified * rows.n**0.5, False
+    def _binding(self, entries: Array, prices_move: bool) -> tuple[Array, Array]:
+        """The side constraints' normals, and how cheaply each price can move: like all samples, if it is not tiny."""
+        problem, constraints = self.problem, self.problem.centred_constraints
+        if constraints is None or not prices_move:
+            return np.zeros((0, len(entries) * problem.scores_per_row)), np.zeros(0)
+        G = constraints.G.reshape(len(constraints.h), problem.rows.d + 1, -1)[:, entries]
+        lengths = np.linalg.norm(G / problem.column_units[entries, None], axis=(1, 2)) + TINY**0.25
+        like_samples = max(float(self.mobility.by_row.sum()), largest(self.pair.prices * lengths) / problem.risk.unit)
+        own = np.where(constraints.equal, np.inf, 1e4 * np.abs(self.pair.prices) * lengths / problem.risk.unit)
+        return G.reshape(len(G), -1), np.minimum(own, like_samples) / lengths**2
 
+    def _normal(self, prices: Array) -> Array | float:
+        constraints = self.problem.centred_constraints
+        return 0.0 if constraints is None or not len(prices) else (prices @ constraints.G).reshape(self.pair.z.shape)
 
-def _settle(
-    problem: Regression, rows: Rows, curvature: Curvature, root: Array, excess: Array, change: Array, exact: bool
-) -> tuple[Array, Array]:
-    """The change of ``θ``, and what it leaves of ``excess``: a goal other than 0 may lie outside the columns' span."""
-    remainder = excess - rows.pull(change, exact=exact)
-    if problem.penalty:  # columns in far-apart units need a second round
-        further = curvature.times(rows.scores(_solve(root, remainder)))
-        change, remainder = change + further, remainder - rows.pull(further)
-    remainder[-1] *= problem.intercept
-    return change, remainder
+    def _root(self, columns: Array, rows: Rows, mobility: Curvature, extra: Array, persist: bool) -> _Root | None:
+        """The root for ``H + extraᵀextra``. To ``persist`` is to cope with dependent columns."""
+        problem, intercept = self.problem, self.problem.intercept
+        if not rows.n and not len(extra):
+            return None
+        centre = problem.centre[columns]
+        system = NewtonSystem(rows, mobility, intercept, extra=extra if len(extra) else None)
+        if not system.singular:
+            return _Root(system.inverse_root())
+        if not persist:
+            return None
+        if len(extra) and not problem.score_shape:
+            stacked = rows.with_column(float(intercept)).stacked(extra * np.append(np.ones(rows.d), intercept))
+            span = Span(stacked, np.append(mobility.diagonal, np.ones(len(extra))), False, centre=np.append(centre, 0))
+            root, rank = span.basis[:-1], span.rank
+        else:
+            span = Span(rows, mobility.by_row, intercept, centre=centre)
+            root, rank = span.basis, span.rank
+        full = whole = len(columns) + intercept
+        if rank < full and not problem.loss.quadratic:
+            everything = Span(problem.rows.take_columns(columns), problem.weight, intercept, centre=centre)
+            whole = everything.rank
+            span = everything if len(extra) else span
+        if problem.score_shape:
+            system = NewtonSystem(rows, mobility, intercept, span=span, extra=extra)
+            if system.singular:
+                return None
+            root = system.inverse_root()
+        return _Root(root, rank >= whole, rank - intercept if rank < full else None)
 
-
-def _movable(problem: Regression, alpha: Array, among: Array | None) -> tuple[Array | slice, Rows, Curvature]:
-    """A sample that is certain beyond rounding stays put. It need not be interior, so long as the others span."""
-    curvature = problem.terms.curvature(alpha)
-    sizes = curvature.by_row
-    least = 1e-30 * sizes.max()
-    chosen = np.flatnonzero(sizes > least) if among is None else among[sizes[among] > least]
-    if len(chosen) == problem.rows.n:
-        return slice(None), problem.rows, curvature
-    return chosen, problem.rows.take(chosen), curvature.take(chosen)
-
-
-def _spanning_root(problem: Regression, rows: Rows, curvature: Curvature, extra: Array, persist: bool) -> Array | None:
-    """The root for ``H + extraᵀextra``, if that has the rank of ``X̃``. ``persist`` copes with redundant columns."""
-    from convexlin.linalg.span import Span
-
-    problem.require_narrow()
-    system = NewtonSystem(rows, curvature, problem.intercept, extra=extra if len(extra) else None)
-    if system.singular and persist:
-        span = problem.span if len(extra) else Span(rows, curvature.by_row, problem.intercept, offset=problem.offset)
-        if span.rank >= problem.span.rank:
-            system = NewtonSystem(rows, curvature, problem.intercept, span=span, extra=extra)
-    return None if system.singular else system.inverse_root()
-
-
-def _leverage(problem: Regression, rows: Rows, root: Array, rounding: float) -> float:
-    """A bound on ``‖Tᵀx̃‖`` over some of the problem's rows; exact, if the cheap one would not do."""
-    columns = problem.rows.columns
-    extent = np.append(np.maximum(np.maximum(-columns.low, columns.high), 0), 1.0)
-    by_column = root.reshape(rows.d + 1, -1)
-    cheap = float(extent @ np.linalg.norm(by_column, axis=1))
-    if cheap * rounding < 0.01:
-        return cheap
-    parts = (slice(*bounds) for bounds in rows.blocks(0, rows.n, by_column.shape[1]))
-    return max(largest(np.linalg.norm(rows.take(part).scores(by_column), axis=1)) for part in parts)
+    def _leverage(self, columns: Array, rows: Rows, root: Array, rounding: float) -> float:
+        """A bound on ``‖Tᵀx̃‖`` over the rows; exact, if the cheap one would not do."""
+        summary = self.problem.rows.columns
+        extent = np.append(np.maximum(np.maximum(-summary.low, summary.high), 0)[columns], 1.0)
+        by_column = root.reshape(rows.d + 1, -1)
+        cheap = float(extent @ np.linalg.norm(by_column, axis=1))
+        if cheap * rounding < 0.01 * self.problem.risk.unit or not self.problem.loss.strictly_convex:
+            return cheap
+        parts = (slice(*bounds) for bounds in rows.blocks(0, rows.n, by_column.shape[1]))
+        return max((largest(np.linalg.norm(rows.take(part).scores(by_column), axis=1)) for part in parts), default=0.0)

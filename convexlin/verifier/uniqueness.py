@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy.linalg
 
-from convexlin.linalg import Array, largest
+from convexlin.linalg import TINY, Array, largest
 from convexlin.linalg.factor import gram_factor
-from convexlin.problems import MarginProblem, Perceptron, Point, Problem, Regression
-from convexlin.problems.base import LARGEST_FACTORED
-from convexlin.verifier import MarginPair, examine
+from convexlin.model import Model, Point
+from convexlin.model.model import LARGEST_FACTORED
+from convexlin.verifier.constraints import Constraints
+from convexlin.verifier.examination import examine
+from convexlin.verifier.pair import Pair
+from convexlin.verifier.samples import PiecewiseSamples
+from convexlin.verifier.witnesses import row_identities
 
 _LARGEST_ACTIVE_SET = 2000
 
@@ -24,98 +28,141 @@ class Uniqueness(Mapping[str, bool | None]):
     w: bool | None = None
     b: bool | None = None
     alpha: bool | None = None
+    #: It is one of the keys only if the problem is ``constrained``.
+    prices: bool | None = None
+    constrained: bool = field(default=False, repr=False)
 
     def __getitem__(self, name: str) -> bool | None:
+        if name not in list(self):
+            raise KeyError(name)
         answer: bool | None = vars(self)[name]
         return answer
 
     def __iter__(self) -> Iterator[str]:
-        return iter(vars(self))
+        return iter(("w", "b", "alpha", "prices")[: len(self)])
 
     def __len__(self) -> int:
-        return 3
+        return 4 if self.constrained else 3
 
 
-def uniqueness(problem: Problem, point: Point, tol: float) -> Uniqueness:
+def uniqueness(problem: Model, point: Point, tol: float) -> Uniqueness:
     """For a certified ``point``."""
-    if isinstance(problem, Perceptron):
-        if problem.limits is not None:
-            return Uniqueness(b=None if problem.intercept else True)
+    if problem.is_feasibility_problem:
+        if problem.constraints is not None:
+            return Uniqueness(b=None if problem.intercept else True, constrained=True)
         return Uniqueness(False, not problem.intercept, True)
-    if isinstance(problem, Regression):
+    if problem.loss.strictly_convex:
         w, b = _coefficients_unique(problem, point)
-        if problem.limits is not None:  # side constraints may remove the alternatives, but add none
+        if problem.is_constrained:  # constraints may remove the alternatives, but add none
             w, b = w or None, b or None
-        return Uniqueness(w, b if problem.intercept else True, True)
-    pair = examine(problem, point, tol)
-    assert isinstance(pair, MarginPair)
-    slack = max(1e-9 * min(1.0, problem.n_samples * pair.problem.radius**2 * largest(point.alpha)), pair.margin_floor)
-    low, high = pair.b_interval
-    return Uniqueness(
-        True, high - low <= slack, _multipliers_unique(pair.problem, point.alpha, np.abs(pair.distance) <= slack)
-    )
+        found = Uniqueness(w, b, True)
+    else:
+        found = _piecewise_uniqueness(problem, point, tol)
+    found = found if problem.intercept else replace(found, b=True)
+    if problem.constraints is None:
+        return found
+    prices = _prices_unique(problem, point, tol)
+    return replace(found, prices=prices and (found.alpha or None), constrained=True)
 
 
-def _coefficients_unique(problem: Regression, point: Point) -> tuple[bool | None, bool | None]:
+def _piecewise_uniqueness(problem: Model, point: Point, tol: float) -> Uniqueness:
+    findings = examine(problem, point, tol)
+    samples = findings.samples
+    assert isinstance(samples, PiecewiseSamples)
+    if findings.b_interval is None:
+        return Uniqueness(bool(np.all(problem.penalty.ridge)) or None, None, samples.risk.has_ridge or None)
+    spread = problem.n_samples * problem.radius**2 * largest(point.theta) / problem.penalty.plain_ridge
+    slack = max(1e-9 * min(samples.risk.unit, spread), samples.floor * samples.risk.unit)
+    low, high = findings.b_interval
+    return Uniqueness(True, high - low <= slack, _multipliers_unique(problem, samples, slack))
+
+
+def _coefficients_unique(problem: Model, point: Point) -> tuple[bool | None, bool | None]:
     """The scores are unique, so the question is whether different coefficients can give them."""
-    from convexlin.linalg.span import Span
+    from convexlin.data.span import Span
 
-    softmax = point.w.ndim == 2
-    if problem.l2:
+    rows, penalty, softmax = problem.rows, problem.penalty, point.w.ndim == 2
+    if np.all(penalty.ridge):
         return True, not softmax
     if softmax:
-        return (None if problem.l1 else False), False
-    rows, columns = problem.rows, np.arange(problem.rows.d)
-    if problem.l1:  # only columns whose correlation reaches l1 can be in any solution
-        columns = np.flatnonzero(np.abs(rows.pull(problem.terms.theta(point.alpha))[:-1]) >= problem.l1 * (1 - 1e-7))
-    elif rows.d > max(rows.n, 300):
+        return (None if penalty else False), False
+    if not penalty and rows.d > max(rows.n, 300):
         return False, None
+    # Only columns without a ridge, whose correlation reaches the dual ball's surface, can differ between solutions.
+    v = rows.adjoint(point.theta)[:-1]
+    reaches = problem.is_constrained | (penalty.block_norms(v) >= penalty.radii * (1 - 1e-7))
+    columns = np.flatnonzero(reaches & (penalty.ridge == 0))
     if len(columns) > LARGEST_FACTORED:
         return None, None
     if not len(columns):
         return True, True
-    null = Span(rows.take_columns(columns), problem.weight, problem.intercept, offset=problem.offset[columns]).null
+    centre = problem.centre[columns]
+    null = Span(rows.take_columns(columns), problem.weight, problem.intercept, centre=centre).null
     if not null.size:
         return True, True
-    moves = (
-        _can_move(null[:-1], np.sign(rows.pull(problem.terms.theta(point.alpha))[columns]) * (point.w[columns] == 0))
-        if problem.l1
-        else True
-    )
-    if not moves:
+    if penalty.has_norm and (problem.is_constrained or not penalty.separable):
+        return None, None
+    if penalty.has_norm and not _can_move(null[:-1], (np.sign(v) * (point.w == 0) * (penalty.radii > 0))[columns]):
         return True, True
-    in_b = np.abs(null[-1] - problem.offset[columns] @ null[:-1])
-    b_fixed = bool(
-        (in_b <= 1e-9 * ((problem.column_sizes[columns] + np.abs(problem.offset[columns])) @ np.abs(null[:-1]))).all()
-    )
-    return False, b_fixed or (None if problem.l1 else False)
+    in_b = np.abs(null[-1] - centre @ null[:-1])
+    b_fixed = bool((in_b <= 1e-9 * ((problem.column_sizes[columns] + np.abs(centre)) @ np.abs(null[:-1]))).all())
+    return False, b_fixed or (None if penalty.has_norm else False)
 
 
-def _multipliers_unique(problem: MarginProblem, alpha: Array, on_margin: Array) -> bool | None:
-    """Only samples on the margin have a choice, and they must leave ``Σ αᵢyᵢφ(xᵢ)`` and ``Σ αᵢyᵢ`` as they are."""
-    chosen = np.flatnonzero(on_margin)
-    if problem.terms.squared:
+def _multipliers_unique(problem: Model, samples: PiecewiseSamples, slack: float) -> bool | None:
+    """Only samples at a kink have a choice, and they must leave ``Σ θᵢφ(xᵢ)`` and ``Σ θᵢ`` as they are."""
+    if samples.risk.has_ridge:
         return True
-    if (
-        problem.limits is not None
-        or len(chosen) > _LARGEST_ACTIVE_SET
-        or (problem.gram is None and len(chosen) * problem.rows.d > 2e7)
-    ):
+    pieces = np.flatnonzero(np.abs(samples.gradient) <= slack)
+    chosen = pieces % problem.rows.n
+    too_large = len(chosen) > _LARGEST_ACTIVE_SET or (problem.gram is None and len(chosen) * problem.rows.d > 2e7)
+    if problem.constraints is not None or too_large or len(np.unique(chosen)) < len(chosen):
         return None
     if not len(chosen):
         return True
-    points = problem.rows.take(chosen).dense() if problem.gram is None else gram_factor(problem.gram.block(chosen))
-    if problem.kernel is not None and problem.kernel.radial:
-        from convexlin.verifier.witnesses import row_identities
-
+    if problem.gram is None:
+        points = problem.rows.take(chosen).dense()
+    elif problem.gram.kernel.radial:
         identities = row_identities(problem, chosen)
         points = np.equal.outer(identities, np.arange(identities.max() + 1)) * 1.0
-    signed = np.column_stack([points, np.full(len(chosen), float(problem.intercept))]) * problem.target[chosen, None]
-    signed = signed[:, signed.any(axis=0)]
-    signed = np.asarray(np.linalg.qr((signed / np.linalg.norm(signed, axis=0)).T, mode="r"))
-    null = scipy.linalg.null_space(signed, rcond=1e-12) if signed.size else np.eye(len(chosen))
-    sides = 1.0 * (alpha[chosen] == 0) - (alpha[chosen] == problem.terms.upper[chosen])
-    return not (null.size and _can_move(null, sides))
+    else:
+        points = gram_factor(problem.gram.block(chosen))
+    box, parts = samples.risk.box.take(pieces), samples.parts[pieces]
+    sides = 1.0 * (parts == box.lower) - (parts == box.upper)
+    return not _can_cancel(np.column_stack([points, np.full(len(chosen), float(problem.intercept))]), sides)
+
+
+def _prices_unique(problem: Model, point: Point, tol: float) -> bool | None:
+    """For given ``θ``, the prices of the constraints that bind must leave ``Gᵀμ`` as it is."""
+    assert problem.constraints is not None
+    pair, equal = Pair.of(problem, point, tol), problem.constraints.equal
+    measured = Constraints(pair, 0.0)
+    binding = np.flatnonzero(equal | (measured.slack <= tol * measured.sizes))
+    if len(binding) > _LARGEST_ACTIVE_SET:
+        return None
+    used = np.ones(pair.z.shape, bool)
+    used[-1] = problem.intercept
+    normals = problem.constraints.G[binding]
+    sides = 1.0 * (~equal & (pair.prices == 0))[binding]
+    if len(binding) and _can_cancel(normals[:, used.ravel()], sides):
+        return False
+    # A kink of the penalty or a bound may take up some of a price.
+    at_kink = (problem.penalty.block_norms(pair.w) == 0) & (problem.penalty.radii > 0)
+    used[:-1] = ~at_kink
+    if problem.bounds is not None:
+        used[:-1] &= (problem.bounds.lower < pair.w) & (pair.w < problem.bounds.upper)
+    return None if len(binding) and _can_cancel(normals[:, used.ravel()], sides) else True
+
+
+def _can_cancel(vectors: Array, sides: Array) -> bool:
+    """Whether some non-zero combination of the ``vectors`` is 0, with the sign of ``sides`` wherever that is not 0."""
+    vectors = vectors[:, vectors.any(axis=0)]
+    if not vectors.size:
+        return True
+    vectors = vectors / np.linalg.norm(vectors, axis=0)
+    vectors = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + TINY)
+    null = scipy.linalg.null_space(np.linalg.qr(vectors.T, mode="r"), rcond=1e-12)
+    return bool(null.size) and _can_move(null, sides)
 
 
 def _can_move(directions: Array, sides: Array) -> bool:

@@ -21,7 +21,7 @@ from scipy.special import expit
 
 from convexlin.api import verify
 from convexlin.linalg import Array, norm
-from convexlin.problems import Logistic
+from convexlin.model import Logistic
 from convexlin.teaching.algorithms.steps import Step, limited, require_model
 from convexlin.teaching.inputs import signs
 from convexlin.validation import as_number, as_numbers, as_tolerance, refuse, require_finite

@@ -13,7 +13,7 @@ from itertools import count
 
 import numpy as np
 
-from convexlin.problems import HardMarginSVM, MarginProblem, Perceptron
+from convexlin.model import HardMarginSVM, MarginProblem, Perceptron
 from convexlin.teaching.algorithms.steps import Step, gram_matrix, limited, require_model
 from convexlin.teaching.inputs import score_rounding
 

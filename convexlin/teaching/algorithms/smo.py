@@ -20,7 +20,7 @@ import numpy as np
 
 from convexlin.api import verify
 from convexlin.linalg import TINY
-from convexlin.problems import HardMarginSVM, MarginProblem, SoftMarginSVM
+from convexlin.model import HardMarginSVM, MarginProblem, SoftMarginSVM
 from convexlin.teaching.algorithms.steps import Step, gram_matrix, limited, require_model
 from convexlin.validation import as_tolerance, refuse
 
@@ -60,7 +60,7 @@ def smo_steps(problem: MarginProblem, *, tol: float = 1e-6, max_steps: int | Non
 
 
 def _updates(problem: MarginProblem, tol: float) -> Iterator[SMOStep]:
-    X, y, C, ridge = problem.X[problem.kept], problem.target, problem.terms.upper, problem.terms.ridge
+    X, y, C, ridge = problem.X[problem.kept], problem.target, problem.risk.upper, problem.risk.ridge
     K = gram_matrix(problem) + np.diag(ridge)  # squared slacks add to the diagonal, and have C = ∞
     alpha, E = np.zeros(len(y)), -y  # b cancels from Eᵢ − Eⱼ, so E leaves it out
 
@@ -86,7 +86,7 @@ def _updates(problem: MarginProblem, tol: float) -> Iterator[SMOStep]:
         E = K @ (y * alpha) - y
 
         w = X.T @ (y * alpha) if problem.kernel is None else None
-        b = sum(problem.terms.best_intercepts(E + y - ridge * y * alpha)) / 2
+        b = sum(problem.risk.best_intercepts(E + y - ridge * y * alpha)) / 2
         certificate = verify(problem, w=w, b=b, alpha=problem.scatter(alpha), tol=tol)
         yield SMOStep(
             number=number,

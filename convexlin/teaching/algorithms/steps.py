@@ -12,8 +12,7 @@ import numpy as np
 from convexlin.api import solve
 from convexlin.errors import NotCertifiedError
 from convexlin.linalg import Array
-from convexlin.problems import MarginProblem, Problem
-from convexlin.problems.base import require_problem
+from convexlin.model import MarginProblem, Problem, require_problem
 from convexlin.validation import as_number, refuse
 
 MOST_ROWS = 5_000

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from convexlin.problems import MarginProblem, Perceptron, Problem, Regression
-from convexlin.problems.base import require_problem
+from convexlin.model import MarginProblem, Perceptron, Problem, Regression, require_problem
 from convexlin.teaching.derivation import instance, margins, regressions
 from convexlin.teaching.derivation.document import Derivation, Section
 from convexlin.teaching.derivation.symbols import Symbols, setting

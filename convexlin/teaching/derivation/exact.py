@@ -14,7 +14,7 @@ from convexlin.api import solve
 from convexlin.errors import NotCertifiedError, NotConvexError, NotSeparableError, SeparationError
 from convexlin.kernels import RBF, Laplacian, Sigmoid
 from convexlin.linalg import Array, largest
-from convexlin.problems import HardMarginSVM, LeastSquares, MarginProblem, Perceptron, Problem
+from convexlin.model import HardMarginSVM, LeastSquares, MarginProblem, Perceptron, Problem
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest
@@ -133,10 +133,10 @@ def _proven(solution: Solution, data: Data) -> tuple[Any, Any, Any, Any] | None:
         theta = y * alpha
         w = theta @ data.X if data.K is None else None
         f = data.X @ w if data.K is None else data.K @ theta
-        xi, squared = np.maximum(1 - y * (f + b), 0), problem.terms.squared
+        xi, squared = np.maximum(1 - y * (f + b), 0), problem.risk.squared
         value = theta @ f / 2 + data.cap @ xi ** (1 + squared)
         dual = alpha.sum() - theta @ f / 2 - ((alpha**2 / (4 * data.cap)).sum() if squared else 0)
-        holds = value == dual and (not xi.any() if problem.terms.hard else squared or (alpha <= data.cap).all())
+        holds = value == dual and (not xi.any() if problem.risk.hard else squared or (alpha <= data.cap).all())
     else:
         return None
     balanced = not (data.intercept and theta.sum())

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.problems import LeastSquares, Logistic, MarginProblem, Perceptron, Problem
+from convexlin.model import LeastSquares, Logistic, MarginProblem, Perceptron, Problem
 from convexlin.teaching.derivation.document import Line, Section, program
 from convexlin.teaching.derivation.exact import Data, optimum
 from convexlin.teaching.derivation.notation import number, subscript
@@ -72,7 +72,7 @@ def _price_signs(data: Data) -> list[Line]:
 
 def _margin_programs(problem: MarginProblem, data: Data) -> tuple[list[Line], list[Line]]:
     y, cap, (n, d) = data.y, data.cap, data.X.shape
-    hard, squared = problem.terms.hard, problem.terms.squared
+    hard, squared = problem.risk.hard, problem.risk.squared
     half, xi = Fraction(1, 2), ["" if hard else f" − ξ{subscript(i)}" for i in range(n)]
     margins = [Line("", f"{_sum(_score(data, i, y[i]))} ≥ 1{xi[i]}") for i in range(n)]
     margins += [Line("", "ξᵢ ≥ 0")] * (not hard and not squared) + _side_constraints(data, [""])

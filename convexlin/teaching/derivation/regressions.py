@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from convexlin.problems import LeastSquares, Logistic, Regression
+from convexlin.model import LeastSquares, Logistic, Regression
 from convexlin.teaching.derivation.document import Line, Section, program
 from convexlin.teaching.derivation.symbols import KKT_SUFFICES, WEAK_DUALITY, Symbols
 

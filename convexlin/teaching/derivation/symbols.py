@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from convexlin import kernels
-from convexlin.problems import LeastSquares, Problem, Regression, Softmax
+from convexlin.model import LeastSquares, Problem, Regression, Softmax
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest, superscript
 from convexlin.validation import printable

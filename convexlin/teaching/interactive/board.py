@@ -13,7 +13,7 @@ from convexlin.api import solve
 from convexlin.errors import ConvexlinError, NotCertifiedError
 from convexlin.kernels import RBF, Kernel, Laplacian, Linear, Polynomial
 from convexlin.linalg import Array
-from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM
+from convexlin.model import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM
 from convexlin.solution import Solution
 from convexlin.teaching.interactive.examples import example
 

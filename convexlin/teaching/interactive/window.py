@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from convexlin.errors import ConvexlinError, NotCertifiedError
 from convexlin.linalg.threads import own_threads, this_thread_only
-from convexlin.problems import SoftMarginSVM
+from convexlin.model import SoftMarginSVM
 from convexlin.teaching.extras import require
 from convexlin.teaching.interactive.board import KERNELS, MODELS, Board, Outcome
 from convexlin.teaching.interactive.controls import TOOLS, Controls

@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import Array, largest
-from convexlin.problems import MarginProblem, Perceptron, Regression
+from convexlin.model import MarginProblem, Perceptron, Regression
 from convexlin.solution import Solution, SVMSolution
 
 _ACCURACY = 1e-9  # of a certified optimum, relative to the size of a part
@@ -75,7 +75,7 @@ def _anything(values: Any) -> Part:
 def _coefficient_sizes(optimum: Solution) -> Array:
     """For each entry of ``w`` and then ``b``, the size at which it would move the scores as much as any does."""
     problem, columns = optimum.problem, optimum.problem.column_units
-    effect = max(largest(np.asarray(optimum.w).T * columns[:-1]), 1e-3 * getattr(problem.terms, "unit", 1.0))
+    effect = max(largest(np.asarray(optimum.w).T * columns[:-1]), 1e-3 * getattr(problem.risk, "unit", 1.0))
     return np.repeat(effect / columns, math.prod(problem.score_shape))
 
 
@@ -103,7 +103,7 @@ def _coefficients_fit(optimum: Solution, answer: Answer) -> bool:
         if optimum.unique.w:
             moves.limit(slice(-count), 0, 0)
         elif problem.l1:  # a coefficient has the sign of its column's pull, and is 0 unless that reaches l1
-            pull = np.ravel(design.T @ problem.terms.theta(optimum.point.alpha))
+            pull = np.ravel(design.T @ problem.risk.theta(optimum.point.alpha))
             if problem.constraints is not None:
                 pull = pull - optimum.point.prices @ problem.constraints.G
             up, down = (sign * pull[:-count] >= problem.l1 * (1 - 1e-6) for sign in (1, -1))
@@ -117,7 +117,7 @@ def _coefficients_fit(optimum: Solution, answer: Answer) -> bool:
 
 def _multipliers_fit(optimum: Solution, alpha: Part) -> bool:
     problem, size = optimum.problem, largest(optimum.alpha) or 1.0
-    alpha = _with_accuracy(alpha, max(size, getattr(problem.terms, "unit", 0.0)))
+    alpha = _with_accuracy(alpha, max(size, getattr(problem.risk, "unit", 0.0)))
     if alpha.covers(optimum.alpha):
         return True
     if not isinstance(optimum, SVMSolution) or optimum.unique.alpha:
@@ -134,8 +134,8 @@ def _multipliers_fit(optimum: Solution, alpha: Part) -> bool:
     points = problem.rows.take(free).dense() if problem.gram is None else problem.gram.block(free)
     pulls = np.column_stack([points, np.full(len(free), float(problem.intercept))]).T * problem.target[free]
     own, box = optimum.alpha[rows], Part(alpha.value[rows], alpha.leeway[rows])
-    low, high = np.zeros(len(rows)), problem.terms.upper[free]
-    if (side := problem.limits) is not None:  # the prices of tight side constraints have a choice too
+    low, high = np.zeros(len(rows)), problem.risk.upper[free]
+    if (side := problem.centred_constraints) is not None:  # the prices of tight side constraints have a choice too
         tight = side.slack(problem.coefficients(optimum.point.w, optimum.b)) <= 1e-8 * (1 + np.abs(side.h))
         prices = np.asarray(optimum.point.prices)[tight]
         G = side.G[tight] * np.append(np.ones(problem.rows.d), problem.intercept)

@@ -11,8 +11,7 @@ import numpy as np
 from convexlin.api import solve, verify
 from convexlin.errors import CertificateError, InvalidProblemError
 from convexlin.linalg import largest
-from convexlin.problems import Perceptron, Problem, Regression
-from convexlin.problems.base import require_problem
+from convexlin.model import Perceptron, Problem, Regression, require_problem
 from convexlin.solution import Solution
 from convexlin.teaching.marking.accuracy import Accuracy
 from convexlin.teaching.marking.answers import Answer, fits, loosened

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.problems import HardMarginSVM, LeastSquares, Problem, Softmax
+from convexlin.model import HardMarginSVM, LeastSquares, Problem, Softmax
 
 _FRACTIONS = "fractions"
 

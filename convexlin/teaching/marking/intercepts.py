@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.problems import MarginProblem
+from convexlin.model import MarginProblem
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.inputs import signs
 from convexlin.teaching.marking.answers import Answer
@@ -38,7 +38,7 @@ def _free(solution: Solution) -> Array:
     """The rows with ``0 < α < C``."""
     problem = solution.problem
     assert isinstance(problem, MarginProblem)
-    return np.asarray((solution.alpha > 0) & (solution.alpha < problem.scatter(problem.terms.upper) * (1 - 1e-9)))
+    return np.asarray((solution.alpha > 0) & (solution.alpha < problem.scatter(problem.risk.upper) * (1 - 1e-9)))
 
 
 def _scores(solution: Solution) -> Array:

@@ -12,7 +12,7 @@ import scipy.sparse
 from convexlin.api import solve
 from convexlin.errors import ConvexlinError, NotSeparableError
 from convexlin.kernels import Precomputed
-from convexlin.problems import HardMarginSVM, Logistic, MarginProblem, Problem, Regression, SoftMarginSVM
+from convexlin.model import HardMarginSVM, Logistic, MarginProblem, Problem, Regression, SoftMarginSVM
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.inputs import signs
 from convexlin.teaching.marking.answers import Answer, Part, fits, loosened
@@ -212,7 +212,7 @@ def _ignores_negatives(problem: Problem, answer: Answer) -> bool:
     if "alpha" in answer:
         if isinstance(problem, Logistic):
             return False
-        of_negatives = problem.C * problem.sample_weight * (1 + problem.terms.squared)
+        of_negatives = problem.C * problem.sample_weight * (1 + problem.risk.squared)
         if not answer["alpha"].covers(of_negatives * (signs(problem) < 0)):
             return False
     elif answer.keys() != {"w", "b"}:

@@ -11,7 +11,7 @@ import numpy as np
 
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
-from convexlin.problems import MarginProblem, Problem
+from convexlin.model import MarginProblem, Problem
 from convexlin.validation import as_numbers, refuse, require_finite
 
 _LABEL = re.compile(r"^(w|b|alpha|α)?\*?\s*=|^(np\.)?array")

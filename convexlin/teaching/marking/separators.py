@@ -12,7 +12,7 @@ import scipy.sparse
 from convexlin.api import solve
 from convexlin.errors import NotSeparableError
 from convexlin.linalg import Array, largest
-from convexlin.problems import Perceptron
+from convexlin.model import Perceptron
 from convexlin.solution import Solution
 from convexlin.teaching.inputs import score_rounding
 from convexlin.teaching.marking.answers import Answer, Part

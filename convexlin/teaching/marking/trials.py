@@ -13,7 +13,7 @@ import numpy as np
 
 from convexlin.errors import ConvexlinError, InvalidProblemError
 from convexlin.kernels import Precomputed
-from convexlin.problems import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM, Softmax
+from convexlin.model import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM, Softmax
 from convexlin.solution import Solution
 from convexlin.teaching.marking.accuracy import Accuracy
 from convexlin.teaching.marking.grading import Grade, mark, reference

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from convexlin.linalg import largest
-from convexlin.problems import HardMarginSVM, MarginProblem, Problem
+from convexlin.model import HardMarginSVM, MarginProblem, Problem
 from convexlin.teaching.inputs import signs
 from convexlin.teaching.marking.answers import Answer, Part
 
@@ -17,14 +17,14 @@ def broken_constraints(problem: Problem, answer: Answer) -> dict[str, str]:
     y, found = signs(problem), {}
     if "alpha" in answer:
         alpha, leeway = answer["alpha"].value, answer["alpha"].leeway + 1e-6 * largest(answer["alpha"].value)
-        excess = alpha - leeway - problem.scatter(problem.terms.upper)
+        excess = alpha - leeway - problem.scatter(problem.risk.upper)
         if (alpha + leeway).min() < 0:
             found["lower"] = f"α is negative at row {alpha.argmin()}."
         if excess.max() > 0:
             found["upper"] = f"α exceeds its upper bound at row {excess.argmax()}."
         if problem.intercept and problem.constraints is None and abs(y @ alpha) > leeway.sum():
             found["balance"] = f"Σαᵢyᵢ is {y @ alpha:.4g}, and must be 0."
-    if problem.terms.hard and "w" in answer and ("b" in answer or not problem.intercept):
+    if problem.risk.hard and "w" in answer and ("b" in answer or not problem.intercept):
         w, b = answer["w"], answer.get("b") or Part(np.zeros(()), np.zeros(()))
         margin = y * (problem.X @ w.value + b.value)
         leeway = abs(problem.X) @ w.leeway + b.leeway

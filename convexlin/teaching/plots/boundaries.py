@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexlin.kernels import Function, Precomputed
-from convexlin.problems import Problem
-from convexlin.problems.base import require_problem
+from convexlin.model import Problem, require_problem
 from convexlin.solution import LogisticSolution, Solution, SVMSolution
 from convexlin.teaching.inputs import require_solution
 from convexlin.teaching.plots import style

@@ -11,7 +11,7 @@ from scipy.special import expit
 from convexlin.api import solve
 from convexlin.errors import NotSeparableError
 from convexlin.linalg import Array
-from convexlin.problems import HardMarginSVM
+from convexlin.model import HardMarginSVM
 from convexlin.solution import LogisticSolution, Solution, score_threshold
 from convexlin.teaching.inputs import require_solution
 from convexlin.teaching.plots import style

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.problems import Problem, SoftMarginSVM
+from convexlin.model import Problem, SoftMarginSVM
 from convexlin.solution import Solution
 from convexlin.validation import refuse
 

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexlin.linalg import Array
+from convexlin.model import HardMarginSVM, Point, Problem, SoftMarginSVM, require_problem
 from convexlin.prediction import Scorer
-from convexlin.problems import HardMarginSVM, Point, Problem, SoftMarginSVM
-from convexlin.problems.base import require_problem
 from convexlin.teaching.algorithms import Step
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.plane import Plane

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.problems import SoftMarginSVM
+from convexlin.model import SoftMarginSVM
 from convexlin.solution import Solution
 from convexlin.teaching.inputs import require_solution
 from convexlin.teaching.plots import style

@@ -10,7 +10,7 @@ import numpy as np
 
 from convexlin.kernels import Precomputed
 from convexlin.linalg import Array
-from convexlin.problems import Problem
+from convexlin.model import Problem
 from convexlin.teaching.inputs import coordinates
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.data import class_numbers, thinned, thinning_note

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from typing import TYPE_CHECKING, Any
 
-from convexlin.problems import Problem
+from convexlin.model import Problem
 from convexlin.teaching.extras import require
 from convexlin.validation import refuse
 

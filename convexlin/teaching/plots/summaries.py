@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.problems import LeastSquares, MarginProblem
+from convexlin.model import LeastSquares, MarginProblem
 from convexlin.solution import Solution
 from convexlin.teaching.inputs import coordinates, leads, require_solution
 from convexlin.teaching.plots import style

@@ -9,9 +9,8 @@ import numpy as np
 from convexlin.api import solve
 from convexlin.errors import NotSeparableError, SeparationError
 from convexlin.linalg import Array
+from convexlin.model import Problem, require_problem
 from convexlin.prediction import Scorer
-from convexlin.problems import Problem
-from convexlin.problems.base import require_problem
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.plane import Plane
 from convexlin.validation import refuse

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from convexlin.problems import Logistic, MarginProblem, Perceptron
+from convexlin.model import Logistic, MarginProblem, Perceptron
 from convexlin.solution import Solution
 from convexlin.teaching import plots
 from convexlin.teaching.extras import require

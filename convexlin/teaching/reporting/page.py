@@ -10,7 +10,7 @@ import numpy as np
 
 from convexlin.kernels import Function
 from convexlin.linalg import EPS, Array, by_row, largest
-from convexlin.problems import Problem
+from convexlin.model import Problem
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.derivation import derive
 from convexlin.teaching.inputs import require_solution

@@ -1,0 +1,90 @@
+"""A summary of each column of a matrix, and the shift that it can lose without rounding."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from convexlin.data import loops
+from convexlin.data.storage import Storage
+from convexlin.linalg import EPS, Array
+
+_FOLD = 8  # short rows are read this many at a time, as one long row that fills the vector registers
+
+
+class Columns(NamedTuple):
+    """The least and greatest stored entry, the sum and the sum of squares of each column."""
+
+    low: Array
+    high: Array
+    total: Array
+    squares: Array
+
+
+def _blank(width: int) -> Array:
+    summary = np.zeros((4, width))
+    summary[0], summary[1] = np.inf, -np.inf
+    return summary
+
+
+def _merged(summaries: list[Array]) -> Columns:
+    if len(summaries) == 1:
+        return Columns(*summaries[0])
+    low, high, total, squares = np.stack(summaries, axis=1)
+    return Columns(low.min(axis=0), high.max(axis=0), total.sum(axis=0), squares.sum(axis=0))
+
+
+def survey(rows: Storage) -> Columns:
+    """Summarise the columns."""
+
+    def task(start: int, stop: int) -> list[Array]:
+        summary = _blank(rows.d)
+        loops.survey(rows.data, start, stop, *summary)
+        return [summary]
+
+    return _merged(rows.reduce(task, work=3 * rows.work - 20 * rows.d))
+
+
+def fill(rows: Storage, source: Array, centre: Array, chosen: Array | None = None) -> Columns:
+    """Set the dense ``rows`` to ``source[chosen] − centre``, and summarise them while they are in the cache."""
+
+    def fill_folded(start: int, stop: int, fold: int) -> list[Array]:
+        summary, shift = _blank(fold * rows.d), np.tile(centre, fold) if fold > 1 else centre
+        direct = source.dtype == np.float64 and source.flags.c_contiguous and chosen is None
+        for first, last in [(start, stop)] if direct else rows.blocks(start, stop, rows.d):
+            block = source[first:last] if chosen is None else source[chosen[first:last]]
+            block = np.require(block, np.float64, ["C", "A"]).reshape(-1, len(shift))
+            block.flags.writeable = False  # one compiled form serves every input
+            loops.copy_and_survey(block, shift, rows.matrix[first:last].reshape(block.shape), *summary)
+        return list(summary.reshape(4, fold, rows.d).swapaxes(0, 1))
+
+    def task(start: int, stop: int) -> list[Array]:
+        if rows.d >= 32 or rows.stored < 60_000:
+            return fill_folded(start, stop, 1)
+        middle = stop - (stop - start) % _FOLD
+        return fill_folded(start, middle, _FOLD) + fill_folded(middle, stop, 1)
+
+    return _merged(rows.reduce(task, work=2 * rows.work))
+
+
+def exact_centres(rows: Storage, columns: Columns) -> Array:
+    """The middle of each column that lies far from 0, and 0 for the others.
+
+    Within a factor of two of the centre a subtraction is exact (Sterbenz), so the data lose nothing.
+    """
+    low, high, total, _ = columns
+    far = np.flatnonzero((low <= high) & (((low > 0) & (high < 2 * low)) | ((high < 0) & (low > 2 * high))))
+    if rows.sparse:  # only a column with no absent entry qualifies; the sum rules most out cheaply
+        far = far[total[far] / np.where(low[far] > 0, low[far], high[far]) >= rows.n * (1 - 1e-6)]
+        far = far[np.bincount(rows.matrix.indices, minlength=rows.d)[far] == rows.n] if len(far) else far
+    centre = np.zeros(rows.d)
+    centre[far] = (low[far] + high[far]) / 2
+    return centre
+
+
+def constant_but_for_rounding(centred: Columns, centre: Array) -> Array:
+    """The columns that differ from their centre only in the last few bits, such as a total of shares."""
+    moved = np.flatnonzero(centre)
+    spread = np.maximum(centred.high[moved], -centred.low[moved])
+    return moved[(spread > 0) & (spread <= 16 * EPS * np.abs(centre[moved]))]

@@ -1,0 +1,75 @@
+"""Kernel values between two sets of rows, computed in tiles that stay in the processor's cache."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from convexlin import costs
+from convexlin.kernels import Function, Kernel
+from convexlin.linalg import Array
+from convexlin.linalg.threads import this_thread_only
+
+if TYPE_CHECKING:
+    from convexlin.data.rows import Rows
+
+_TILE = (160, 384)
+
+
+def row_tiles(rows: Rows, size: int) -> list[tuple[slice, Rows]]:
+    if rows.n <= size:
+        return [(slice(0, rows.n), rows)]
+    return [(part := slice(start, min(start + size, rows.n)), rows.take(part)) for start in range(0, rows.n, size)]
+
+
+def entry_cost(rows: Rows) -> float:
+    """The time to compute one kernel value, in the multiply-adds of a plain pass."""
+    return costs.KERNEL_VALUE + rows.stored / max(rows.n, 1) / (1 if rows.sparse else 3)
+
+
+def tile_shape(kernel: Kernel, count: int, B: Rows) -> tuple[int, int]:
+    """For ``count`` rows against ``B``."""
+    large = (B.d > 64 and not B.sparse) or isinstance(kernel, Function)  # larger tiles repay their set-up
+    height, width = (512, 512) if large else _TILE
+    # Each sparse tile has an index over all the columns.
+    width = max(width, B.n * B.d // 20_000_000 if B.sparse else height * width // max(count // 2, 1))
+    width = min(width, B.n)
+    return max(height, _TILE[0] * _TILE[1] // max(width, 1)), width
+
+
+def tiled(
+    kernel: Kernel,
+    A: Rows,
+    B: Rows,
+    coefficients: Array | None = None,
+    out: Array | None = None,
+    columns: list[tuple[slice, Rows]] | None = None,
+) -> Array:
+    """``k(A, B)``, or its product with ``coefficients``. ``columns`` are tiles of ``B`` that were made before."""
+    if out is None:
+        out = np.empty((A.n, B.n)) if coefficients is None else np.zeros((A.n, *coefficients.shape[1:]))
+    height, width = tile_shape(kernel, A.n, B)
+    tiles = columns or row_tiles(B, width)
+
+    def task(start: int, stop: int) -> None:
+        for top in range(start, stop, height):
+            here = slice(top, min(top + height, stop))
+            left = A if here == slice(0, A.n) else A.take(here)
+            for there, right in tiles:
+                values = kernel.block(left, right)
+                if coefficients is None:
+                    out[here, there] = values
+                else:
+                    out[here] += np.dot(values, coefficients[there])
+
+    # A user's function may not be thread-safe.
+    with this_thread_only() if isinstance(kernel, Function) else contextlib.nullcontext():
+        A.reduce(task, lambda *_: None, work=A.n * B.n * entry_cost(A))
+    return out
+
+
+def expansion_scores(kernel: Kernel, A: Rows, B: Rows, coefficients: Array) -> Array:
+    """``Σⱼ coefficientsⱼ·k(a, bⱼ)`` for each row ``a``, and for each column of ``coefficients``."""
+    return tiled(kernel, A, B, coefficients) if B.n else np.zeros((A.n, *coefficients.shape[1:]))

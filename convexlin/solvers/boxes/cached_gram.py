@@ -1,0 +1,130 @@
+"""A Gram matrix as a solver uses it: with its costly rows cached, and its last product remembered."""
+
+from __future__ import annotations
+
+import copy
+
+import numpy as np
+
+from convexlin.data.rows import Rows
+from convexlin.kernels import Kernel
+from convexlin.kernels.tiles import entry_cost, expansion_scores, row_tiles, tile_shape, tiled
+from convexlin.linalg import Array, inner
+from convexlin.linalg.gather import gather_symmetric
+
+#: The cost of an entry that is held, of one that is cached, and of one that is worth caching.
+_HELD, _CACHED, _WORTH_CACHING = 2.0, 4.0, 16.0
+_MOST_TRAVEL = 4  # times the size of θ, after which updates would round more than a fresh product
+
+
+class RowCache:
+    """Whole rows of a Gram matrix, kept in ``room`` as they are first needed until it is full."""
+
+    def __init__(self, kernel: Kernel, rows: Rows, room: Array) -> None:
+        self.kernel, self.rows, self._room = kernel, rows, room
+        self.store = room[: min(rows.n, len(room) // rows.n) * rows.n].reshape(-1, rows.n)
+        self.slots = np.full(rows.n, -1)
+        self.count = 0
+        self._columns = row_tiles(rows, tile_shape(kernel, rows.n, rows)[1]) if rows.sparse else None
+
+    def serves(self, wanted: Array) -> bool:
+        """Whether it has most of these rows, or room for a fair share of the rest."""
+        return bool(np.count_nonzero(self.slots[wanted] < 0) <= len(wanted) / 4 + 4 * (len(self.store) - self.count))
+
+    def handed_to(self, rows: Rows) -> RowCache:
+        """Forget everything, and lend the room to fewer ``rows``, more of which will fit."""
+        self.slots[:] = -1
+        self.count = 0
+        return RowCache(self.kernel, rows, self._room)
+
+    def fetch(self, wanted: Array) -> Array:
+        """The place in ``store`` of each wanted row, or −1."""
+        new = wanted[self.slots[wanted] < 0][: len(self.store) - self.count]
+        if len(new):
+            places = slice(self.count, self.count + len(new))
+            tiled(self.kernel, self.rows.take(new), self.rows, out=self.store[places], columns=self._columns)
+            self.slots[new] = np.arange(places.start, places.stop)
+            self.count = places.stop
+        return np.asarray(self.slots[wanted])
+
+
+class CachedGram:
+    """``held`` is the whole matrix, if there is one. Otherwise costly rows are cached in ``memory`` bytes."""
+
+    def __init__(self, kernel: Kernel, rows: Rows, diagonal: Array, held: Array | None, memory: float = 0.0) -> None:
+        self.kernel, self.rows, self.held = kernel, rows, held
+        self._cache: RowCache | None = None
+        if held is None and entry_cost(rows) > _WORTH_CACHING:
+            self._cache = RowCache(kernel, rows, np.empty(min(rows.n**2, int(memory / 8))))
+        self._places = np.arange(rows.n)  # of these rows, in the cache
+        self._restart(np.sqrt(np.abs(diagonal)))
+
+    def _restart(self, lengths: Array) -> None:
+        self._lengths = lengths
+        self.typical_value = inner(lengths, lengths) / len(lengths)
+        self._known_theta = self._known_product = np.zeros(len(lengths))
+        self._travelled = 0.0
+
+    def block(self, chosen: Array) -> Array:
+        """The square block of the rows ``chosen``."""
+        if self.held is not None:
+            return gather_symmetric(self.held, chosen, chosen, self.held)
+        if self._cache is None:
+            rows = self.rows.take(chosen)
+            return tiled(self.kernel, rows, rows)
+        slots = self._cache.slots[self._places[chosen]]
+        rows = self.rows.take(chosen[slots < 0])
+        rest = tiled(self.kernel, rows, rows) if rows.n else np.empty((0, 0))
+        return gather_symmetric(self._cache.store, slots, self._places[chosen], rest)
+
+    def whole(self) -> Array:
+        return self.held if self.held is not None else self.block(np.arange(self.rows.n))
+
+    def hold(self) -> None:
+        self.held = self.whole()
+
+    def take(self, chosen: Array) -> CachedGram:
+        """The Gram matrix of some of the rows. It may borrow the cache, so it is good until this one is next used."""
+        other = copy.copy(self)
+        other._places = self._places[chosen]
+        other._restart(self._lengths[chosen])
+        if self.held is not None:
+            other.held = self.block(chosen)
+            return other
+        other.rows = self.rows.take(chosen)
+        if self._cache is not None and not self._cache.serves(other._places):
+            other._cache = self._cache.handed_to(other.rows)
+            other._places = np.arange(len(chosen))
+        return other
+
+    @property
+    def cost(self) -> float:
+        """That of getting one entry."""
+        return _HELD if self.held is not None else _CACHED if self._cache is not None else entry_cost(self.rows)
+
+    def times(self, theta: Array) -> Array:
+        """``Kθ``: the last such product plus that of the difference, if that is cheaper and rounds as little."""
+        change = theta - self._known_theta
+        size = inner(self._lengths, np.abs(theta))
+        self._travelled += inner(self._lengths, np.abs(change))
+        if np.count_nonzero(change != 0) < np.count_nonzero(theta != 0) and self._travelled <= _MOST_TRAVEL * size:
+            self._known_product = self._known_product + self.product(change)
+        else:
+            self._known_product = self.product(theta)
+            self._travelled = size
+        self._known_theta = theta.copy()
+        return self._known_product.copy()
+
+    def product(self, theta: Array) -> Array:
+        """``Kθ`` from scratch."""
+        if self.held is not None:
+            return Rows(self.held).adjoint(theta)[:-1]
+        support = np.flatnonzero(theta != 0)
+        total: Array | float = 0.0
+        if self._cache is not None and len(support):
+            slots = self._cache.fetch(self._places[support])
+            by_slot = np.zeros(self._cache.count)
+            by_slot[slots[slots >= 0]] = theta[support[slots >= 0]]
+            total = Rows(self._cache.store[: len(by_slot)]).adjoint(by_slot)[self._places]
+            support = support[slots < 0]
+        return total + expansion_scores(self.kernel, self.rows, self.rows.take(support), theta[support])

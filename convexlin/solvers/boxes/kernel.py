@@ -1,0 +1,66 @@
+"""A piecewise loss under a kernel: from the multipliers that the decomposition finds to a whole answer."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from convexlin.linalg import EPS, Array, inner
+from convexlin.losses import Box
+from convexlin.model import Model, Point
+from convexlin.solvers.boxes.cached_gram import CachedGram
+from convexlin.solvers.boxes.decomposition import NEAR, Decomposition
+from convexlin.solvers.boxes.optimality import violation
+from convexlin.solvers.boxes.scaled import ScaledDual
+from convexlin.solvers.witnesses.overlap import refute_separability
+from convexlin.solvers.workspace import Candidate, Candidates, Workspace
+
+_COPIES = 4  # of a held block, at the height of a Newton step
+#: The work that a search for overlap may take before solving, and after a first attempt that does not separate.
+_GLANCE, _SEARCH = 2e8, 2e9
+
+
+def candidates(problem: Model, start: Point | None, tol: float, workspace: Workspace) -> Candidates:
+    if problem.loss.hard:
+        refute_separability(problem, np.ones(problem.rows.n), _GLANCE)
+    dual, any_separator = ScaledDual(problem), problem.is_feasibility_problem
+    box, gram = dual.box, _gram(problem, dual.samples, workspace.memory / 2)
+    solver = Decomposition(gram, problem.intercept, int((workspace.memory / 16 / _COPIES) ** 0.5))
+    crowding = min(1.0, problem.radius**2 * dual.cost * problem.rows.n)
+    theta = np.zeros(len(box.target))
+    if start is not None:
+        theta = dual.scaled(start.w if any_separator else start.theta, balanced=problem.intercept)
+    residual = box.target - gram.times(theta)
+    solver.eager = start is not None and violation(box, residual - start.b / dual.unit, theta) < NEAR
+    for attempt, goal in enumerate((0.5 if any_separator else tol / 10, tol / 1e3, tol / 1e5, 1e-15)):
+        solver.descend(gram, box, theta, residual, goal * crowding)
+        theta = dual.snapped(theta, abs(inner(theta, box.target - residual)) ** 0.5)
+        theta = _balanced(box, theta) if problem.intercept else theta
+        products = gram.times(theta)
+        residual = box.target - products
+        b = dual.best_intercept(products) * dual.unit
+        found = dual.unscaled(theta)
+        beta = found / (problem.penalty.plain_ridge or 1.0)
+        yield Candidate("SMO and Newton", Point(beta, b, 0 * found if any_separator else found.copy()))
+        if problem.loss.hard and attempt == 0 and not (problem.target * (products + b)).min() > 0:
+            refute_separability(problem, np.nan_to_num(np.abs(theta)), _SEARCH)
+        solver.eager = True
+
+
+def _gram(problem: Model, samples: Array | None, memory: float) -> CachedGram:
+    assert problem.gram is not None
+    kernel, diagonal, supplied = problem.gram.kernel, problem.gram.diagonal, problem.gram.supplied
+    if samples is None:
+        return CachedGram(kernel, problem.rows, diagonal, supplied, memory)
+    held = None if supplied is None else problem.gram.block(samples)
+    return CachedGram(kernel, problem.rows.take(samples), diagonal[samples], held, memory)
+
+
+def _balanced(box: Box, theta: Array) -> Array:
+    """Put the rounding that has gathered in ``Σθ`` on the multiplier with the most room for it."""
+    excess = math.fsum(theta[theta != 0])
+    room = np.minimum(theta - box.lower, box.upper - theta)
+    if 2 * EPS * np.abs(theta).sum() < abs(excess) < room.max():
+        theta[room.argmax()] -= excess
+    return theta

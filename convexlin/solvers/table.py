@@ -1,0 +1,51 @@
+"""The one table that chooses a method. The first row that applies is taken."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+from convexlin.losses import PiecewiseLoss
+from convexlin.model import Model, Point
+from convexlin.solvers.workspace import Candidates, Workspace
+
+_WIDEST_RIDGE = 300  # columns; beyond, Newton's method is quicker than the direct one, since it inverts nothing
+
+
+class Method(NamedTuple):
+    """``module`` has a function ``candidates``. It is imported when chosen, since that loads its compiled loops."""
+
+    applies: Callable[[Model], bool]
+    module: str
+
+
+def _is_piecewise(problem: Model) -> bool:
+    return isinstance(problem.loss, PiecewiseLoss)
+
+
+def _has_box_dual(problem: Model) -> bool:
+    ridge_alone = bool(problem.penalty.plain_ridge) and problem.bounds is None
+    return _is_piecewise(problem) and (ridge_alone or problem.is_feasibility_problem)
+
+
+def _is_linear_system(problem: Model) -> bool:
+    smooth = not problem.penalty.has_norm and not problem.is_constrained
+    return problem.loss.quadratic and smooth and (not problem.penalty or problem.rows.d <= _WIDEST_RIDGE)
+
+
+METHODS = (
+    Method(lambda problem: problem.kernel is not None and _is_piecewise(problem), "boxes.kernel"),
+    Method(lambda problem: problem.kernel is not None, "kernel_factor"),
+    Method(_has_box_dual, "boxes.linear"),
+    Method(_is_piecewise, "multipliers.piecewise"),
+    Method(_is_linear_system, "direct"),
+    Method(lambda problem: True, "newton.descent"),
+)
+
+
+def candidates(problem: Model, start: Point | None, tol: float, workspace: Workspace) -> Candidates:
+    method = next(method for method in METHODS if method.applies(problem))
+    module = importlib.import_module(f"convexlin.solvers.{method.module}")
+    found: Candidates = module.candidates(problem.variant(rows=workspace.rows), start, tol, workspace)
+    return found
