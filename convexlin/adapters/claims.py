@@ -13,7 +13,6 @@ from convexlin.adapters.tasks import Task
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
-from convexlin.model import MarginProblem
 from convexlin.validation import refuse
 
 #: How far two ways of computing a score may differ, as a share of the sizes of its terms.
@@ -24,7 +23,7 @@ AGAINST_THE_REST = "Each class is fitted against the rest, where the textbook ha
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A tool's answer to one task, in the problem's own terms: as in ``Point``, but ``alpha`` may be unknown."""
+    """A tool's answer to one task, in the problem's own terms: ``w`` and ``b`` as in ``Point``, and ``alpha`` if known."""
 
     task: Task
     w: Array
@@ -40,17 +39,14 @@ class Claim:
     @cached_property
     def scores(self) -> Array:
         """``f`` on the problem's rows of positive weight."""
-        problem = self.task.problem
-        if isinstance(problem, MarginProblem) and problem.gram is not None:
-            with own_threads():
-                return np.asarray(problem.gram.times(self.w) + self.b)
-        return problem.rows.scores(problem.coefficients(self.w, self.b))
+        with own_threads():
+            return self.task.problem.scores(self.w, self.b)
 
     @property
     def score_sizes(self) -> Array:
         """The sum of the magnitudes of each score's terms, which sets its rounding."""
         problem = self.task.problem
-        if isinstance(problem, MarginProblem) and problem.gram is not None:
+        if problem.gram is not None:
             return np.asarray(problem.gram.term_sizes(self.w) + abs(self.b))
         magnitudes, w = abs(problem.X)[problem.kept], np.abs(self.w)
         if self.alpha is not None:  # the tool may sum over support vectors, whose terms cancel to give w

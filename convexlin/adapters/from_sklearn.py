@@ -32,7 +32,6 @@ from convexlin.adapters.tasks import SVMSetting, class_factors, reweighted, with
 from convexlin.adapters.wrappers import answer_of, unwrapped
 from convexlin.kernels import Linear, Precomputed
 from convexlin.linalg import Array
-from convexlin.model import Softmax
 from convexlin.validation import as_labels, as_matrix, refuse, require_finite
 
 #: Before version 1.7, ``class_weight="balanced"`` counted rows whatever their sample weights.
@@ -111,7 +110,7 @@ def _logistic(case: _Case) -> Fit:
     _require_weight(class_factors(estimator.class_weight, classes, labels, counts))
     tasks = list(parameters.logistic_tasks(estimator, X, labels, classes, weights, counts))
     scores = case.scores(estimator.decision_function)
-    if isinstance(tasks[0].problem, Softmax):
+    if tasks[0].problem.score_shape:
         if len(classes) == 2:  # only the second class's half is stored
             w, b, scores = np.vstack([-w, w]), np.append(-b, b), np.hstack([-scores, scores])
         claims: tuple[Claim, ...] = (Claim.linear(tasks[0], w.T, b),)

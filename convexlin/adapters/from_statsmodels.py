@@ -63,7 +63,7 @@ def _model_of(fitted: Any) -> tuple[Any, str]:
     if model.exog is None:
         raise refuse("fitted", "has had its data removed, and cannot be audited without them")
     if np.any(getattr(model, "offset", 0)):
-        raise refuse("fitted", "has an offset, which convexlin's problems do not")
+        raise refuse("fitted", "has an offset, which the audit does not read")
     return model, name
 
 

@@ -20,10 +20,8 @@ import scipy.sparse
 from convexlin import kernels
 from convexlin.adapters.tasks import SVMSetting, Task, class_factors, one_vs_rest, reweighted
 from convexlin.linalg import Array
-from convexlin.model import LeastSquares, Logistic, Problem, SideConstraints, Softmax
+from convexlin.model import LeastSquares, Logistic, Problem, Softmax
 from convexlin.validation import as_flag, as_matrix, as_number, as_numbers, as_weights, refuse, require_finite
-
-LARGEST_POSITIVE = 5_000  # columns; the constraints w ≥ 0 are held as a dense matrix
 
 
 def as_choice(value: Any, argument: str, *choices: str | None) -> Any:
@@ -58,8 +56,9 @@ def regression_tasks(estimator: Any, X: Any, y: Any, weights: Array) -> Iterator
     problem = None
     for number, penalty in enumerate(_regression_penalties(estimator, len(targets), float(weights.sum()))):
         if problem is None:
-            first = LeastSquares(X, targets[0], **penalty, sample_weight=weights, intercept=read_intercept(estimator))
-            problem = _non_negative(first) if as_flag(estimator.positive, "positive") else first
+            intercept = read_intercept(estimator)
+            bounds = (0, None) if as_flag(estimator.positive, "positive") else None
+            problem = LeastSquares(X, targets[0], **penalty, sample_weight=weights, intercept=intercept, bounds=bounds)
         else:
             problem = problem.replace(y=targets[number], **penalty)
         yield Task.on_all_rows(problem, f"Target {number}" if len(targets) > 1 else "")
@@ -75,13 +74,6 @@ def _regression_penalties(estimator: Any, count: int, total: float) -> list[dict
         raise refuse("alpha", f"must be one number, or one for each of the {count} targets, but has {len(alphas)}")
     penalties = [{"l2": 2 * as_number(each, "alpha", at_least=0) / total} for each in alphas]
     return penalties * count if len(alphas) == 1 else penalties
-
-
-def _non_negative(problem: Problem) -> Problem:
-    d = problem.n_features
-    if d > LARGEST_POSITIVE:
-        raise refuse("X", f"has {d:,} columns, past the limit of {LARGEST_POSITIVE:,} with positive=True")
-    return problem.constrained(SideConstraints(-np.eye(d, d + 1), np.zeros(d), np.zeros(d, bool), ((d,),)))
 
 
 def logistic_penalty(estimator: Any) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import Array, inner, norm
-from convexlin.model import MarginProblem, Problem
+from convexlin.model import Problem
 
 
 class Standardised:
@@ -37,7 +37,7 @@ class Standardised:
 class InFeatureSpace:
     """A kernel has no columns, so ``w`` counts by its norm times the rows' distance from their mean."""
 
-    def __init__(self, problem: MarginProblem) -> None:
+    def __init__(self, problem: Problem) -> None:
         assert problem.gram is not None
         self._gram = problem.gram
         share = problem.weight / problem.weight.sum()

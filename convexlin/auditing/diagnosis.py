@@ -9,7 +9,7 @@ from convexlin.auditing.measures import Comparison
 from convexlin.auditing.report import Verdict
 from convexlin.kernels import Precomputed
 from convexlin.linalg import norm
-from convexlin.model import MarginProblem, Problem, SoftMarginSVM
+from convexlin.model import Problem
 from convexlin.solution import LikelihoodSolution
 
 _BADLY_SCALED = 1e3
@@ -74,14 +74,15 @@ def _harmless(comparison: Comparison, run: Circumstances) -> tuple[str, str]:
 def _other_C(comparison: Comparison) -> str:
     """An SVM's multipliers show their own bound: none exceeds it, and those well inside the margin sit on it."""
     problem, claim = comparison.problem, comparison.claim
-    if claim.alpha is None or not isinstance(problem, SoftMarginSVM):
+    C = problem.options.get("C")
+    if claim.alpha is None or C is None:
         return ""
-    used = claim.alpha / problem.risk.upper
+    used = claim.alpha / (C * problem.weight)
     top = float(used.max())
     piled = np.count_nonzero(used >= top * (1 - 1e-9)) > 2 and (problem.target * claim.scores)[used == top].min() < 0.9
     if top > 1 + 1e-6 or (0 < top < 1 - 1e-6 and piled):
         return (
-            f"Its multipliers reach {top:.6g} times their bound, as if it were trained with C = {top * problem.C:.6g} "
+            f"Its multipliers reach {top:.6g} times their bound, as if it were trained with C = {top * C:.6g} "
             "or with other weights."
         )
     return ""
@@ -105,7 +106,7 @@ def _other_data(comparison: Comparison, run: Circumstances) -> str:
 def _cache_rounding(comparison: Comparison) -> float:
     """How far float32 kernel values can move a score, for a tool that works on the dual."""
     problem, alpha = comparison.problem, comparison.claim.alpha
-    if alpha is None or not isinstance(problem, MarginProblem):
+    if alpha is None:
         return 0.0
     typical = problem.radius**2 + (norm(problem.centre) ** 2 if problem.kernel is None else 0.0)
     return float(np.finfo(np.float32).eps) * typical * norm(alpha)

@@ -13,7 +13,7 @@ from convexlin.auditing.coefficients import InFeatureSpace, Standardised, level,
 from convexlin.auditing.predictions import are_many, changed_classes
 from convexlin.auditing.report import Verdict
 from convexlin.linalg import TINY, Array, by_row, inner
-from convexlin.model import LeastSquares, MarginProblem, Point
+from convexlin.model import Point
 from convexlin.solution import Solution, SVMSolution
 from convexlin.verifier import examine
 
@@ -54,13 +54,18 @@ class Comparison:
         #: From the optimum's own intercept to the optimal one nearest the claim's.
         self.b_shift = np.clip(claim.b, *optimum.b_interval) - best.b if isinstance(optimum, SVMSolution) else 0.0
         self._best = Claim(claim.task, best.w, best.b + self.b_shift)
-        alpha, derived = (best.alpha, "alpha") if claim.alpha is None else (claim.alpha, "w")
-        point = Point(claim.w, claim.b, alpha, best.prices)
+        if claim.alpha is None:
+            bound_prices = None if problem.bounds is None else examine(problem, best, CERTIFICATE_TOL).bound_prices
+            point = Point(claim.w, claim.b, best.theta, bound_prices=bound_prices)
+            derived = "alpha"
+        else:
+            point = Point(claim.w, claim.b, problem.theta_of(claim.alpha))
+            derived = "w"
         self.certificate = examine(problem, point, CERTIFICATE_TOL, (derived,)).certificate
 
     @cached_property
     def _space(self) -> Standardised | InFeatureSpace:
-        if isinstance(self.problem, MarginProblem) and self.problem.gram is not None:
+        if self.problem.gram is not None:
             return InFeatureSpace(self.problem)
         return Standardised(self.problem)
 
@@ -79,7 +84,7 @@ class Comparison:
     @cached_property
     def _unit(self) -> float:
         """The natural size of a score: a margin, a logit, or the standard deviation of ``y``."""
-        if not isinstance(self.problem, LeastSquares):
+        if not self.problem.loss.quadratic:
             return 1.0
         y = self.problem.target
         # Without an intercept, the residuals can spread more widely than y does.
@@ -89,7 +94,7 @@ class Comparison:
     @cached_property
     def _divisor(self) -> float:
         """``P*``, unless that is 0 but for rounding. The least that a fit can then miss is its weakest column."""
-        if not isinstance(self.problem, LeastSquares) or self.optimum.objective > self._rounding**2:
+        if not self.problem.loss.quadratic or self.optimum.objective > self._rounding**2:
             return max(self.optimum.objective, TINY)
         assert isinstance(self._space, Standardised)
         effects = self._space.effects(self._best.w)
@@ -113,9 +118,9 @@ class Comparison:
         """
         problem = self.problem
         value = self.certificate.primal_value
-        if isinstance(problem, LeastSquares):
+        if problem.loss.quadratic:
             value -= max(self._rounding, _DIRECT_SOLVE * self._term_size) ** 2
-        elif isinstance(problem, MarginProblem) and not problem.risk.hard:
+        elif "C" in problem.options:
             w = self.claim.w
             square = self._space.square(w) if isinstance(self._space, InFeatureSpace) else inner(w, w)
             value = min(t * t * square / 2 + problem.risk.value(t * self.claim.scores) for t in _STRETCHES)
@@ -128,7 +133,7 @@ class Comparison:
     @cached_property
     def coefficient_error(self) -> float | None:
         """``‖w − w*‖/‖w*‖`` on standardised columns; ``None`` where other coefficients are optimal too."""
-        if not self.problem.penalty.l2 and not self._identified():
+        if not self.problem.penalty.ridge and not self._identified():
             return None
         size = self._space.length(self._best.w)
         if size <= _ZERO_W * self._unit and not self.changed.any():
@@ -168,14 +173,14 @@ class Comparison:
     @cached_property
     def changed(self) -> Array:
         """Whether the optimum predicts otherwise, for each row of positive weight."""
-        if isinstance(self.problem, LeastSquares):
+        if self.problem.loss.quadratic:
             return np.asarray(np.abs(self._score_errors) > _CHANGED_VALUE * self._unit)
         theirs, best = (level(claim.scores).reshape(len(self._share), -1) for claim in (self.claim, self._best))
         return changed_classes(highest_score, theirs, best)
 
     def _breaks_its_bounds(self) -> bool:
-        """The only side constraint that an audited tool has is ``w ≥ 0``."""
-        if self.problem.constraints is None:
+        """The only bound that an audited tool has is ``w ≥ 0``."""
+        if self.problem.bounds is None:
             return False
         return self._space.length(np.minimum(self.claim.w, 0)) > _CLEAR_EFFECT * self._rounding
 

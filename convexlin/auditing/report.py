@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from convexlin.errors import CertificateError
-from convexlin.model import LeastSquares, Problem
+from convexlin.model import Problem
 from convexlin.solution import Solution
 from convexlin.verifier import Certificate
 
@@ -108,8 +108,8 @@ class Audit:
             tally = ", ".join(f"{count} {verdict}" for count, verdict in counts if count)
             rows += [("problems", f"{len(self.parts)}: {tally}"), ("the worst", self.name)]
         error = self.coefficient_error
-        by = " by over 1% of the spread of y" if isinstance(self.problem, LeastSquares) else ""
-        bounds = "" if self.problem.constraints is None else " with w >= 0"
+        by = " by over 1% of the spread of y" if self.problem.classes is None else ""
+        bounds = "" if self.problem.bounds is None else " with w >= 0"
         failed = [name.replace("_", " ") for name, check in self.certificate.checks.items() if not check.ok]
         outcome = f"fails {', '.join(failed)}" if failed else "holds"
         rows += [

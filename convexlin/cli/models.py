@@ -9,23 +9,23 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from convexlin import datafiles, kernels, problems
+from convexlin import datafiles, kernels
 from convexlin.cli.options import ColumnOptions, option
 from convexlin.cli.scoring import class_numbers
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.scaling import overall_variance
 from convexlin.datafiles.table import SparseTable, Table, file_error, quoted
 from convexlin.errors import InvalidProblemError
-from convexlin.model import Problem
+from convexlin.model import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM, Softmax
 from convexlin.validation import refuse
 
 _MODELS: dict[str, Any] = {
-    "least-squares": problems.LeastSquares,
-    "logistic": problems.Logistic,
-    "softmax": problems.Softmax,
-    "hard-svm": problems.HardMarginSVM,
-    "soft-svm": problems.SoftMarginSVM,
-    "perceptron": problems.Perceptron,
+    "least-squares": LeastSquares,
+    "logistic": Logistic,
+    "softmax": Softmax,
+    "hard-svm": HardMarginSVM,
+    "soft-svm": SoftMarginSVM,
+    "perceptron": Perceptron,
 }
 _KERNELS: dict[str, type[kernels.Kernel]] = {
     "linear": kernels.Linear,
@@ -74,8 +74,8 @@ class ModelOptions:
         options = self._given(("C", "loss", "l1", "l2", "kernel"), kind, f"--model {self.model}")
         if columns.weights is not None and "sample_weight" not in inspect.signature(kind).parameters:
             raise refuse("--weights", f"does not apply to --model {self.model}, which must classify every row")
-        labels = kind is not problems.LeastSquares
-        penalised = not issubclass(kind, problems.Regression) or bool(self.l1 or self.l2)
+        labels = self.model != "least-squares"
+        penalised = "l2" not in inspect.signature(kind).parameters or bool(self.l1 or self.l2)
         data = datafiles.training_set(
             table,
             columns.roles,

@@ -23,8 +23,6 @@ class _Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[m
         X = self._read_X(X, reset=True)
         fits = [fit for _, fit in solved(regression_tasks(self, X, y, read_weights(sample_weight, X.shape[0])))]
         w, b = np.array([fit.w for fit in fits]), np.array([fit.b for fit in fits])
-        if self.positive:  # a bound that holds with a price holds exactly, whatever rounding left
-            w[(w < 0) | (np.array([fit.prices[0] for fit in fits]) > 0)] = 0.0
         flat = (y.ndim if hasattr(y, "ndim") else np.asarray(y).ndim) == 1
         # As in scikit-learn, only LinearRegression keeps the extra axis of a y with one column.
         self.coef_ = w[0] if flat or (len(w) == 1 and self._mirrors != "LinearRegression") else w

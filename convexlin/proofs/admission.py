@@ -11,7 +11,7 @@ import numpy as np
 from convexlin import kernels
 from convexlin.api import verify
 from convexlin.errors import ConvexlinError, InvalidProblemError
-from convexlin.model import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM
+from convexlin.model import HardMarginSVM, LeastSquares, Logistic, Problem, SoftMarginSVM
 from convexlin.prediction import Scorer
 from convexlin.proofs.given import Given
 from convexlin.proofs.hint import hint_of
@@ -60,14 +60,16 @@ def prove(solution: Solution, *, time_limit: float = 60.0) -> Proof:
         truth = replace(proof_from(size, time_limit), solution_gap=None)
     except NoProofError:
         truth = None
-    cure = "Solve the problem again" + ", or see the true optimum in this error's .proof" * (truth is not None)
+    cure = "Solve the problem again"
+    if truth is not None:
+        cure += ", or see the true optimum in this error's .proof"
     raise NoProofError(f"No proof: this solution is not optimal; {fault}. {cure}.", proof=truth)
 
 
 def _problem_of(solution: Any) -> Problem:
     if not isinstance(solution, Solution):
-        advice = "; solve it first" * isinstance(solution, Problem)
-        advice += "; prove each of its solutions" * hasattr(solution, "solutions")
+        advice = "; prove each of its solutions" if hasattr(solution, "solutions") else ""
+        advice = "; solve it first" if isinstance(solution, Problem) else advice
         raise refuse("solution", f"must be a Solution, not {type(solution).__name__}{advice}")
     if solution.training is None:
         raise NoProofError("No proof: a proof is about the training data, which a saved model does not hold.")
@@ -78,12 +80,17 @@ def _obstacle(problem: Problem) -> str | None:
     kernel = problem.kernel
     if problem.constraints is not None:
         return "the exact checks do not cover side constraints"
-    if isinstance(problem, Perceptron):
+    if problem.is_feasibility_problem:
         return "a perceptron has no objective to bound; prove a HardMarginSVM to show that the data are separable"
-    if isinstance(problem, Logistic) and not problem.l2:
-        return "bounds for logistic regression need l2 > 0, which frees the dual from constraints that rounding breaks"
     if not isinstance(problem, LeastSquares | Logistic | HardMarginSVM | SoftMarginSVM):
-        return f"the exact checks cover least squares, SVMs and L2-penalised logistic regression, not {problem.title}"
+        return (
+            "the exact checks cover least squares, SVMs and L2-penalised logistic regression, stated as LeastSquares, "
+            f"HardMarginSVM, SoftMarginSVM or Logistic; not {problem.title} stated as {type(problem).__name__}"
+        )
+    if problem.page == "model":
+        return f"the exact checks do not cover {problem.title} with {_addition(problem)}"
+    if problem.page == "logistic" and not problem.penalty.ridge:
+        return "bounds for logistic regression need l2 > 0, which frees the dual from constraints that rounding breaks"
     if kernel is not None and type(kernel) not in (kernels.Polynomial, kernels.RBF, kernels.Laplacian):
         return (
             f"a {type(kernel).__name__} kernel is not known to be exactly positive semidefinite, so a zero gap "
@@ -92,6 +99,15 @@ def _obstacle(problem: Problem) -> str | None:
     if kernel is not None and not kernel.known_psd:
         return "a polynomial kernel with coef0 < 0 is not known to be exactly positive semidefinite"
     return None
+
+
+def _addition(problem: Problem) -> str:
+    """What takes a regression beyond its textbook form."""
+    if problem.offset is not None:
+        return "an offset"
+    if problem.bounds is not None:
+        return "bounds on w"
+    return "a kernel" if problem.kernel is not None else "a strength for each column"
 
 
 def _fault(solution: Solution) -> str | None:

@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from flint import ctx, fmpq
 
-from convexlin.model import LeastSquares, Logistic
 from convexlin.proofs.checker import margins, regression
 from convexlin.proofs.checker.arithmetic import ONE, Rational, Vector, rational, rationals
 from convexlin.proofs.checker.data import Bounds, MarginData, RegressionData
@@ -29,7 +28,7 @@ _NEWTON_STEPS = 8
 def proof_from(size: Size, time_limit: float) -> Proof:
     """The proof for a problem that is within the limits."""
     problem, hint = size.problem, size.hint
-    method = _squares if isinstance(problem, LeastSquares) else _logistic if isinstance(problem, Logistic) else _svm
+    method = {"least_squares": _squares, "logistic": _logistic}.get(problem.page, _svm)
     with _PRECISION_LOCK, ctx.workprec(_PRECISION):
         deadline = time.monotonic() + time_limit
         return method(size, rationals(hint.w), rational(hint.b), rationals(hint.start), deadline)

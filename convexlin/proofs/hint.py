@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.model import LeastSquares, Logistic
 from convexlin.proofs.given import Given
 from convexlin.proofs.result import NoProofError
 from convexlin.solution import Solution
@@ -35,9 +34,9 @@ def hint_of(solution: Solution, given: Given) -> Hint:
         raise NoProofError("No proof: this solution's w, b and alpha do not have the shapes that its problem needs.")
     w, b, alpha = (np.where(np.abs(part) < 1e250, part, 0.0) for part in (w, solution.b, solution.alpha))
     with np.errstate(all="ignore"):
-        if isinstance(problem, LeastSquares):
+        if problem.page == "least_squares":
             start = _snapped_coefficients(given, w, alpha)[given.columns]
-        elif isinstance(problem, Logistic):
+        elif problem.page == "logistic":
             start = alpha[given.rows]
         else:
             start = _snapped_multipliers(given, solution, alpha)[given.rows]

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from convexlin.kernels import Polynomial
-from convexlin.model import LeastSquares, Logistic
 from convexlin.proofs.given import Given
 from convexlin.proofs.hint import Hint
 from convexlin.validation import refuse
@@ -66,7 +65,7 @@ class Size:
             values = self.n * int(np.count_nonzero((self.hint.start != 0) | (self.hint.w != 0)))
             values *= math.ceil((self._data_bits if kernel.radial else self._entry_bits) / _WORD)
             _require({"kernel values": values, "kernel values times columns": values * self.d})
-        if not isinstance(problem, Logistic) and (kernel is None or not kernel.radial):
+        if problem.page != "logistic" and (kernel is None or not kernel.radial):
             _require(self._system(self._entry_bits))
 
     def can_refine(self, extra_bits: int) -> bool:
@@ -94,17 +93,17 @@ class Size:
         bits = 2 * self._data_bits + max(self.n, self.d).bit_length()
         if isinstance(kernel, Polynomial):
             bits = kernel.degree * (bits + span(kernel.gamma, kernel.coef0))
-        if isinstance(problem, LeastSquares | Logistic):
-            return span(problem.sample_weight) + max(bits, span(problem.l2))
+        if problem.loss.strictly_convex:
+            return span(problem.sample_weight) + max(bits, span(problem.penalty.ridge))
         squared = problem.options.get("loss") == "squared_hinge"
         return bits + (span(problem.sample_weight) + span(problem.options["C"]) if squared else 0)
 
     @cached_property
     def _unknowns(self) -> int:
         problem, kernel = self.problem, self.problem.kernel
-        if isinstance(problem, LeastSquares | Logistic):
-            w = self.hint.start if isinstance(problem, LeastSquares) else self.hint.w
-            return min(self.n, int(np.count_nonzero(w)) if problem.l1 else self.d)
+        if problem.loss.strictly_convex:
+            w = self.hint.start if problem.loss.quadratic else self.hint.w
+            return min(self.n, int(np.count_nonzero(w)) if problem.penalty.has_norm else self.d)
         free, loss = self.hint.start > 0, problem.options.get("loss")
         if loss == "hinge":
             free &= self.hint.start < problem.options["C"] * problem.sample_weight[self.given.rows]

@@ -49,7 +49,7 @@ def restate(problem, optimum):
         primal, dual = half_square, alpha.sum() - half_square
         if isinstance(problem, cl.HardMarginSVM):
             assert not slack.any()
-        elif problem.loss == "hinge":
+        elif problem.options["loss"] == "hinge":
             assert (alpha <= Fraction(problem.C) * s).all()
             primal += Fraction(problem.C) * s @ slack
         else:
