@@ -51,8 +51,8 @@ class GroupLasso(Penalty):
         return np.asarray(self.strength * (self._labels > 0))
 
     def _lengths(self, w: Array) -> Array:
-        squares = (w * w).reshape(len(w), -1).sum(axis=1)
-        return np.sqrt(np.bincount(self._labels.ravel(), squares))
+        squares = w * w if w.ndim == 1 else (w * w).sum(axis=1)
+        return np.sqrt(np.bincount(self._labels.ravel(), squares).astype(np.float64))
 
     def block_norms(self, w: Array) -> Array:
         grouped = by_row(self._lengths(w)[self._labels.ravel()], w)
