@@ -9,8 +9,22 @@ import scipy.sparse
 
 from convexlin.linalg import EPS, Array
 from convexlin.model import Problem
+from convexlin.model.risk import PiecewiseRisk
 from convexlin.solution import Solution
 from convexlin.validation import refuse
+
+_MARGIN_PAGES = ("hard_margin", "soft_margin", "squared_hinge", "kernel_svm", "perceptron")
+
+
+def is_margin_model(problem: Problem) -> bool:
+    """Whether this is a named SVM or the perceptron, whose ``α ≥ 0`` prices ``y·f ≥ 1``."""
+    return problem.page in _MARGIN_PAGES
+
+
+def caps(problem: Problem) -> Array:
+    """The upper bound of each ``α`` of a margin model, for the rows kept."""
+    assert isinstance(problem.risk, PiecewiseRisk)
+    return np.asarray(problem.risk.box.upper - problem.risk.box.lower)
 
 
 def require_solution(solution: Any, argument: str = "solution") -> Solution:

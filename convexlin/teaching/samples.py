@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from convexlin.linalg import Array, largest
-from convexlin.model import LeastSquares, MarginProblem, Problem, SoftMarginSVM
+from convexlin.model import Problem
 from convexlin.solution import Solution, SVMSolution
-from convexlin.teaching.inputs import leads, require_solution
+from convexlin.teaching.inputs import is_margin_model, leads, require_solution
 from convexlin.validation import as_number, printable
 
 OUTSIDE, ON, INSIDE, MISCLASSIFIED = "outside the margin", "on the margin", "inside the margin", "misclassified"
@@ -119,11 +119,11 @@ def sample_table(solution: Solution) -> SampleTable:
     f, weight = solution.decision_function(X), problem.sample_weight
     columns: dict[str, Any] = {"y": problem.y, "score": f, "alpha": solution.alpha}
     columns["weight"] = None if (weight == 1).all() else weight
-    if isinstance(problem, LeastSquares):
+    if problem.classes is None:
         return SampleTable(**columns, notes=("α is the residual y − f.", *_doubts(solution)))
 
     margin, wrong = leads(problem, f), solution.predict(X) != problem.y
-    if not isinstance(problem, MarginProblem):
+    if not is_margin_model(problem):
         role, meaning = np.where(wrong, MISCLASSIFIED, "classified correctly"), _meaning_of_alpha(problem)
         return SampleTable(**columns, margin=margin, role=role, notes=(meaning, *_doubts(solution)))
 
@@ -143,8 +143,7 @@ def _margin_columns(solution: Solution, margin: Array, wrong: Array) -> dict[str
     on_margin = np.abs(margin - 1) <= solution.certificate.checks["complementary_slackness"].tolerance
     margin = np.where(on_margin, 1.0, margin)
     margin[np.abs(margin) < 1e-12 * largest(margin)] = 0
-    soft = isinstance(problem, SoftMarginSVM)
-    slack = np.maximum(1 - margin, 0) * soft
+    slack = np.zeros(len(margin)) if problem.loss.hard else np.maximum(1 - margin, 0)
     columns = {
         "margin": margin,
         "slack": slack,
@@ -153,8 +152,8 @@ def _margin_columns(solution: Solution, margin: Array, wrong: Array) -> dict[str
         "support": alpha > 0,
         "role": np.select([on_margin, margin > 1, wrong], [ON, OUTSIDE, MISCLASSIFIED], INSIDE),
     }
-    if isinstance(problem, SoftMarginSVM) and problem.loss == "hinge":
-        columns["cap_slackness"] = (problem.C * problem.sample_weight - alpha) * slack
+    if problem.options.get("loss") == "hinge":
+        columns["cap_slackness"] = (problem.options["C"] * problem.sample_weight - alpha) * slack
     return columns
 
 

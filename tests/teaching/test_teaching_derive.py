@@ -59,7 +59,7 @@ def symbols_at_the_optimum(problem):
     if isinstance(problem, cl.Perceptron) and problem.constraints is None:  # the widest separator is the one shown
         fit = cl.solve(cl.HardMarginSVM(X, problem.y, kernel=problem.kernel, intercept=problem.intercept))
     y, f, w, side = problem.target, fit.decision_function(X), fit.w, problem.constraints
-    theta, count = problem.risk.theta(alpha), problem.score_shape
+    theta, count = problem.theta_of(alpha), problem.score_shape
     values = {"β": fit.point.w}
     if problem.kernel is not None:
         X = gram_factor(problem.gram.whole())

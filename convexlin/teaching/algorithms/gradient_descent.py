@@ -6,7 +6,7 @@ With the margin ``m = yf``, the model gives the wrong class the probability ``α
     cross-entropy   −log(1 − α)     −α
     squared error   α²              −2α²(1 − α)
 
-A confident mistake has ``α`` near 1. The cross-entropy then pulls hardest, and the squared error hardly at all.
+A confident mistake has ``α`` near 1. The cross-entropy is then at its steepest, and the squared error almost flat.
 """
 
 from __future__ import annotations
@@ -89,8 +89,8 @@ def _updates(problem: Logistic, loss: str, z: Array, fixed_rate: float | None, t
     def objective(z: Array) -> tuple[float, Array]:
         w, b = z[:-1], z[-1]
         losses, slopes = LOSSES[loss](y * (X @ w + b))
-        pull = p * y * slopes
-        gradient = np.append(X.T @ pull + problem.l2 * w, pull.sum() * problem.intercept)
+        weighted = p * y * slopes
+        gradient = np.append(X.T @ weighted + problem.l2 * w, weighted.sum() * problem.intercept)
         return float(p @ losses + problem.l2 / 2 * w @ w), gradient
 
     value, gradient = objective(z)

@@ -13,7 +13,7 @@ from itertools import count
 
 import numpy as np
 
-from convexlin.model import HardMarginSVM, MarginProblem, Perceptron
+from convexlin.model import HardMarginSVM, Perceptron, Problem
 from convexlin.teaching.algorithms.steps import Step, gram_matrix, limited, require_model
 from convexlin.teaching.inputs import score_rounding
 
@@ -28,7 +28,7 @@ class PerceptronStep(Step):
         return self._describe(f"mistake on row {self.rows[0]}, {self.errors} wrong after it")
 
 
-def perceptron_steps(problem: MarginProblem, *, max_steps: int | None = None) -> Iterator[PerceptronStep]:
+def perceptron_steps(problem: Problem, *, max_steps: int | None = None) -> Iterator[PerceptronStep]:
     """One step per mistake, until every sample has ``y·f > 0``.
 
     Data that cannot be separated raise ``NotSeparableError``; give ``max_steps`` to watch the cycle instead.
@@ -41,7 +41,7 @@ def perceptron_steps(problem: MarginProblem, *, max_steps: int | None = None) ->
     return limited(_updates(problem), problem, max_steps)
 
 
-def _updates(problem: MarginProblem) -> Iterator[PerceptronStep]:
+def _updates(problem: Problem) -> Iterator[PerceptronStep]:
     X, y, K = problem.X, problem.target, gram_matrix(problem)
     alpha, b, i = np.zeros(len(y)), 0.0, -1
     wrong = np.arange(len(y))

@@ -20,8 +20,11 @@ import numpy as np
 
 from convexlin.api import verify
 from convexlin.linalg import TINY
-from convexlin.model import HardMarginSVM, MarginProblem, SoftMarginSVM
+from convexlin.model import HardMarginSVM, Problem, SoftMarginSVM
+from convexlin.model.intercepts import best_intercepts
+from convexlin.model.risk import PiecewiseRisk
 from convexlin.teaching.algorithms.steps import Step, gram_matrix, limited, require_model
+from convexlin.teaching.inputs import caps
 from convexlin.validation import as_tolerance, refuse
 
 
@@ -46,7 +49,7 @@ class SMOStep(Step):
         return self._describe(f"pair {self.rows}, α[{j}] = {self.alpha[j]:.4g}{clipping}")
 
 
-def smo_steps(problem: MarginProblem, *, tol: float = 1e-6, max_steps: int | None = None) -> Iterator[SMOStep]:
+def smo_steps(problem: Problem, *, tol: float = 1e-6, max_steps: int | None = None) -> Iterator[SMOStep]:
     """One step per pair, from ``α = 0`` to an optimum certified to ``tol``.
 
     >>> import convexlin as cl
@@ -59,8 +62,9 @@ def smo_steps(problem: MarginProblem, *, tol: float = 1e-6, max_steps: int | Non
     return limited(_updates(problem, as_tolerance(tol)), problem, max_steps)
 
 
-def _updates(problem: MarginProblem, tol: float) -> Iterator[SMOStep]:
-    X, y, C, ridge = problem.X[problem.kept], problem.target, problem.risk.upper, problem.risk.ridge
+def _updates(problem: Problem, tol: float) -> Iterator[SMOStep]:
+    assert isinstance(problem.risk, PiecewiseRisk)
+    X, y, C, ridge = problem.X[problem.kept], problem.target, caps(problem), problem.risk.box.ridge
     K = gram_matrix(problem) + np.diag(ridge)  # squared slacks add to the diagonal, and have C = ∞
     alpha, E = np.zeros(len(y)), -y  # b cancels from Eᵢ − Eⱼ, so E leaves it out
 
@@ -86,7 +90,7 @@ def _updates(problem: MarginProblem, tol: float) -> Iterator[SMOStep]:
         E = K @ (y * alpha) - y
 
         w = X.T @ (y * alpha) if problem.kernel is None else None
-        b = sum(problem.risk.best_intercepts(E + y - ridge * y * alpha)) / 2
+        b = sum(best_intercepts(problem.risk, E + y - ridge * y * alpha)) / 2
         certificate = verify(problem, w=w, b=b, alpha=problem.scatter(alpha), tol=tol)
         yield SMOStep(
             number=number,

@@ -12,7 +12,7 @@ import numpy as np
 from convexlin.api import solve
 from convexlin.errors import NotCertifiedError
 from convexlin.linalg import Array
-from convexlin.model import MarginProblem, Problem, require_problem
+from convexlin.model import Problem, require_problem
 from convexlin.validation import as_number, refuse
 
 MOST_ROWS = 5_000
@@ -66,7 +66,7 @@ def require_model(problem: Problem, *models: type[Problem]) -> None:
         raise refuse("X", f"has {problem.n_samples:,} rows, past the limit of {MOST_ROWS:,} for going step by step")
 
 
-def gram_matrix(problem: MarginProblem) -> Array:
+def gram_matrix(problem: Problem) -> Array:
     """The inner products of the rows of positive weight."""
     if problem.gram is not None:
         return problem.gram.whole()

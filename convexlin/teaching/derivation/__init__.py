@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from convexlin.model import MarginProblem, Perceptron, Problem, Regression, require_problem
+from convexlin.model import Problem, require_problem
 from convexlin.teaching.derivation import instance, margins, regressions
 from convexlin.teaching.derivation.document import Derivation, Section
 from convexlin.teaching.derivation.symbols import Symbols, setting
+from convexlin.teaching.inputs import is_margin_model
 
 __all__ = ["Derivation", "Section", "derive"]
 
@@ -28,10 +29,9 @@ def derive(problem: Problem, *, numbers: bool = True) -> Derivation:
         value  1/4
     """
     symbols = Symbols(require_problem(problem))
-    if isinstance(problem, MarginProblem):
-        general = margins.perceptron(symbols) if isinstance(problem, Perceptron) else margins.svm(symbols)
+    if is_margin_model(problem):
+        general = margins.perceptron(symbols) if problem.is_feasibility_problem else margins.svm(symbols)
     else:
-        assert isinstance(problem, Regression)
         general = regressions.regression(problem, symbols)
     written_out = instance.sections(problem) if numbers and instance.is_tiny(problem) else []
     title = problem.title[0].upper() + problem.title[1:] + " with a kernel" * (problem.kernel is not None)

@@ -14,7 +14,7 @@ from convexlin.api import solve
 from convexlin.errors import NotCertifiedError, NotConvexError, NotSeparableError, SeparationError
 from convexlin.kernels import RBF, Laplacian, Sigmoid
 from convexlin.linalg import Array, largest
-from convexlin.model import HardMarginSVM, LeastSquares, MarginProblem, Perceptron, Problem
+from convexlin.model import HardMarginSVM, Problem
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest
@@ -40,11 +40,12 @@ class Data:
     """The rows of positive weight. An entry is a ``Fraction`` where a short one fits, and a float elsewhere."""
 
     def __init__(self, problem: Problem) -> None:
-        gram, side = getattr(problem, "gram", None), problem.constraints
+        gram, side = problem.gram, problem.constraints
         self.X = _fractions(coordinates(problem) if gram is None else np.empty((len(problem.kept), 0)))
         self.K = None if gram is None else _fractions(gram.whole())
         self.y, self.intercept, s = _fractions(problem.target), problem.intercept, _fractions(problem.weight)
         self.l1, self.l2, C = (simplest(problem.options.get(name, 0)) for name in ("l1", "l2", "C"))
+        self.squared = problem.options.get("loss") == "squared_hinge"
         self.p, self.cap = s / s.sum(), C * s
         width = (problem.n_features + 1) * max(problem.score_shape, default=1)
         self.G, self.h = _fractions(side.G if side else np.empty((0, width))), _fractions(side.h if side else [])
@@ -77,7 +78,7 @@ def optimum(problem: Problem, data: Data) -> Section:
     w, b, alpha, value = proven or (solution.w, solution.b, solution.alpha[problem.kept], solution.objective)
     text = "These fractions satisfy the KKT conditions exactly." if proven else "These are certified, and rounded."
     interval = None
-    if type(solution.problem) is not type(problem):
+    if solution.problem is not problem:
         w, alpha, value = data.y * alpha if w is None else w, 0 * data.y, 0
         text += " Any separator will do; this one has the widest margin."
     elif others := [_SYMBOLS[name] for name, unique in solution.unique.items() if unique is False]:
@@ -99,7 +100,7 @@ def optimum(problem: Problem, data: Data) -> Section:
 
 def _tidiest(problem: Problem) -> Problem:
     """Of a perceptron's many answers, the widest has the shortest fractions."""
-    if isinstance(problem, Perceptron) and problem.constraints is None:
+    if problem.is_feasibility_problem and problem.constraints is None:
         return HardMarginSVM(problem.X, problem.y, kernel=problem.kernel, intercept=problem.intercept)
     return problem
 
@@ -121,22 +122,22 @@ def _proven(solution: Solution, data: Data) -> tuple[Any, Any, Any, Any] | None:
     """``w``, ``b``, ``α`` and the value, if fractions near the solution are exactly optimal."""
     problem, y, b = solution.problem, data.y, _guess(solution.b, 1.0)[0]
     w: Any
-    if isinstance(problem, LeastSquares):
+    if problem.loss.quadratic:
         w = _guess(solution.w)
         alpha = y - data.X @ w - b
         theta = 2 * data.p * alpha
         v = theta @ data.X - data.l2 * w
         value = data.p @ alpha**2 + data.l1 * abs(w).sum() + data.l2 / 2 * (w @ w)
         holds = np.where(w == 0, abs(v) <= data.l1, v == data.l1 * np.sign(w)).all()
-    elif isinstance(problem, MarginProblem) and isinstance(solution, SVMSolution):
+    elif isinstance(solution, SVMSolution):
         alpha = _guess(solution.alpha[problem.kept])
         theta = y * alpha
         w = theta @ data.X if data.K is None else None
         f = data.X @ w if data.K is None else data.K @ theta
-        xi, squared = np.maximum(1 - y * (f + b), 0), problem.risk.squared
+        xi, squared = np.maximum(1 - y * (f + b), 0), data.squared
         value = theta @ f / 2 + data.cap @ xi ** (1 + squared)
         dual = alpha.sum() - theta @ f / 2 - ((alpha**2 / (4 * data.cap)).sum() if squared else 0)
-        holds = value == dual and (not xi.any() if problem.risk.hard else squared or (alpha <= data.cap).all())
+        holds = value == dual and (not xi.any() if problem.loss.hard else squared or (alpha <= data.cap).all())
     else:
         return None
     balanced = not (data.intercept and theta.sum())

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.model import LeastSquares, Logistic, MarginProblem, Perceptron, Problem
+from convexlin.model import Problem
 from convexlin.teaching.derivation.document import Line, Section, program
 from convexlin.teaching.derivation.exact import Data, optimum
 from convexlin.teaching.derivation.notation import number, subscript
+from convexlin.teaching.inputs import is_margin_model
 
 Terms = list[tuple[Any, str]]
 
@@ -70,9 +71,9 @@ def _price_signs(data: Data) -> list[Line]:
     return [Line("", f"ν{subscript(r)} ≥ 0") for r, equal in enumerate(data.equal) if not equal]
 
 
-def _margin_programs(problem: MarginProblem, data: Data) -> tuple[list[Line], list[Line]]:
+def _margin_programs(problem: Problem, data: Data) -> tuple[list[Line], list[Line]]:
     y, cap, (n, d) = data.y, data.cap, data.X.shape
-    hard, squared = problem.risk.hard, problem.risk.squared
+    hard, squared = problem.loss.hard, data.squared
     half, xi = Fraction(1, 2), ["" if hard else f" − ξ{subscript(i)}" for i in range(n)]
     margins = [Line("", f"{_sum(_score(data, i, y[i]))} ≥ 1{xi[i]}") for i in range(n)]
     margins += [Line("", "ξᵢ ≥ 0")] * (not hard and not squared) + _side_constraints(data, [""])
@@ -85,7 +86,7 @@ def _margin_programs(problem: MarginProblem, data: Data) -> tuple[list[Line], li
     gain = _named("α", [1] * n) + _named("ν", -data.h)
     balance = [Line("", f"{_sum(_named('α', y) + _prices(data, -1))} = 0")] * data.intercept + _price_signs(data)
 
-    if isinstance(problem, Perceptron):
+    if problem.is_feasibility_problem:
         cancel = [*(Line("", f"{entry} = 0") for entry in w), *balance, Line("", "Σᵢ αᵢ ≤ 1, αᵢ ≥ 0")]
         unknowns = ("w" if data.K is None else "β") + ", b" * data.intercept
         return program("find", unknowns, margins), program("maximise", _sum(gain), cancel)
@@ -108,10 +109,10 @@ def _regression_programs(problem: Problem, data: Data) -> tuple[list[Line], list
     classes = [subscript(k) for k in range(problem.score_shape[0])] if problem.score_shape else [""]
     gain = [(p[i], f"H(α{subscript(i)})") for i in range(n)]
     definitions: list[Line] = []
-    if isinstance(problem, LeastSquares):
+    if problem.loss.quadratic:
         loss = [(p[i], f"({_sum([(y[i], ''), *_score(data, i, -1)])})²") for i in range(n)]
         gain, domain = _named("α", 2 * p * y) + _named("α", -p, "²"), []
-    elif isinstance(problem, Logistic):
+    elif problem.page == "logistic":
         loss = [(p[i], f"log(1 + exp({_sum(_score(data, i, -y[i]))}))") for i in range(n)]
         domain = [Line("", "0 ≤ αᵢ ≤ 1")]
     else:
@@ -119,21 +120,21 @@ def _regression_programs(problem: Problem, data: Data) -> tuple[list[Line], list
         definitions = [Line("", f"f{subscript(i)}ₖ = {_sum(_score(data, i, 1, 'ₖ'))}") for i in range(n)]
         domain = [Line("", "αᵢₖ ≥ 0, Σₖ αᵢₖ = 1")]
 
-    def pull(j: int, k: int) -> str:
+    def correlation(j: int, k: int) -> str:
         """Entry ``(j, k)`` of ``Xᵀθ − Gᵀν``, where column ``d`` is the intercept's."""
         x = p * (data.X[:, j] if j < d else 1)
         if problem.score_shape:
             terms = [(x[y == k].sum(), ""), *_named("α", -x, classes[k])]
         else:
-            terms = _named("α", x * (2 if isinstance(problem, LeastSquares) else y))
+            terms = _named("α", x * (2 if problem.loss.quadratic else y))
         return _sum(terms + _prices(data, j * len(classes) + k))
 
-    constraints = [Line("", f"{pull(d, k)} = 0") for k in range(len(classes))] * data.intercept
+    constraints = [Line("", f"{correlation(d, k)} = 0") for k in range(len(classes))] * data.intercept
     for j, k in np.ndindex(d, len(classes)):
         w, v = (letter + subscript(j) + classes[k] for letter in "wv")
         loss += [(l1, f"|{w}|"), (l2 / 2, f"{w}²")]
         bound = " = 0" * (not l1 and not l2) + f", |{v}| ≤ {number(l1)}" * bool(l1 and not l2)
-        constraints.append(Line("", f"{v} = {pull(j, k)}{bound}"))
+        constraints.append(Line("", f"{v} = {correlation(j, k)}{bound}"))
         if l2:
             gain.append((-1 / (2 * l2), f"max(|{v}| − {number(l1)}, 0)²" if l1 else f"{v}²"))
     return (
@@ -145,9 +146,7 @@ def _regression_programs(problem: Problem, data: Data) -> tuple[list[Line], list
 def sections(problem: Problem) -> list[Section]:
     """The primal and the dual with the data put in, and their optimum."""
     data = Data(problem)
-    primal, dual = (
-        _margin_programs(problem, data) if isinstance(problem, MarginProblem) else _regression_programs(problem, data)
-    )
+    primal, dual = _margin_programs(problem, data) if is_margin_model(problem) else _regression_programs(problem, data)
     text = "The samples are numbered from 1. Fractions are exact; a number with a decimal point is rounded."
     text += " Write $w = Σᵢ βᵢφ(xᵢ)$." * (problem.kernel is not None)
     return [

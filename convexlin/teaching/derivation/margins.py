@@ -15,7 +15,7 @@ def svm(s: Symbols) -> list[Section]:
     objective = "½‖w‖²" + f" + C Σᵢ {weight}ξᵢ{'²' * squared}" * (not hard)
     margin = Line("", f"{s.margin} ≥ 1{xi}", "multiplier $αᵢ ≥ 0$")
     slack = Line("", "ξᵢ ≥ 0", "multiplier $μᵢ ≥ 0$") if hinge else None
-    w = f"Σᵢ αᵢyᵢ{s.x}{s.side_pull}"
+    w = f"Σᵢ αᵢyᵢ{s.x}{s.side_gradient}"
     inner = "k(xᵢ, xⱼ)" if s.kernel else "xᵢᵀxⱼ"
     length = f"‖{w}‖²" if s.side else f" Σᵢ Σⱼ αᵢαⱼ yᵢyⱼ {inner}"
     box = Line("", f"0 ≤ αᵢ ≤ {cap}" if hinge else "αᵢ ≥ 0")
@@ -104,7 +104,7 @@ def perceptron(s: Symbols) -> list[Section]:
     """The steps for a problem with no objective, whose dual is Farkas's alternative."""
     unknowns = "w, b" if s.intercept else "w"
     margin = Line("", f"{s.margin} ≥ 1", "multiplier $αᵢ ≥ 0$")
-    cancel = f"Σᵢ αᵢyᵢ{s.x}{s.side_pull} = 0"
+    cancel = f"Σᵢ αᵢyᵢ{s.x}{s.side_gradient} = 0"
     constraints = [
         Line("", cancel, "multiplier $w$"),
         s.balance("Σᵢ αᵢyᵢ", note="multiplier $b$"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from convexlin.model import LeastSquares, Logistic, Regression
+from convexlin.model import Problem
 from convexlin.teaching.derivation.document import Line, Section, program
 from convexlin.teaching.derivation.symbols import KKT_SUFFICES, WEAK_DUALITY, Symbols
 
@@ -25,9 +25,9 @@ class _Loss(NamedTuple):
     scores: str  # the scores, in terms of α
 
 
-def _loss(problem: Regression, s: Symbols) -> _Loss:
+def _loss(problem: Problem, s: Symbols) -> _Loss:
     less_score = " − " + s.score.replace("+", "−")
-    if isinstance(problem, LeastSquares):
+    if problem.loss.quadratic:
         return _Loss(
             purpose="Make the residuals small in the mean square.",
             value="rᵢ²",
@@ -41,7 +41,7 @@ def _loss(problem: Regression, s: Symbols) -> _Loss:
             domain=(),
             scores=f"{s.score} = yᵢ − αᵢ",
         )
-    if isinstance(problem, Logistic):
+    if problem.page == "logistic":
         return _Loss(
             purpose="A label has the probability $1/(1 + exp(−mᵢ))$ at the margin $mᵢ$. Maximise the likelihood.",
             value="log(1 + exp(−mᵢ))",
@@ -81,53 +81,55 @@ class _Penalty(NamedTuple):
     remark: str
 
 
-def _penalty(problem: Regression, s: Symbols) -> _Penalty:
+def _penalty(problem: Problem, s: Symbols) -> _Penalty:
     k, over_k = s.k, s.over_k
     w, v, wj, vj = f"w{k}", f"v{k}", f"wⱼ{k}", f"vⱼ{k}"
-    value = f" + l₁ {over_k}‖{w}‖₁" * bool(problem.l1) + f" + {{l₂}}/{{2}} {over_k}‖{w}‖²" * bool(problem.l2)
+    value = f" + l₁ {over_k}‖{w}‖₁" * problem.penalty.has_norm + f" + {{l₂}}/{{2}} {over_k}‖{w}‖²" * bool(
+        problem.penalty.ridge
+    )
     corners = [
-        Line("", f"{vj} = l₁ sign({wj})" + f" + l₂{wj}" * bool(problem.l2), f"if ${wj} ≠ 0$"),
+        Line("", f"{vj} = l₁ sign({wj})" + f" + l₂{wj}" * bool(problem.penalty.ridge), f"if ${wj} ≠ 0$"),
         Line("", f"|{vj}| ≤ l₁", f"if ${wj} = 0$"),
     ]
-    if problem.l1 and problem.l2:
+    if problem.penalty.has_norm and problem.penalty.ridge:
         excess = f"max(|{vj}| − l₁, 0)"
         shrunk = Line("", f"{wj} = {{sign({vj}) {excess}}}/{{l₂}}")
         remark = "Each entry of $v$ is free up to $l₁$, and charged for beyond."
         return _Penalty(value, corners, f" − {{1}}/{{2l₂}} {over_k}Σⱼ {excess}²", None, shrunk, remark)
-    if problem.l1:
+    if problem.penalty.has_norm:
         box = Line("", f"|{vj}| ≤ l₁", f"multiplier $|{wj}|$")
         zero = Line("", f"{wj} = 0", f"if $|{vj}| < l₁$")
         return _Penalty(value, corners, "", box, zero, "The penalty has become a box around $v$.")
-    if problem.l2:
+    if problem.penalty.ridge:
         cost, remark = f" − {{1}}/{{2l₂}} {over_k}‖{v}‖²", "The penalty on $w$ has become one on $v$."
         return _Penalty(value, [Line("", f"{v} = l₂{w}")], cost, None, Line("", f"{w} = {{{v}}}/{{l₂}}"), remark)
     remark = "With no penalty, $L$ is unbounded in $w$ unless $v$ vanishes."
     return _Penalty("", [Line("", f"{v} = 0")], "", Line("", f"{v} = 0", "multiplier $w$"), None, remark)
 
 
-def regression(problem: Regression, s: Symbols) -> list[Section]:
+def regression(problem: Problem, s: Symbols) -> list[Section]:
     """The steps for any of the three losses under any penalty."""
     loss, penalty, k = _loss(problem, s), _penalty(problem, s), s.k
     mean = "Σᵢ pᵢ " if s.weighted else "{1}/{n} Σᵢ "
     objective = mean + loss.value + penalty.value
     theta = f"θᵢ{k} = " + (f"{loss.theta} pᵢ" if s.weighted else f"{{{loss.theta.strip('()')}}}/{{n}}")
-    v, total = f"v{k} = Σᵢ θᵢ{k}xᵢ{s.side_pull}", f"Σᵢ θᵢ{k}"
+    v, total = f"v{k} = Σᵢ θᵢ{k}xᵢ{s.side_gradient}", f"Σᵢ θᵢ{k}"
     first, *other_cases = penalty.stationary
     domain, entropy = loss.domain[:1], loss.domain[1:]
     constraints = [penalty.constraint, s.balance(total, note=f"multiplier $b{k}$"), *domain, s.side_sign]
     definitions = [*entropy, Line("where" * (not entropy), f"{theta}, {v}")]
 
     back = "The multipliers give the scores. "
-    if problem.l2:
+    if problem.penalty.ridge:
         back += "They give $w$ through $v$" + ", and then any sample gives $b$" * s.intercept + "."
     else:
         back += "The coefficients solve these linear equations"
-        back += ", with the signs of $v$" * bool(problem.l1) + ", within the side constraints" * s.side
-        if problem.l1:
+        back += ", with the signs of $v$" * problem.penalty.has_norm + ", within the side constraints" * s.side
+        if problem.penalty.has_norm:
             back += ". The box's multipliers give their sizes, but not their signs."
         else:
             back += "; they are also the multipliers of the dual's constraints."
-    if not problem.penalty and not isinstance(problem, LeastSquares):
+    if not problem.penalty and not problem.loss.quadratic:
         back += " That needs every probability strictly between 0 and 1. Under separation there is no optimum."
     back += " Adding one number to all of a sample's scores changes nothing, so only differences are fixed." * bool(k)
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from convexlin import kernels
-from convexlin.model import LeastSquares, Problem, Regression, Softmax
+from convexlin.model import Problem
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest, superscript
+from convexlin.teaching.inputs import is_margin_model
 from convexlin.validation import printable
 
 MOST_NAMES = 12
@@ -23,7 +24,7 @@ class Symbols:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.intercept, self.kernel = problem, problem.intercept, problem.kernel is not None
         self.weighted = bool((problem.sample_weight != 1).any())
-        self.k = k = "ₖ" * isinstance(problem, Softmax)
+        self.k = k = "ₖ" if problem.score_shape else ""
         self.over_k = "Σₖ " * bool(k)
         self.x = "φ(xᵢ)" if self.kernel else "xᵢ"
         self.score = f"{self.x}ᵀw{k}" + f" + b{k}" * self.intercept
@@ -36,7 +37,7 @@ class Symbols:
         self.side_sign = Line("", "ν ≥ 0", "in the rows of inequalities") if side else None
         self.side_slackness = Line("", f"νᵀ({left} − h) = 0") if side else None
         self.side_term = f" + νᵀ({left} − h)" * side
-        self.side_pull = f" − G{k}ᵀν" * side
+        self.side_gradient = f" − G{k}ᵀν" * side
         self.side_cost = " − hᵀν" * side
         self.side_balance = f"g{k}ᵀν" if side else "0"
 
@@ -47,14 +48,14 @@ class Symbols:
 
 def setting(problem: Problem, symbols: Symbols, numbers: bool) -> Section:
     """The symbols; with ``numbers``, also the problem's sizes, options and names."""
-    if isinstance(problem, Softmax):
+    if problem.score_shape:
         target = "a class: $Yᵢₖ$ is 1 if it is in class $k$, and 0 if not"
     else:
-        target = "a target $yᵢ$" if isinstance(problem, LeastSquares) else "a label $yᵢ = ±1$"
+        target = "a target $yᵢ$" if problem.classes is None else "a label $yᵢ = ±1$"
     text = f"Each of $n$ samples has $d$ features $xᵢ$ and {target}. Its score is $fᵢ{symbols.k} = {symbols.score}$."
     text += " There is no intercept." * (not problem.intercept)
     if symbols.weighted:
-        share = ", and $pᵢ$ is its share of the total" * isinstance(problem, Regression)
+        share = "" if is_margin_model(problem) else ", and $pᵢ$ is its share of the total"
         text += f" Its weight is $sᵢ${share}; a sample of weight 0 is left out."
     if symbols.kernel:
         text += " The features $φ$ are known only through the kernel, $k(x, z) = φ(x)ᵀφ(z)$."

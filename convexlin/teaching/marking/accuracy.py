@@ -66,7 +66,7 @@ def _decade(value: Array) -> Array:
 def _smallest_that_matters(optimum: Solution, name: str) -> float:
     """The largest multiplier, or the smallest coefficient among the columns that lead the scores."""
     problem = optimum.problem
-    unit = getattr(problem.risk, "unit", 1.0)
+    unit = problem.risk.unit
     if name == "alpha":
         size = largest(optimum.alpha)
         is_exact_fit = problem.classes is None and size <= _NEGLIGIBLE * unit

@@ -14,8 +14,8 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import Array, largest
-from convexlin.model import MarginProblem, Perceptron, Regression
 from convexlin.solution import Solution, SVMSolution
+from convexlin.teaching.inputs import caps
 
 _ACCURACY = 1e-9  # of a certified optimum, relative to the size of a part
 _OWN_ACCURACY = 1e-12  # of an entry itself, which may be far larger: the intercept beside a timestamp
@@ -75,7 +75,7 @@ def _anything(values: Any) -> Part:
 def _coefficient_sizes(optimum: Solution) -> Array:
     """For each entry of ``w`` and then ``b``, the size at which it would move the scores as much as any does."""
     problem, columns = optimum.problem, optimum.problem.column_units
-    effect = max(largest(np.asarray(optimum.w).T * columns[:-1]), 1e-3 * getattr(problem.risk, "unit", 1.0))
+    effect = max(largest(np.asarray(optimum.w).T * columns[:-1]), 1e-3 * problem.risk.unit)
     return np.repeat(effect / columns, math.prod(problem.score_shape))
 
 
@@ -90,11 +90,10 @@ def _coefficients_fit(optimum: Solution, answer: Answer) -> bool:
     if not problem.intercept:
         moves.limit(slice(-count, None), 0, 0)
     design = scipy.sparse.hstack([scipy.sparse.csr_array(problem.X[problem.kept]), np.ones((problem.rows.n, 1))])
-    if isinstance(problem, Perceptron):
+    if problem.is_feasibility_problem:
         signed = scipy.sparse.diags_array(problem.target) @ design
         moves.require(signed, np.minimum(1 - signed @ z, 0), np.inf)
     else:
-        assert isinstance(problem, Regression)
         differences = np.diff(np.eye(count), axis=0) if problem.score_shape else np.ones((1, 1))
         moves.require(scipy.sparse.kron(design, differences), 0, 0)  # the scores are unique
         w = z[:-count]
@@ -102,11 +101,11 @@ def _coefficients_fit(optimum: Solution, answer: Answer) -> bool:
             moves.limit(slice(-count, None), 0, 0)
         if optimum.unique.w:
             moves.limit(slice(-count), 0, 0)
-        elif problem.l1:  # a coefficient has the sign of its column's pull, and is 0 unless that reaches l1
-            pull = np.ravel(design.T @ problem.risk.theta(optimum.point.alpha))
+        elif l1 := problem.penalty.radii:  # a coefficient has the sign of v, and is 0 unless v reaches l1
+            v = np.ravel(design.T @ optimum.point.theta)
             if problem.constraints is not None:
-                pull = pull - optimum.point.prices @ problem.constraints.G
-            up, down = (sign * pull[:-count] >= problem.l1 * (1 - 1e-6) for sign in (1, -1))
+                v = v - optimum.point.prices @ problem.constraints.G
+            up, down = (sign * v[:-count] >= l1 * (1 - 1e-6) for sign in (1, -1))
             moves.limit(slice(-count), np.where(down | (w < 0), -np.inf, -w), np.where(up | (w > 0), np.inf, -w))
     if (side := problem.constraints) is not None:
         prices = np.asarray(optimum.point.prices)
@@ -117,12 +116,11 @@ def _coefficients_fit(optimum: Solution, answer: Answer) -> bool:
 
 def _multipliers_fit(optimum: Solution, alpha: Part) -> bool:
     problem, size = optimum.problem, largest(optimum.alpha) or 1.0
-    alpha = _with_accuracy(alpha, max(size, getattr(problem.risk, "unit", 0.0)))
+    alpha = _with_accuracy(alpha, max(size, problem.risk.unit if problem.loss.quadratic else 0.0))
     if alpha.covers(optimum.alpha):
         return True
     if not isinstance(optimum, SVMSolution) or optimum.unique.alpha:
         return False
-    assert isinstance(problem, MarginProblem)
     assert optimum.point is not None
 
     # Only samples on the margin have a choice, and they must leave Σαᵢyᵢφ(xᵢ) and Σαᵢyᵢ as they are.
@@ -132,19 +130,19 @@ def _multipliers_fit(optimum: Solution, alpha: Part) -> bool:
     if not Part(np.delete(alpha.value, rows), np.delete(alpha.leeway, rows)).covers(np.delete(optimum.alpha, rows)):
         return False
     points = problem.rows.take(free).dense() if problem.gram is None else problem.gram.block(free)
-    pulls = np.column_stack([points, np.full(len(free), float(problem.intercept))]).T * problem.target[free]
+    signed = np.column_stack([points, np.full(len(free), float(problem.intercept))]).T * problem.target[free]
     own, box = optimum.alpha[rows], Part(alpha.value[rows], alpha.leeway[rows])
-    low, high = np.zeros(len(rows)), problem.risk.upper[free]
+    low, high = np.zeros(len(rows)), caps(problem)[free]
     if (side := problem.centred_constraints) is not None:  # the prices of tight side constraints have a choice too
         tight = side.slack(problem.coefficients(optimum.point.w, optimum.b)) <= 1e-8 * (1 + np.abs(side.h))
         prices = np.asarray(optimum.point.prices)[tight]
         G = side.G[tight] * np.append(np.ones(problem.rows.d), problem.intercept)
-        pulls, own, box = np.hstack([pulls, -G.T]), np.append(own, prices), box.joined(_anything(prices))
+        signed, own, box = np.hstack([signed, -G.T]), np.append(own, prices), box.joined(_anything(prices))
         low = np.append(low, np.where(side.equal[tight], -np.inf, 0))
         high = np.append(high, np.full(len(prices), np.inf))
     moves = _Moves(own, box, np.full(len(own), size))
     moves.limit(slice(None), low - own, high - own)
-    moves.require(pulls, 0, 0)
+    moves.require(signed, 0, 0)
     return moves.exist()
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from convexlin.api import solve, verify
 from convexlin.errors import CertificateError, InvalidProblemError
 from convexlin.linalg import largest
-from convexlin.model import Perceptron, Problem, Regression, require_problem
+from convexlin.model import Problem, require_problem
 from convexlin.solution import Solution
 from convexlin.teaching.marking.accuracy import Accuracy
 from convexlin.teaching.marking.answers import Answer, fits, loosened
@@ -114,7 +114,7 @@ def mark(optimum: Solution, asked: dict[str, Any], accuracy: Accuracy) -> Grade:
     faulty = tuple(name for name in asked if name in wrong or name in unreadable)
     right = [name for name in asked if name not in faulty]
     headline = f"Not correct: {_listed(faulty)}."
-    if right and not isinstance(optimum.problem, Perceptron):  # whose parts are right only together
+    if right and not optimum.problem.is_feasibility_problem:  # whose parts are right only together
         headline += f" Correct: {_listed(right)}."
     lines = [f"- {remark}" for remark in (*unreadable.values(), *remarks)]
     return Grade(False, "\n".join([headline, *lines]), faulty, mistakes)
@@ -151,7 +151,7 @@ def _judge_optimum(optimum: Solution, answer: Answer, accuracy: Accuracy) -> _Fi
 
 def _is_perceptron(problem: Problem) -> bool:
     """Whether any separator is right. Side constraints take away the freedom to scale one."""
-    return isinstance(problem, Perceptron) and problem.constraints is None
+    return problem.is_feasibility_problem and problem.constraints is None
 
 
 def _is_zero(problem: Problem, alpha: Any) -> bool:
@@ -168,7 +168,7 @@ def _listed(names: Any) -> str:
 
 def _accepts(optimum: Solution, answer: Answer, accuracy: Accuracy) -> bool:
     line = {name: part for name, part in answer.items() if name != "alpha"}
-    if isinstance(optimum.problem, Perceptron) and "w" in line and objection(optimum, line, accuracy.tol):
+    if optimum.problem.is_feasibility_problem and "w" in line and objection(optimum, line, accuracy.tol):
         return False  # under side constraints too, rounding excuses no misclassified sample
     if accuracy.digits is not None:
         return fits(optimum, {name: accuracy.narrowed(part) for name, part in answer.items()})
@@ -179,7 +179,7 @@ def _accepts(optimum: Solution, answer: Answer, accuracy: Accuracy) -> bool:
 def _is_certified(optimum: Solution, answer: Answer, tol: float) -> bool:
     problem = optimum.problem
     values: dict[str, Any] = {name: part.value for name, part in answer.items()}
-    if "alpha" in values and not isinstance(problem, Regression) and (absent := problem.sample_weight == 0).any():
+    if "alpha" in values and not problem.has_alpha_without_weight and (absent := problem.sample_weight == 0).any():
         if largest(values["alpha"][absent]) > tol * largest(optimum.alpha):
             return False
         values["alpha"] = np.where(absent, 0.0, values["alpha"])

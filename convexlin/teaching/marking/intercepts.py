@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.model import MarginProblem
 from convexlin.solution import Solution, SVMSolution
-from convexlin.teaching.inputs import signs
+from convexlin.teaching.inputs import caps, signs
 from convexlin.teaching.marking.answers import Answer
 
 _CHANCE = 0.05  # of a margin: the most that the candidates' leeways may cover together
@@ -37,8 +36,7 @@ def gives_b_at_half_scale(answer: Answer, doubled: Solution) -> bool:
 def _free(solution: Solution) -> Array:
     """The rows with ``0 < α < C``."""
     problem = solution.problem
-    assert isinstance(problem, MarginProblem)
-    return np.asarray((solution.alpha > 0) & (solution.alpha < problem.scatter(problem.risk.upper) * (1 - 1e-9)))
+    return np.asarray((solution.alpha > 0) & (solution.alpha < problem.scatter(caps(problem)) * (1 - 1e-9)))
 
 
 def _scores(solution: Solution) -> Array:

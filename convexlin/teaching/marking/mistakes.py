@@ -12,9 +12,9 @@ import scipy.sparse
 from convexlin.api import solve
 from convexlin.errors import ConvexlinError, NotSeparableError
 from convexlin.kernels import Precomputed
-from convexlin.model import HardMarginSVM, Logistic, MarginProblem, Problem, Regression, SoftMarginSVM
+from convexlin.model import HardMarginSVM, Problem
 from convexlin.solution import Solution, SVMSolution
-from convexlin.teaching.inputs import signs
+from convexlin.teaching.inputs import is_margin_model, signs
 from convexlin.teaching.marking.answers import Answer, Part, fits, loosened
 from convexlin.teaching.marking.intercepts import gives_b_at_half_scale, wrong_recoveries
 from convexlin.teaching.marking.violations import broken_constraints
@@ -94,16 +94,12 @@ def _scaled(answer: Answer, **factors: Any) -> Answer:
     return {name: part.times(factors.get(name, 1)) for name, part in answer.items()}
 
 
-def _rebuilt(problem: Problem, model: Any = None, X: Any = None, y: Any = None, **changes: Any) -> Problem:
+def _rebuilt(problem: Problem, X: Any = None, y: Any = None, **changes: Any) -> Problem:
     """The problem with some of its arguments changed."""
-    model = model or type(problem)
-    options: dict[str, Any] = {"intercept": problem.intercept}
-    if isinstance(problem, MarginProblem):
-        options |= {"kernel": problem.kernel}
-    if issubclass(model, SoftMarginSVM | Regression):
-        options |= {**problem.options, "sample_weight": problem.sample_weight}
-    rebuilt: Problem = model(problem.X if X is None else X, problem.y if y is None else y, **options | changes)
-    return rebuilt
+    options: dict[str, Any] = {"intercept": problem.intercept, "kernel": problem.kernel, **problem.options}
+    if not problem.loss.hard:
+        options["sample_weight"] = problem.sample_weight
+    return type(problem)(problem.X if X is None else X, problem.y if y is None else y, **options | changes)
 
 
 def _suspicions(optimum: Solution, answer: Answer) -> Iterator[_Suspicion]:
@@ -113,14 +109,20 @@ def _suspicions(optimum: Solution, answer: Answer) -> Iterator[_Suspicion]:
     yield from _wrong_factors(optimum, answer)
     if problem.constraints is not None:
         return
-    if isinstance(problem, SoftMarginSVM | HardMarginSVM) and problem.intercept:
+    if is_margin_model(problem) and problem.penalty and problem.intercept:
         yield _Suspicion("balance_forgotten", _rebuilt(problem, intercept=False), answer)
     if problem.options.get("loss") == "hinge" and problem.sample_weight.all():
-        yield _Suspicion("upper_bound_forgotten", _rebuilt(problem, HardMarginSVM), answer)
+        uncapped = HardMarginSVM(problem.X, problem.y, kernel=problem.kernel, intercept=problem.intercept)
+        yield _Suspicion("upper_bound_forgotten", uncapped, answer)
     if problem.intercept and problem.penalty and (problem.kernel is None or problem.n_samples <= _LARGEST_GRAM):
         yield _penalised_intercept(problem, answer)
-    if isinstance(problem, SoftMarginSVM | Logistic) and not problem.intercept and answer.keys() - {"b"} == {"w"}:
+    if _charges_for_margins(problem) and not problem.intercept and answer.keys() - {"b"} == {"w"}:
         yield _Suspicion("zero_one_labels", _positives_alone(problem), answer)
+
+
+def _charges_for_margins(problem: Problem) -> bool:
+    """Whether the loss is a cost of ``y·f``, as in a soft-margin SVM or logistic regression."""
+    return problem.loss.most_classes == 2 and not problem.loss.hard
 
 
 def undone_signs(problem: Problem, answer: Answer) -> Iterator[tuple[str, Answer]]:
@@ -142,21 +144,22 @@ def _wrong_factors(optimum: Solution, answer: Answer) -> Iterator[_Suspicion]:
     from_primal = _scaled(answer, alpha=0.5)
     from_dual = _scaled(_only(answer, "w", "alpha"), w=2, alpha=2)
     gives_b = partial(gives_b_at_half_scale, answer)
-    if isinstance(problem, SoftMarginSVM):
+    if C := problem.options.get("C"):
         # ‖w‖² + CΣξ is twice the problem for C/2; in the dual, it goes the other way.
-        yield _Suspicion("half_dropped", problem.replace(C=problem.C / 2), from_primal)
+        yield _Suspicion("half_dropped", problem.replace(C=C / 2), from_primal)
         if from_dual:
-            yield _Suspicion("half_dropped", problem.replace(C=problem.C * 2), from_dual, gives_b)
-        yield _Suspicion("c_over_n", problem.replace(C=problem.C / problem.weight.sum()), answer)
-    elif isinstance(problem, HardMarginSVM):
+            yield _Suspicion("half_dropped", problem.replace(C=C * 2), from_dual, gives_b)
+        yield _Suspicion("c_over_n", problem.replace(C=C / problem.weight.sum()), answer)
+    elif problem.loss.hard and problem.penalty:
         yield _Suspicion("half_dropped", problem, from_primal)
         is_right_line = answer.keys() == {"w", "b"} and fits(optimum, _scaled(answer, w=2, b=2))
         if from_dual and not is_right_line:
             yield _Suspicion("half_dropped", problem, from_dual, gives_b)
-    elif isinstance(problem, Regression) and problem.penalty:
+    elif problem.penalty:
+        l1, l2 = problem.options["l1"], problem.options["l2"]
         total = problem.weight.sum()
-        yield _Suspicion("half_dropped", problem.replace(l2=2 * problem.l2), answer)
-        yield _Suspicion("sum_for_mean", problem.replace(l1=problem.l1 / total, l2=problem.l2 / total), answer)
+        yield _Suspicion("half_dropped", problem.replace(l2=2 * l2), answer)
+        yield _Suspicion("sum_for_mean", problem.replace(l1=l1 / total, l2=l2 / total), answer)
 
 
 def _positives_alone(problem: Problem) -> Problem:
@@ -171,7 +174,7 @@ def _positives_alone(problem: Problem) -> Problem:
 
 def _penalised_intercept(problem: Problem, answer: Answer) -> _Suspicion:
     """``b`` as one more coefficient: a column of ones in ``X``, or 1 added to the kernel."""
-    if isinstance(problem, MarginProblem) and problem.gram is not None:
+    if problem.gram is not None:
         K = np.zeros((problem.n_samples,) * 2)
         K[np.ix_(problem.kept, problem.kept)] = problem.gram.whole() + 1
         lifted = _rebuilt(problem, X=K, kernel=Precomputed(assume_psd=True), intercept=False)
@@ -194,7 +197,6 @@ def _penalised_intercept(problem: Problem, answer: Answer) -> _Suspicion:
 def _runs_away(optimum: Solution, answer: Answer) -> bool:
     """Whether ``α`` has gone far up an uncapped dual that has no top. A solver may stop anywhere along the way."""
     problem = optimum.problem
-    assert isinstance(problem, MarginProblem)
     if "alpha" not in answer or "b" in answer or broken_constraints(problem, answer).keys() != {"upper"}:
         return False
     alpha = answer["alpha"].value
@@ -207,17 +209,17 @@ def _runs_away(optimum: Solution, answer: Answer) -> bool:
 
 def _ignores_negatives(problem: Problem, answer: Answer) -> bool:
     """With ``y = 0`` a negative costs the same wherever it lies, so ``w = 0`` and a large ``b`` please everyone."""
-    if not isinstance(problem, SoftMarginSVM | Logistic) or not problem.intercept:
+    if not _charges_for_margins(problem) or not problem.intercept:
         return False
     if "alpha" in answer:
-        if isinstance(problem, Logistic):
+        if problem.page == "logistic":
             return False
-        of_negatives = problem.C * problem.sample_weight * (1 + problem.risk.squared)
+        of_negatives = problem.scatter(problem.risk.weight) * (2 if problem.options["loss"] == "squared_hinge" else 1)
         if not answer["alpha"].covers(of_negatives * (signs(problem) < 0)):
             return False
     elif answer.keys() != {"w", "b"}:
         return False
     w, b = answer.get("w"), answer.get("b")
     is_flat = w is None or np.maximum(np.abs(w.value) - w.leeway, 0) @ problem.column_sizes[:-1] <= _FLAT
-    is_large = b is None or b.value + b.leeway >= (_SURE_LOGIT if isinstance(problem, Logistic) else 1)
+    is_large = b is None or b.value + b.leeway >= (_SURE_LOGIT if problem.page == "logistic" else 1)
     return bool(is_flat and is_large)

@@ -11,7 +11,8 @@ import numpy as np
 
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
-from convexlin.model import MarginProblem, Problem
+from convexlin.model import Problem
+from convexlin.teaching.inputs import is_margin_model
 from convexlin.validation import as_numbers, refuse, require_finite
 
 _LABEL = re.compile(r"^(w|b|alpha|α)?\*?\s*=|^(np\.)?array")
@@ -32,7 +33,7 @@ def read(problem: Problem, name: str, value: Any) -> Array:
     except Exception as error:  # a student's object may fail to convert in any way at all
         raise refuse(name, f"must hold numbers, but is a {type(value).__name__}") from error
     if array.shape != shape and (len(shape) == 2 or array.squeeze().shape != np.empty(shape).squeeze().shape):
-        has_support = name == "alpha" and isinstance(problem, MarginProblem)
+        has_support = name == "alpha" and is_margin_model(problem)
         hint = ": one entry per sample, with 0 off the support" if has_support else ""
         raise refuse(name, f"has the shape {array.shape}, and needs {shape or 'a single number'}{hint}")
     require_finite(array.reshape(shape or 1), name)

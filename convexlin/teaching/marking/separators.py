@@ -12,7 +12,7 @@ import scipy.sparse
 from convexlin.api import solve
 from convexlin.errors import NotSeparableError
 from convexlin.linalg import Array, largest
-from convexlin.model import Perceptron
+from convexlin.model import Perceptron, Problem
 from convexlin.solution import Solution
 from convexlin.teaching.inputs import score_rounding
 from convexlin.teaching.marking.answers import Answer, Part
@@ -23,7 +23,6 @@ _ZERO = 1e-12  # updates at a rate such as 0.1 do not cancel exactly
 def objection(separator: Solution, answer: Answer, tol: float) -> str:
     """Why ``answer`` is no perceptron for the problem that ``separator`` solves; empty if it is one."""
     problem = separator.problem
-    assert isinstance(problem, Perceptron)
     b = float(answer["b"].value) if "b" in answer else None
     if b and not problem.intercept:
         return "This problem has no intercept, so b must be 0."
@@ -38,7 +37,7 @@ def objection(separator: Solution, answer: Answer, tol: float) -> str:
     return _misclassified(problem.X, w, b or 0.0, problem.target)
 
 
-def _objection_to_counts(problem: Perceptron, answer: Answer, tol: float) -> str:
+def _objection_to_counts(problem: Problem, answer: Answer, tol: float) -> str:
     alpha, y = answer["alpha"], problem.target
     if alpha.value.min() < 0:
         return f"α is negative at row {alpha.value.argmin()}, but it counts updates."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.model import Problem, SoftMarginSVM
+from convexlin.model import Problem
 from convexlin.solution import Solution
 from convexlin.validation import refuse
 
@@ -27,7 +27,7 @@ def training_scores(solution: Solution, rows: Array | slice = slice(None)) -> Ar
 
 def shared_bound(problem: Problem) -> float | None:
     """``C``, where that is the upper bound of every multiplier."""
-    bounded = isinstance(problem, SoftMarginSVM) and problem.loss == "hinge" and (problem.weight == 1).all()
+    bounded = problem.options.get("loss") == "hinge" and (problem.weight == 1).all()
     return problem.options["C"] if bounded else None
 
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.model import HardMarginSVM, Point, Problem, SoftMarginSVM, require_problem
+from convexlin.model import Point, Problem, require_problem
 from convexlin.prediction import Scorer
 from convexlin.teaching.algorithms import Step
+from convexlin.teaching.inputs import is_margin_model
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.plane import Plane
 from convexlin.validation import as_number, refuse
@@ -33,11 +34,10 @@ def _scorer(problem: Problem, step: Step) -> Scorer:
         raise refuse("step", "belongs to another problem")
     if step.w is not None:
         return Scorer(step.w, step.b)
-    alpha = step.alpha[problem.kept]
-    beta = alpha * problem.target
-    if not beta.any():
+    theta = problem.theta_of(step.alpha[problem.kept])
+    if not theta.any():
         return Scorer(np.zeros(problem.n_features), step.b)
-    return Scorer.of(problem, Point(beta, step.b, alpha))
+    return Scorer.of(problem, Point(theta, step.b, theta))
 
 
 def step(problem: Problem, step: Step, *, ax: Axes | None = None) -> Axes:
@@ -45,7 +45,7 @@ def step(problem: Problem, step: Step, *, ax: Axes | None = None) -> Axes:
     plane = Plane.of(require_problem(problem), "problem")
     scorer = _scorer(problem, _require_step(step, "step"))
     touched = np.flatnonzero(np.isin(problem.kept, step.rows)) if len(step.rows) <= _MOST_RINGED else None
-    levels = (-1, 1) if isinstance(problem, HardMarginSVM | SoftMarginSVM) else ()
+    levels = (-1, 1) if is_margin_model(problem) and problem.penalty else ()
 
     ax = style.axes(ax)
     note = plane.draw(ax, touched, "this step")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.model import SoftMarginSVM
 from convexlin.solution import Solution
 from convexlin.teaching.inputs import require_solution
 from convexlin.teaching.plots import style
@@ -24,7 +23,7 @@ _MOST_CURVES = 60
 def _along_C(solutions: Iterable[Solution]) -> tuple[Array, list[Any]]:
     """The values of ``C`` in rising order, and their solutions."""
     fits = [require_solution(fit, "solutions") for fit in solutions] if isinstance(solutions, Iterable) else []
-    if len(fits) < 2 or not all(isinstance(fit.problem, SoftMarginSVM) for fit in fits):
+    if len(fits) < 2 or not all("C" in fit.options for fit in fits):
         raise refuse("solutions", "must be two or more soft-margin SVMs, such as convexlin.path(svm, C=[0.1, 1, 10])")
     if not all(np.array_equal(fit.problem.target, fits[0].problem.target) for fit in fits):
         raise refuse("solutions", "must all be fitted to the same samples")

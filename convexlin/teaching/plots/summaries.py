@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.model import LeastSquares, MarginProblem
 from convexlin.solution import Solution
-from convexlin.teaching.inputs import coordinates, leads, require_solution
+from convexlin.teaching.inputs import coordinates, is_margin_model, leads, require_solution
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.boundaries import caption
 from convexlin.teaching.plots.data import class_numbers, shared_bound, thinned, thinning_note, training_scores
@@ -35,7 +34,7 @@ def fit(solution: Solution, x: Any = None, *, ax: Axes | None = None) -> Axes:
     variable, such as its powers, pass that as ``x`` to see the fitted curve.
     """
     problem = require_solution(solution).problem
-    if not isinstance(problem, LeastSquares):
+    if problem.classes is not None:
         raise refuse("solution", f"must be a least-squares fit, not {problem.title}; try plots.boundary")
     fitted, observed = training_scores(solution), problem.target
     if x is not None:
@@ -61,7 +60,7 @@ def fit(solution: Solution, x: Any = None, *, ax: Axes | None = None) -> Axes:
 
 def _margin_axis(ax: Axes, solution: Solution) -> None:
     ax.axvline(0, **{**style.BOUNDARY, "linewidth": 1.0}, zorder=1, label="boundary")
-    if isinstance(solution.problem, MarginProblem):
+    if is_margin_model(solution.problem):
         ax.axvline(1, **style.MARGIN, zorder=1, label="margin, y·f = 1")
     ax.set_xlabel("lead of the true class's score" if solution.problem.score_shape else "margin y·f")
 
@@ -107,7 +106,7 @@ def multipliers(solution: Solution, *, ax: Axes | None = None) -> Axes:
     bound = shared_bound(problem)
     if bound is not None and alpha.max() > bound / 10:  # a bound far above them all would flatten the picture
         ax.axhline(bound, label="α = C", **style.GUIDE)
-    if isinstance(problem, MarginProblem):
+    if is_margin_model(problem):
         ax.set_ylabel("multiplier α")
         style.heading(ax, "complementary slackness: α is 0 wherever y·f > 1")
     else:

@@ -9,10 +9,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from convexlin.model import Logistic, MarginProblem, Perceptron
-from convexlin.solution import Solution
+from convexlin.solution import LogisticSolution, Solution
 from convexlin.teaching import plots
 from convexlin.teaching.extras import require
+from convexlin.teaching.inputs import is_margin_model
 from convexlin.teaching.plots.plane import is_flat
 from convexlin.teaching.plots.style import MARKERS
 
@@ -32,11 +32,11 @@ def _suitable(solution: Solution) -> Iterator[tuple[Plot, str]]:
         if is_flat(problem) and markable:
             yield plots.boundary, "The samples, and the region that the model gives to each class."
         yield plots.margins, "How far each sample lies on its own side of the boundary."
-        if isinstance(problem, Logistic):
+        if isinstance(solution, LogisticSolution):
             yield plots.sigmoid, "The probability that each score stands for."
-        if not isinstance(problem, Perceptron):
-            pull = "multiplier" if isinstance(problem, MarginProblem) else "dual variable"
-            yield plots.multipliers, f"Each sample's {pull} against its margin."
+        if not problem.is_feasibility_problem:
+            name = "multiplier" if is_margin_model(problem) else "dual variable"
+            yield plots.multipliers, f"Each sample's {name} against its margin."
     if solution.w is not None and problem.n_features > 2 and markable:
         yield plots.coefficients, "The coefficients, each in the units of its own column."
 
