@@ -19,8 +19,8 @@ from rich.console import Console
 from convexlin import errors
 from convexlin.cli.process import handled
 from convexlin.cli.terminal import Fields, leave_now, show, show_json
-from convexlin.solvers.watch import Progress
 from convexlin.validation import refuse
+from convexlin.watch import Progress
 
 FAILED, BAD_INPUT = 1, 2
 SAMPLE_NUMBERS = "Samples are counted from 0, among the rows of data that were used."
