@@ -57,7 +57,7 @@ def calibrate(
 
 def _on_rows(problem: HardMarginSVM | SoftMarginSVM, X: Any, rows: Array) -> Problem:
     options = {**problem.options, "kernel": problem.kernel, "intercept": problem.intercept}
-    if isinstance(problem, SoftMarginSVM):
+    if not problem.loss.hard:
         options["sample_weight"] = problem.sample_weight[rows]
     part = X[rows][:, rows] if isinstance(problem.kernel, Precomputed) else X[rows]
     smaller = type(problem)(part, problem.y[rows], **options)

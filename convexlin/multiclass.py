@@ -30,6 +30,7 @@ def one_vs_rest(
 ) -> OneVsRest:
     """Solve ``model(X, y == c, **options)`` for every class ``c``.
 
+    ``model`` is a named model for two classes, or ``Model`` with such a ``loss``. It takes no ``offset``.
     ``n_jobs`` is joblib's; by default, all cores are used once the problems are large enough to repay it.
 
     >>> import convexlin as cl
@@ -37,9 +38,12 @@ def one_vs_rest(
     >>> fit.predict([[5, 1]]).tolist(), all(fit.certificates)
     (['b'], True)
     """
-    is_binary = model is Model and getattr(options.get("loss"), "most_classes", 0) == 2
-    if not is_binary and not (isinstance(model, type) and issubclass(model, _BINARY)):
+    if model is Model:
+        if getattr(loss := options.get("loss"), "most_classes", 0) != 2:
+            raise refuse("loss", f"must be one for two classes, such as losses.Hinge(), not {loss!r}")
+    elif not (isinstance(model, type) and issubclass(model, _BINARY)):
         raise refuse("model", f"must be a binary model itself, such as SoftMarginSVM or Logistic, not {model!r}")
+    _require_no_offset(options)
     count = as_matrix(X, "X").shape[0]
     labels = as_labels(y, count)
     require_same_index(indexes_of(X=X, sample_weight=options.get("sample_weight"), y=y))
@@ -61,6 +65,7 @@ def multilabel(X: Any, Y: Any, *, tol: float = 1e-8, n_jobs: int | None = None, 
 
     ``classes`` holds the names of ``Y``'s columns, or their numbers. ``n_jobs`` is as for ``one_vs_rest``.
     """
+    _require_no_offset(options)
     matrix = as_matrix(Y, "Y")
     matrix = matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
     count = as_matrix(X, "X").shape[0]
@@ -77,6 +82,11 @@ def multilabel(X: Any, Y: Any, *, tol: float = 1e-8, n_jobs: int | None = None, 
     first = Logistic(X, matrix[:, 0] == 1, **options)
     problems = [first, *(first.replace(y=column == 1) for column in matrix.T[1:])]
     return MultiLabel(classes, *_fitted(problems, [f"Label {label!r}" for label in classes.tolist()], tol, n_jobs))
+
+
+def _require_no_offset(options: dict[str, Any]) -> None:
+    if options.get("offset") is not None:
+        raise refuse("offset", "belongs to one score, and here each class has its own; solve each problem by itself")
 
 
 def _fitted(
@@ -96,26 +106,32 @@ def solve_each(
     if n_jobs is None:
         size = rows.stored if problems[0].kernel is None else rows.n**2
         n_jobs = thread_count() if size > _WORTH_THREADS and len(problems) >= thread_count() else 1
-    tol, shared = as_tolerance(tol), Workspace(problems[0])
-    whole = Watch()
-
-    def solved(problem: Problem, name: str) -> Solution:
-        try:
-            return certified(problem, None, tol, Watch(), shared if shared.serves(problem) else None)
-        except ConvexlinError as error:
-            error.args = (f"{name}: {error}" if name else str(error),)
-            raise
-
-    def solved_alone(problem: Problem, name: str) -> Solution:
-        with this_thread_only():
-            return whole.run(lambda: solved(problem, name), long_steps=False)
-
+    tol = as_tolerance(tol)
+    shared = Workspace(problems[0])
+    jobs = [
+        (problem, name, tol, shared if shared.serves(problem) else None)
+        for problem, name in zip(problems, names, strict=True)
+    ]
     if n_jobs == 1:
-        return tuple(map(solved, problems, names))
+        return tuple(_solved(*job) for job in jobs)
     from joblib import Parallel, delayed
 
+    whole = Watch()
     try:
         with own_threads():
-            return tuple(Parallel(n_jobs, require="sharedmem")(map(delayed(solved_alone), problems, names)))
+            return tuple(Parallel(n_jobs, prefer="threads")(delayed(_solved_alone)(whole, *job) for job in jobs))
     finally:
-        whole.interrupted = True  # after Ctrl-C or an error, the other threads' solves end too
+        whole.interrupted = True  # after Ctrl-C or an error, this ends the other threads; joblib ends its processes
+
+
+def _solved_alone(whole: Watch, problem: Problem, name: str, tol: float, workspace: Workspace | None) -> Solution:
+    with this_thread_only():
+        return whole.run(lambda: _solved(problem, name, tol, workspace), long_steps=False)
+
+
+def _solved(problem: Problem, name: str, tol: float, workspace: Workspace | None) -> Solution:
+    try:
+        return certified(problem, None, tol, Watch(), workspace)
+    except ConvexlinError as error:
+        error.args = (f"{name}: {error}" if name else str(error),)
+        raise

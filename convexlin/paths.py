@@ -1,4 +1,4 @@
-"""One problem solved along a range of ``C``, ``l1`` or ``l2``."""
+"""One problem solved along a range of ``C``, or of its penalty's strength."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from convexlin.api import point_of
 from convexlin.errors import ConvexlinError
+from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
 from convexlin.model import Problem, require_problem
 from convexlin.results import SolutionPath
@@ -23,7 +24,8 @@ def path(
 ) -> SolutionPath:
     """A list with a certified solution for each value, in the order given. ``l1`` and ``l2`` may vary together.
 
-    ``strength`` is that of a ``GroupLasso``. The most penalised problem is solved first, and each of the others starts from its neighbour.
+    ``strength`` is that of a ``GroupLasso``. A value of ``l1`` or ``l2`` may be a row with an entry for each column.
+    The most penalised problem is solved first, and each of the others starts from its neighbour.
 
     >>> import convexlin as cl
     >>> fits = cl.path(cl.LeastSquares([[-1], [1]], [-1, 1]), l1=[0, 1, 2])
@@ -36,21 +38,39 @@ def path(
     given = {name: as_numbers(grid, name) for name, grid in grids.items() if grid is not None}
     if not given:
         raise refuse("path", "needs a list of values for C, l1 or l2, or strength")
-    count = next(iter(given.values())).size
+    count = len(np.atleast_1d(next(iter(given.values()))))
     for name, grid in given.items():
-        if grid.shape != (count,) or not count:
-            raise refuse(name, f"must be a list of values, and as long as any other, but its shape is {grid.shape}")
-    settings = [{name: float(grid[k]) for name, grid in given.items()} for k in range(count)]
+        _require_grid(problem, name, grid, count)
+    settings = [{name: grid[k].astype(np.float64) for name, grid in given.items()} for k in range(count)]
+    totals = {name: grid.reshape(count, -1).sum(axis=1, dtype=np.float64) for name, grid in given.items()}
+    order = np.lexsort([total if name == "C" else -total for name, total in reversed(totals.items())])
     problems = [problem.replace(**options) for options in settings]
     fits: dict[int, Solution] = {}
     workspace = Workspace(problem)
     previous = None
     with own_threads():
-        for k in np.lexsort([grid if name == "C" else -1.0 * grid for name, grid in reversed(given.items())]):
+        for k in order:
             try:
                 start = None if previous is None else point_of(problems[k], previous, "start")
                 fits[k] = previous = certified(problems[k], start, tol, Watch(), workspace)
             except ConvexlinError as error:
-                error.args = (f"At {', '.join(f'{name} = {value:g}' for name, value in settings[k].items())}: {error}",)
+                place = ", ".join(_shown(name, value, k) for name, value in settings[k].items())
+                error.args = (f"At {place}: {error}",)
                 raise
     return SolutionPath(fits[k] for k in range(count))
+
+
+def _require_grid(problem: Problem, name: str, grid: Array, count: int) -> None:
+    by_column = name in ("l1", "l2") and grid.shape == (count, problem.n_features)
+    if not count or not (by_column or grid.shape == (count,)):
+        raise refuse(name, f"must be a list of values, and as long as any other, but its shape is {grid.shape}")
+    if not by_column and np.ndim(getattr(problem.penalty, name, 0.0)):
+        raise refuse(
+            name,
+            "differs by column in this problem, which one number for all would undo. Give a row for each value, "
+            "such as np.outer(values, strengths)",
+        )
+
+
+def _shown(name: str, value: Any, place: int) -> str:
+    return f"row {place} of {name}" if np.ndim(value) else f"{name} = {value:g}"

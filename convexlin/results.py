@@ -9,7 +9,11 @@ import numpy as np
 
 from convexlin.linalg import Array
 from convexlin.prediction import Scorer
+from convexlin.records.fields import Record, merged, nested
+from convexlin.records.labels import describe_classes
+from convexlin.records.scorers import describe_scorer
 from convexlin.solution import LogisticSolution, Saveable, Solution, require_saved, score_threshold
+from convexlin.validation import refuse
 from convexlin.verifier import Certificate
 
 
@@ -29,6 +33,11 @@ class BinaryFits(Saveable):
         """One column of scores per class."""
         return self.scorer(X)
 
+    def _record(self, duals: bool) -> Record:
+        """The solutions share the scorer, so each support vector is written once."""
+        parts = nested(self._kind, (solution._record_without_scorer(duals) for solution in self.solutions))
+        return merged(parts, describe_classes(self.classes), describe_scorer(self.scorer))
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.solutions)} certified fits of {self.certificates[0].model}>"
 
@@ -36,12 +45,16 @@ class BinaryFits(Saveable):
 class OneVsRest(BinaryFits):
     """Each class against all the others."""
 
+    _kind = "one-vs-rest"
+
     def predict(self, X: Any) -> Array:
         """The class with the highest score."""
         return np.asarray(self.classes.take(self.scorer(X).argmax(axis=1)))
 
 
 class LogisticOneVsRest(OneVsRest):
+    _kind = "logistic-one-vs-rest"
+
     def predict_proba(self, X: Any) -> Array:
         """Each class's own probability, scaled so that a row sums to 1."""
         from convexlin.linalg.probabilities import softmax
@@ -52,6 +65,8 @@ class LogisticOneVsRest(OneVsRest):
 
 class MultiLabel(BinaryFits):
     """An independent logistic regression for each label."""
+
+    _kind = "multilabel"
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each label; a row need not sum to 1."""
@@ -87,9 +102,18 @@ class Calibrated(Saveable):
         """The last class where its probability is at least ``threshold``. It can differ from the SVM's own choice."""
         return self.sigmoid.predict(self.decision_function(X)[:, None], threshold)
 
+    def _record(self, duals: bool) -> Record:
+        return nested("calibrated", [self.solution._record(duals), self.sigmoid._record(duals)])
+
 
 class SolutionPath(list[Solution], Saveable):
     """A list with one solution for each value of an option."""
+
+    def _record(self, duals: bool) -> Record:
+        for entry in self:
+            if not isinstance(entry, Solution):
+                raise refuse(type(entry).__name__, "is not a fitted result of convexlin, so it cannot be saved")
+        return nested("path", (solution._record(duals) for solution in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,3 +135,12 @@ class PerceptronRun(Saveable):
     def counts(self) -> Array:
         """The updates that each sample caused, so that ``w = Σ countsᵢ·yᵢφ(xᵢ)``."""
         return require_saved(self._counts, "counts")
+
+    def _record(self, duals: bool) -> Record:
+        fields, arrays = nested("rosenblatt", [self.solution._record(duals)])
+        fields |= {"b": self.b, "updates": self.updates, "bound": self.bound}
+        if self.w is not None:
+            arrays["w"] = self.w
+        if duals:
+            arrays["counts"] = self.counts
+        return fields, arrays

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,13 @@ from convexlin.linalg.threads import own_threads
 from convexlin.losses import IDENTITY, Link
 from convexlin.model import Point, Problem
 from convexlin.prediction import Scorer
-from convexlin.validation import as_number, as_offset, refuse
+from convexlin.records.archive import write
+from convexlin.records.fields import Record, merged
+from convexlin.records.labels import describe_classes
+from convexlin.records.options import describe_options
+from convexlin.records.scorers import describe_scorer
+from convexlin.records.solutions import describe_link, describe_prices, prices_without_rows, without_rows
+from convexlin.validation import as_flag, as_number, as_offset, refuse
 from convexlin.verifier import Certificate, Findings
 from convexlin.verifier.uniqueness import Uniqueness, uniqueness
 
@@ -51,7 +57,10 @@ def require_saved(values: Array | None, name: str) -> Array:
 
 
 class Saveable:
-    """A fitted result."""
+    """A fitted result, which states its own record. ``convexlin.saving`` has the way back."""
+
+    #: The result's name in a file, which must outlive any renaming of its class.
+    _kind: ClassVar[str]
 
     def save(self, path: str | os.PathLike[str], *, duals: bool = False) -> None:
         """Write the model to a file that ``convexlin.load`` reads.
@@ -59,9 +68,10 @@ class Saveable:
         Of the training rows, it holds only a kernel's support vectors. ``duals=True`` adds ``alpha`` and all else
         that has an entry per row, from which the training data can be worked out.
         """
-        from convexlin.saving import save
+        write(self._record(as_flag(duals, "duals")), path)
 
-        save(self, path, duals=duals)
+    def _record(self, duals: bool) -> Record:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
@@ -69,10 +79,13 @@ class Solution(Saveable):
     """An optimum with its certificate.
 
     ``prices`` has one entry per side constraint, in its shape: where ``unique["prices"]``, the rate at which the
-    objective falls as the constraint is relaxed. ``trace`` lists what was tried. ``options`` are the problem's, such as ``C`` or ``l2``. ``duals`` is ``alpha``, or ``None``
-    in a model saved without it. ``point`` is the same answer in the form that solvers and the verifier take, and
-    ``training`` the problem it answers.
+    objective falls as the constraint is relaxed. ``options`` are the problem's, such as ``C`` or ``l2``, and
+    ``had_offset`` says whether it had an offset. ``link`` turns a score into a prediction. ``trace`` lists what was
+    tried. ``duals`` is ``alpha``, or ``None`` in a model saved without it. ``point`` is the same answer in the form
+    that solvers and the verifier take, and ``training`` the problem it answers.
     """
+
+    _kind = "general"
 
     scorer: Scorer
     classes: Array | None
@@ -84,6 +97,7 @@ class Solution(Saveable):
     training: Problem | None = None
     point: Point | None = None
     link: Link = IDENTITY
+    had_offset: bool = False
     trace: tuple[Attempt, ...] = ()
 
     def __init__(self, **fields: Any) -> None:
@@ -122,7 +136,7 @@ class Solution(Saveable):
 
     @cached_property
     def unique(self) -> Uniqueness:
-        """Whether ``w``, ``b``, ``alpha`` and any ``prices`` are the only optimal ones: true, false, or ``None`` if unknown."""
+        """Whether ``w``, ``b``, ``alpha`` and any ``prices`` are the only optimal ones; ``None`` where unknown."""
         if self.point is None or not self.certificate.ok:
             return Uniqueness()
         with own_threads(), np.errstate(all="ignore"):
@@ -142,6 +156,29 @@ class Solution(Saveable):
         if self.classes is None:
             return self.link.mean(scores)
         return self.classes.take(scores.argmax(axis=1) if scores.ndim == 2 else (scores >= 0).view(np.uint8))
+
+    def _record(self, duals: bool) -> Record:
+        return merged(self._record_without_scorer(duals), describe_scorer(self.scorer))
+
+    def _record_without_scorer(self, duals: bool) -> Record:
+        """Without ``duals``, nothing here has an entry per training row or names one."""
+        fields = {
+            "kind": self._kind,
+            "predicts": "numbers" if self.classes is None else "labels",
+            "link": describe_link(self.link),
+            "had_offset": self.had_offset,
+            "solver": self.solver,
+            "options": describe_options(self.options),
+            "certificate": (self.certificate if duals else without_rows(self.certificate)).to_dict(),
+            "prices": len(self.prices),
+        }
+        if duals:
+            arrays = describe_prices(self.prices) | {"alpha": self.alpha}
+        else:
+            coefficients = self.scorer.coefficients.size + np.size(self.b)
+            rows = None if self.duals is None else len(self.duals)
+            arrays = describe_prices(prices_without_rows(self.prices, coefficients, rows))
+        return merged(describe_classes(self.classes), (fields, arrays))
 
     def __repr__(self) -> str:
         state = "certified" if self.certificate.ok else "NOT certified"
@@ -190,6 +227,8 @@ class LikelihoodSolution(Solution):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class LeastSquaresSolution(LikelihoodSolution):
+    _kind = "least-squares"
+
     @property
     def singular_values(self) -> Array:
         """Of ``X``, centred if there is an intercept and weighted, from the largest down."""
@@ -221,6 +260,8 @@ class LeastSquaresSolution(LikelihoodSolution):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class SoftmaxSolution(LikelihoodSolution):
+    _kind = "softmax"
+
     def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
         """One probability per class, in the order of ``classes``."""
         from convexlin.linalg.probabilities import softmax
@@ -230,6 +271,8 @@ class SoftmaxSolution(LikelihoodSolution):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True, init=False)
 class LogisticSolution(LikelihoodSolution):
+    _kind = "logistic"
+
     def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
         """The probabilities of the two classes, in the order of ``classes``."""
         from convexlin.linalg.probabilities import both_classes
@@ -259,6 +302,8 @@ class SVMSolution(Solution):
     ``b_interval`` holds every optimal intercept, and ``margin`` is the width ``2/‖w‖``.
     """
 
+    _kind = "svm"
+
     b_interval: tuple[float, float]
     margin: float
 
@@ -266,6 +311,12 @@ class SVMSolution(Solution):
     def support(self) -> Array:
         """The rows where ``alpha`` is not 0; it is exactly 0 elsewhere."""
         return np.flatnonzero(self.alpha)
+
+    def _record_without_scorer(self, duals: bool) -> Record:
+        fields, arrays = super()._record_without_scorer(duals)
+        arrays["b_interval"] = np.array(self.b_interval, dtype=np.float64)
+        arrays["margin"] = np.array(self.margin)
+        return fields, arrays
 
 
 _LIKELIHOODS: dict[type[losses.Loss], type[LikelihoodSolution]] = {
@@ -292,6 +343,7 @@ def solution_of(findings: Findings, solver: str, trace: tuple[Attempt, ...] = ()
         "training": problem,
         "point": point,
         "link": problem.loss.link,
+        "had_offset": problem.offset is not None,
         "trace": trace,
     }
     if findings.b_interval is not None:

@@ -12,7 +12,7 @@ import typer
 
 from convexlin import datafiles
 from convexlin.datafiles.table import SparseTable, Table
-from convexlin.saving.encoding import Encoding
+from convexlin.records.encoding import Encoding
 from convexlin.validation import as_number, refuse
 
 

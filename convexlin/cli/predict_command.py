@@ -20,8 +20,8 @@ from convexlin.cli.summary import notes_on
 from convexlin.cli.terminal import Fields, counted, show, show_json
 from convexlin.datafiles.table import Table
 from convexlin.linalg import Array
+from convexlin.records.atomic import replacing
 from convexlin.results import MultiLabel
-from convexlin.saving.atomic import replacing
 from convexlin.validation import printable, refuse
 
 _NUMBER = re.compile(r"[-+](\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")

@@ -10,7 +10,7 @@ from convexlin.cli.terminal import Fields, counted
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import file_error, listed, quoted
 from convexlin.linalg import Array
-from convexlin.saving.encoding import level_name
+from convexlin.records.encoding import level_name
 
 _TRUTH_VALUES = {"TRUE": "True", "true": "True", "FALSE": "False", "false": "False"}  # as Python spells them
 

@@ -20,7 +20,7 @@ from convexlin.cli.statistics import WeightKind
 from convexlin.cli.terminal import Fields, show, show_json
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import SparseTable, Table, file_error
-from convexlin.saving.atomic import replacing
+from convexlin.records.atomic import replacing
 from convexlin.validation import as_number, as_tolerance, printable, refuse
 
 _solving = functools.partial(option, "Solving")

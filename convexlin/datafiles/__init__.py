@@ -4,6 +4,6 @@ from convexlin.datafiles.dataset import Dataset
 from convexlin.datafiles.matching import encoding_of, new_rows, taking
 from convexlin.datafiles.reading import read
 from convexlin.datafiles.training import Roles, training_set
-from convexlin.saving.dialect import Dialect
+from convexlin.records.dialect import Dialect
 
 __all__ = ["Dataset", "Dialect", "Roles", "encoding_of", "new_rows", "read", "taking", "training_set"]

@@ -12,7 +12,7 @@ import numpy as np
 
 from convexlin.datafiles.table import Column, file_error
 from convexlin.linalg import Array
-from convexlin.saving.encoding import tidy
+from convexlin.records.encoding import tidy
 from convexlin.validation import LARGEST_VALUE
 
 MOST_COLUMNS = 20_000

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from convexlin.linalg import Array
-from convexlin.saving.encoding import EncodedScorer, Encoding
+from convexlin.records.encoding import EncodedScorer, Encoding
 from convexlin.solution import Solution
 from convexlin.validation import refuse
 

@@ -18,8 +18,8 @@ from convexlin.datafiles.header import named, starts_with_header
 from convexlin.datafiles.layout import Layout
 from convexlin.datafiles.table import MISSING, Column, Table, file_error, quoted
 from convexlin.linalg import Array
-from convexlin.saving.dialect import Dialect
-from convexlin.saving.encoding import Encoding, tidy
+from convexlin.records.dialect import Dialect
+from convexlin.records.encoding import Encoding, tidy
 
 _CSV = """header = false, quote = '"', escape = '"', comment = ''"""
 _MOST_REJECTS = 10_000

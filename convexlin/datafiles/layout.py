@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from convexlin.datafiles.table import COMMA_NUMBER, GROUPED_NUMBER, MISSING, file_error
-from convexlin.saving.dialect import Dialect
-from convexlin.saving.encoding import Encoding, is_plain_number, matches
+from convexlin.records.dialect import Dialect
+from convexlin.records.encoding import Encoding, is_plain_number, matches
 
 Sniffer = Callable[[Sequence[str]], str | None]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from convexlin.datafiles.table import SparseTable, file_error
-from convexlin.saving.dialect import Dialect
+from convexlin.records.dialect import Dialect
 from convexlin.validation import LARGEST_VALUE
 
 LARGEST_INDEX = 10_000_000

@@ -13,8 +13,8 @@ from convexlin.datafiles.meaning import Cells, as_labels, whole_if_possible
 from convexlin.datafiles.table import Column, SparseTable, Table, file_error, listed, quoted
 from convexlin.datafiles.training import Roles
 from convexlin.linalg import Array
+from convexlin.records.encoding import EncodedScorer, Encoding
 from convexlin.results import BinaryFits, Calibrated
-from convexlin.saving.encoding import EncodedScorer, Encoding
 from convexlin.solution import Solution
 
 Predictor = Solution | BinaryFits | Calibrated
@@ -80,8 +80,8 @@ def taking(model: Predictor, data: Dataset) -> Any:
     if unseen and scorer.vectors is not None and scorer.centre is not None:
         vectors = scipy.sparse.csr_array(scorer.vectors.matrix, copy=True)
         vectors.resize(scorer.vectors.n, data.X.shape[1])
-        offset = np.pad(scorer.centre, (0, unseen))
-        scorer = dataclasses.replace(scorer, vectors=type(scorer.vectors)(vectors), centre=offset)
+        centre = np.pad(scorer.centre, (0, unseen))
+        scorer = dataclasses.replace(scorer, vectors=type(scorer.vectors)(vectors), centre=centre)
     elif unseen:
         zeros = np.zeros((unseen, *scorer.coefficients.shape[1:]))
         scorer = dataclasses.replace(scorer, coefficients=np.concatenate([scorer.coefficients, zeros]))

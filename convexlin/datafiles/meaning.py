@@ -11,7 +11,7 @@ import numpy as np
 from convexlin.datafiles.table import COMMA_NUMBER, GROUPED_NUMBER, Column, Table, file_error, listed, quoted
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
-from convexlin.saving.encoding import Categories, is_plain_number
+from convexlin.records.encoding import Categories, is_plain_number
 from convexlin.validation import LARGEST_VALUE
 
 MOST_UNASKED_LEVELS = 1_000

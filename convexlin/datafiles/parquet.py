@@ -13,8 +13,8 @@ from convexlin.datafiles import database
 from convexlin.datafiles.database import Database, literal
 from convexlin.datafiles.header import named
 from convexlin.datafiles.table import Column, Table
-from convexlin.saving.dialect import Dialect
-from convexlin.saving.encoding import tidy
+from convexlin.records.dialect import Dialect
+from convexlin.records.encoding import tidy
 
 
 def read_parquet(copy: Path, path: str, dialect: Dialect, keep: Sequence[str]) -> Table:

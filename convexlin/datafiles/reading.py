@@ -24,8 +24,8 @@ from convexlin.datafiles.arff import arff_layout, is_arff
 from convexlin.datafiles.layout import Layout, recognise
 from convexlin.datafiles.libsvm import is_libsvm, read_libsvm
 from convexlin.datafiles.table import SparseTable, Table, file_error
-from convexlin.saving.dialect import Dialect
-from convexlin.saving.encoding import Encoding
+from convexlin.records.dialect import Dialect
+from convexlin.records.encoding import Encoding
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")

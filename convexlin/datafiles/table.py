@@ -12,8 +12,8 @@ import numpy as np
 
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
-from convexlin.saving.dialect import Dialect
-from convexlin.saving.encoding import factorize, level_name, matches
+from convexlin.records.dialect import Dialect
+from convexlin.records.encoding import factorize, level_name, matches
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")

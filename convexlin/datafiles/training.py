@@ -12,7 +12,7 @@ from convexlin.datafiles.meaning import Cells, as_labels, sorted_levels, whole_i
 from convexlin.datafiles.scaling import standardized
 from convexlin.datafiles.table import Column, SparseTable, Table, file_error, listed, quoted
 from convexlin.linalg import Array
-from convexlin.saving.encoding import Categories, Encoding
+from convexlin.records.encoding import Categories, Encoding
 
 _IF_CATEGORIES = ". If the column holds categories, name it in --categorical"
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from convexlin.saving.dialect import Dialect
-from convexlin.saving.encoding import Categories, Encoding
-from convexlin.saving.fields import Arrays, floats, require, texts
+from convexlin.records.dialect import Dialect
+from convexlin.records.encoding import Categories, Encoding
+from convexlin.records.fields import Arrays, floats, require, texts
 
 
 def describe_encoding(encoding: Encoding) -> tuple[dict[str, Any], Arrays]:

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,18 @@ import numpy as np
 
 from convexlin.errors import InvalidProblemError
 from convexlin.linalg import Array
-from convexlin.saving.atomic import replacing
-from convexlin.saving.contents import describe, rebuild
-from convexlin.solution import Saveable
-from convexlin.validation import as_flag, refuse
+from convexlin.records.atomic import replacing
+from convexlin.records.fields import Arrays, Fields, Record
+from convexlin.validation import refuse
 
 FORMAT = "convexlin-model"
 VERSION = 2
 _DESCRIPTION = "model.json"
 
 
-def save(result: Saveable, path: str | os.PathLike[str], *, duals: bool = False) -> None:
-    """Write a model for ``load``. If that fails, a file already at ``path`` stays as it was."""
-    description, arrays = describe(result, as_flag(duals, "duals"))
+def write(record: Record, path: str | os.PathLike[str]) -> None:
+    """If this fails, a file already at ``path`` stays as it was."""
+    description, arrays = record
     text = json.dumps({"format": FORMAT, "version": VERSION, **description}, indent=1, allow_nan=False)
     # A bare ZipInfo carries no date, so the same model always gives the same bytes.
     with replacing(_as_path(path)) as file, zipfile.ZipFile(file, "w") as archive:
@@ -35,12 +35,8 @@ def save(result: Saveable, path: str | os.PathLike[str], *, duals: bool = False)
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """The fitted result that was written by its ``save`` method, or by ``convexlin solve --save``.
-
-    It has the original's class and predicts as that did, but has no ``problem``. A model saved by the command line
-    takes the columns of its data file as they were, and encodes and scales them itself. Loading runs no code.
-    """
+def read(path: str | os.PathLike[str], rebuild: Callable[[Fields, Arrays], Any]) -> Any:
+    """What ``rebuild`` makes of the record in a file. If it raises, the file counts as damaged."""
     try:
         stored = _as_path(path).read_bytes()
     except OSError as error:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from convexlin.linalg import Array, read_only
-from convexlin.saving.fields import Arrays, Fields, require
+from convexlin.records.fields import Arrays, Fields, require
 from convexlin.validation import refuse
 
 _LABELS: dict[str, Callable[[Any], Any]] = {

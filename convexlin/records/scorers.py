@@ -11,9 +11,9 @@ import scipy.sparse
 from convexlin import kernels
 from convexlin.linalg import Array
 from convexlin.prediction import Scorer
-from convexlin.saving.encoding import EncodedScorer
-from convexlin.saving.fields import Arrays, Fields, floats, require, texts
-from convexlin.saving.stored_encoding import describe_encoding, rebuild_encoding
+from convexlin.records.encoding import EncodedScorer
+from convexlin.records.fields import Arrays, Fields, floats, require, texts
+from convexlin.records.stored_encoding import describe_encoding, rebuild_encoding
 from convexlin.validation import refuse
 
 _KERNELS: dict[str, type[kernels.Kernel]] = {
@@ -66,7 +66,7 @@ def rebuild_scorer(fields: Fields, arrays: Arrays, shape: tuple[int, ...]) -> Sc
     """``shape`` is that of one row's scores."""
     coefficients = floats(arrays, "coefficients", (len(arrays["coefficients"]), *shape))
     b = floats(arrays, "b", shape)
-    kernel = vectors = offset = None
+    kernel = vectors = centre = None
     if fields["kernel"] is not None:
         options = dict(fields["kernel"])
         kernel = _KERNELS[options.pop("name")](**options)
@@ -76,11 +76,11 @@ def rebuild_scorer(fields: Fields, arrays: Arrays, shape: tuple[int, ...]) -> Sc
     elif kernel is not None:
         from convexlin.data.rows import Rows
 
-        offset = floats(arrays, "offset", (len(arrays["offset"]),))
-        vectors = Rows(_vectors(arrays, (len(coefficients), len(offset))))
+        centre = floats(arrays, "offset", (len(arrays["offset"]),))
+        vectors = Rows(_vectors(arrays, (len(coefficients), len(centre))))
     names = None if fields["feature_names"] is None else texts(fields["feature_names"], "feature names")
     numbered = bool(fields.get("numbered"))
-    scorer = Scorer(coefficients, b if shape else float(b), names, kernel, vectors, offset, numbered)
+    scorer = Scorer(coefficients, b if shape else float(b), names, kernel, vectors, centre, numbered)
     require(names is None or len(names) == scorer.n_features, "feature names")
     if fields["encoding"] is None:
         return scorer

@@ -17,7 +17,7 @@ import scipy.sparse
 from convexlin.frames import Header, header_of
 from convexlin.linalg import Array
 from convexlin.prediction import Scorer
-from convexlin.saving.dialect import Dialect
+from convexlin.records.dialect import Dialect
 from convexlin.validation import as_matrix, as_numbers, refuse
 
 _MOST_DENSE_INDICATORS = 300
