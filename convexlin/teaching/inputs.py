@@ -7,18 +7,71 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from convexlin import losses
 from convexlin.linalg import EPS, Array
 from convexlin.model import Problem
 from convexlin.model.risk import PiecewiseRisk
-from convexlin.solution import Solution
+from convexlin.solution import Solution, SVMSolution
 from convexlin.validation import refuse
 
 _MARGIN_PAGES = ("hard_margin", "soft_margin", "squared_hinge", "kernel_svm", "perceptron")
+_TEXTBOOK_PAGES = ("least_squares", "logistic", "softmax", *_MARGIN_PAGES)
+_UNIT_MARGINS = (losses.Hinge(), losses.SquaredHinge(), losses.HardMargin())
+
+
+def is_textbook(problem: Problem) -> bool:
+    """Whether this is a named model that has none of the options that only the general derivation covers."""
+    return problem.page in _TEXTBOOK_PAGES
 
 
 def is_margin_model(problem: Problem) -> bool:
     """Whether this is a named SVM or the perceptron, whose ``α ≥ 0`` prices ``y·f ≥ 1``."""
     return problem.page in _MARGIN_PAGES
+
+
+def has_margins(problem: Problem) -> bool:
+    """Whether the loss asks for ``y·f ≥ 1``, in any scaling."""
+    return problem.loss in _UNIT_MARGINS
+
+
+def has_support_vectors(solution: Solution) -> bool:
+    """Whether this is a classifier with margins whose ``w`` is made of its samples."""
+    return isinstance(solution, SVMSolution) and has_margins(solution.problem)
+
+
+def alpha_is_residual(problem: Problem) -> bool:
+    """As in ``LeastSquares``. The ``alpha`` of a ``Model`` is ``θ``, whatever its loss."""
+    return problem.loss.quadratic and problem.has_alpha_without_weight
+
+
+def alpha_is_probability(problem: Problem) -> bool:
+    """As in ``Logistic`` and ``Softmax``."""
+    return problem.classes is not None and problem.has_alpha_without_weight
+
+
+def meaning_of_alpha(problem: Problem) -> str:
+    """For any but a margin model. Formulas stand between dollar signs."""
+    if alpha_is_probability(problem):
+        return "the probability of each class" if problem.score_shape else "the probability given to the wrong class"
+    return "the residual $y − f$" if alpha_is_residual(problem) else "the multiplier $θ$"
+
+
+def meaning_of_prices(solution: Solution) -> str:
+    """What the multipliers of the side constraints say, which depends on whether they are the only ones."""
+    if solution.unique.prices:
+        return "Each price is the rate at which the objective falls as its side constraint is relaxed."
+    doubt = "may not be" if solution.unique.prices is None else "are not"
+    return f"The prices {doubt} unique, so each only bounds what relaxing its side constraint gains."
+
+
+def parameters(problem: Problem) -> dict[str, float | None]:
+    """The numbers that set the model, such as ``C`` or ``delta``. One that differs by column is ``None``."""
+    given = problem.options if is_textbook(problem) else problem.options | vars(problem.loss) | vars(problem.penalty)
+    return {
+        name: value if isinstance(value, float) else None
+        for name, value in given.items()
+        if isinstance(value, float | np.ndarray) and not name.startswith("_")
+    }
 
 
 def caps(problem: Problem) -> Array:

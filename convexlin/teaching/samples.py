@@ -11,7 +11,14 @@ import numpy as np
 from convexlin.linalg import Array, largest
 from convexlin.model import Problem
 from convexlin.solution import Solution, SVMSolution
-from convexlin.teaching.inputs import is_margin_model, leads, require_solution
+from convexlin.teaching.inputs import (
+    alpha_is_probability,
+    is_margin_model,
+    leads,
+    meaning_of_alpha,
+    meaning_of_prices,
+    require_solution,
+)
 from convexlin.validation import as_number, printable
 
 OUTSIDE, ON, INSIDE, MISCLASSIFIED = "outside the margin", "on the margin", "inside the margin", "misclassified"
@@ -21,6 +28,7 @@ OUTSIDE, ON, INSIDE, MISCLASSIFIED = "outside the margin", "on the margin", "ins
 class SampleTable:
     """One entry per sample, in the input's order. A column that the model lacks is ``None``.
 
+    ``score`` includes any offset, and ``residual`` is ``y`` less its prediction.
     ``margin`` is ``y·f``; for softmax, the true class's lead over the best other. ``slackness`` is
     ``α(y·f − 1 + ξ)`` and ``cap_slackness`` is ``(C·s − α)ξ``; both vanish at an optimum. ``on_margin`` says
     ``y·f = 1`` and ``support`` says ``α > 0``: neither implies the other. ``notes`` point out where they
@@ -30,6 +38,7 @@ class SampleTable:
     y: Array
     score: Array
     alpha: Array
+    residual: Array | None = None
     margin: Array | None = None
     slack: Array | None = None
     slackness: Array | None = None
@@ -69,7 +78,9 @@ class SampleTable:
             if self.on_margin is not None and self.margin is not None:
                 kind, remoteness = "nearest the margin", np.abs(self.margin - 1)
             else:
-                kind, remoteness = "fitted worst", -np.abs(self.alpha) if self.margin is None else self.margin
+                kind = "fitted worst"
+                remoteness = self.margin if self.residual is None else -np.abs(self.residual)
+            assert remoteness is not None
             rows = np.sort(np.argsort(remoteness, kind="stable")[: int(max_rows)])
             notes = (f"Shown: the {len(rows)} of {len(self):,} samples {kind}.", *notes)
         values = zip(*(column[rows] for column in columns.values()), strict=True)
@@ -116,13 +127,15 @@ def sample_table(solution: Solution) -> SampleTable:
     """
     problem = require_solution(solution).problem
     X = problem.X
-    f, weight = solution.decision_function(X), problem.sample_weight
+    f = solution.decision_function(X, offset=problem.offset)
+    weight = problem.sample_weight
     columns: dict[str, Any] = {"y": problem.y, "score": f, "alpha": solution.alpha}
     columns["weight"] = None if (weight == 1).all() else weight
     if problem.classes is None:
-        return SampleTable(**columns, notes=("α is the residual y − f.", *_doubts(solution)))
+        columns["residual"] = problem.y - solution.link.mean(f)
+        return SampleTable(**columns, notes=(_meaning_of_alpha(problem), *_doubts(solution)))
 
-    margin, wrong = leads(problem, f), solution.predict(X) != problem.y
+    margin, wrong = leads(problem, f), solution.predict(X, offset=problem.offset) != problem.y
     if not is_margin_model(problem):
         role, meaning = np.where(wrong, MISCLASSIFIED, "classified correctly"), _meaning_of_alpha(problem)
         return SampleTable(**columns, margin=margin, role=role, notes=(meaning, *_doubts(solution)))
@@ -134,8 +147,9 @@ def sample_table(solution: Solution) -> SampleTable:
 
 def _meaning_of_alpha(problem: Problem) -> str:
     if problem.classes is None or not problem.score_shape:
-        return "α is the probability given to the wrong class."
-    return "; ".join(f"α{k} is the probability of {printable(label)}" for k, label in enumerate(problem.classes)) + "."
+        return f"α is {meaning_of_alpha(problem).replace('$', '')}."
+    meaning = "the probability" if alpha_is_probability(problem) else "the multiplier θ"
+    return "; ".join(f"α{k} is {meaning} of {printable(label)}" for k, label in enumerate(problem.classes)) + "."
 
 
 def _margin_columns(solution: Solution, margin: Array, wrong: Array) -> dict[str, Array]:
@@ -178,8 +192,7 @@ def _doubts(solution: Solution) -> list[str]:
     for name, unique in solution.unique.items():
         symbol = "α" if name == "alpha" else name
         if name == "prices":
-            if unique is False:
-                notes.append("The prices are not unique, so they only bound the rates at which the objective falls.")
+            notes.append(meaning_of_prices(solution))
         elif unique is None:
             notes.append(f"Whether {symbol} is unique is not known.")
         elif not unique and name == "b" and isinstance(solution, SVMSolution):

@@ -8,7 +8,9 @@ from scipy.special import xlogy
 
 SUBSCRIPTS = "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗ"
 POWERS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-TOKEN = re.compile(rf"log|exp|max|sign|l[₁₂]|\d+\.?\d*|[⁻⁰¹²³⁴-⁹]+|‖₁|\}}/\{{|[^\W\d{SUBSCRIPTS}ᵀ²][{SUBSCRIPTS}]*|\S")
+TOKEN = re.compile(
+    rf"log|exp|max|sign|[ℓR]\*|l[₁₂]ⱼ?|\d+\.?\d*|[⁻⁰¹²³⁴-⁹]+|‖₁|\}}/\{{|[^\W\d{SUBSCRIPTS}ᵀ²][{SUBSCRIPTS}]*|\S"
+)
 FUNCTIONS = {
     "log": np.log,
     "exp": np.exp,
@@ -73,19 +75,22 @@ class Reader:
             inside = self.sum()
             order = 1 if self.tokens.pop(0) == "‖₁" else 2
             self.values = self.values | {"open": ()}
-            return lambda at: np.linalg.norm(np.atleast_1d(inside(at)), order)
-        if token == "(" or token in FUNCTIONS:
+            return lambda at: np.linalg.norm(np.ravel(inside(at)), order)
+        functions = FUNCTIONS | {name: entry for name, entry in self.values.items() if callable(entry)}
+        if token == "(" or token in functions:
             assert token == "(" or self.take("(")
             items = [self.sum()]
             while self.take(","):
                 items.append(self.sum())
             assert self.take(")"), self.tokens
-            function = FUNCTIONS.get(token, lambda *entries: np.array(entries) if entries[1:] else entries[0])
+            function = functions.get(token, lambda *entries: np.array(entries) if entries[1:] else entries[0])
             return lambda at: function(*(item(at) for item in items))
         if token in self.values:
             return lambda at: self.values[token]
+        if token in ("l₁ⱼ", "l₂ⱼ"):
+            return lambda at: self.values[token[:2]][at["ⱼ"]]
         array = np.asarray(self.values[token[0]])
-        by_class = (slice(None),) * (token[0] in "wvGg" and len(token) == 2 and token[1] in "ₖₗ")
+        by_class = (slice(None),) * (token[0] in "wvGgλμ" and len(token) == 2 and token[1] in "ₖₗ")
         by_class *= 1 + (token[0] == "G")
         return lambda at: array[by_class + tuple(at.get(s, SUBSCRIPTS.index(s) - 1) for s in token[1:])]
 

@@ -60,6 +60,7 @@ def smo():
 
 EVERY_PLOT = {
     "alpha_path": lambda: [path()],
+    "coefficient_path": lambda: [path()],
     "boundary": lambda: [svm()],
     "coefficients": lambda: [cl.solve(cl.Softmax(*IRIS, l2=0.1))],
     "convergence": lambda: [smo()],

@@ -13,6 +13,7 @@ from convexlin.api import solve
 from convexlin.errors import NotCertifiedError
 from convexlin.linalg import Array
 from convexlin.model import Problem, require_problem
+from convexlin.teaching.inputs import is_margin_model, is_textbook
 from convexlin.validation import as_number, refuse
 
 MOST_ROWS = 5_000
@@ -56,12 +57,20 @@ AnyStep = TypeVar("AnyStep", bound=Step)
 
 
 def require_model(problem: Problem, *models: type[Problem]) -> None:
-    """Refuse a problem that is none of ``models``, has side constraints, or is too large to watch."""
+    """Refuse a problem that is none of ``models``, has more than they state, or is too large to watch."""
     if not isinstance(require_problem(problem), models):
         names = " or ".join(model.__name__ for model in models)
         raise refuse("problem", f"must be a {names} for this algorithm, not a {type(problem).__name__}")
-    if problem.constraints is not None:
-        raise refuse("problem", "has side constraints, which the step-by-step algorithms do not take")
+    extras = {
+        "side constraints": problem.constraints is not None,
+        "an offset": problem.offset is not None,
+        "bounds": problem.bounds is not None,
+        "a kernel": problem.kernel is not None and not is_margin_model(problem),
+        "strengths by column": not is_textbook(problem),
+    }
+    for extra, present in extras.items():
+        if present:
+            raise refuse("problem", f"has {extra}, which this step-by-step algorithm does not take")
     if problem.n_samples > MOST_ROWS:
         raise refuse("X", f"has {problem.n_samples:,} rows, past the limit of {MOST_ROWS:,} for going step by step")
 

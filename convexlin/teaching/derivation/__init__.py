@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from convexlin.model import Problem, require_problem
-from convexlin.teaching.derivation import instance, margins, regressions
+from convexlin.teaching.derivation import general, instance, margins, regressions
 from convexlin.teaching.derivation.document import Derivation, Section
 from convexlin.teaching.derivation.symbols import Symbols, setting
-from convexlin.teaching.inputs import is_margin_model
+from convexlin.teaching.inputs import is_margin_model, is_textbook
+from convexlin.validation import printable
 
 __all__ = ["Derivation", "Section", "derive"]
 
@@ -14,7 +15,8 @@ __all__ = ["Derivation", "Section", "derive"]
 def derive(problem: Problem, *, numbers: bool = True) -> Derivation:
     """The primal, the Lagrangian, stationarity, the dual, the KKT conditions and the way back to ``w`` and ``b``.
 
-    A tiny problem (up to 8 samples, 3 features and 3 classes) is also written out and solved, in exact fractions
+    A named model is derived in its own terms, and any other in those of the conjugates ``ℓ*`` and ``R*``. A tiny named
+    one (up to 8 samples, 3 features and 3 classes) is also written out and solved, in exact fractions
     where it has them. ``numbers=False`` leaves out all that depends on the data.
 
     >>> import convexlin as cl
@@ -29,10 +31,12 @@ def derive(problem: Problem, *, numbers: bool = True) -> Derivation:
         value  1/4
     """
     symbols = Symbols(require_problem(problem))
-    if is_margin_model(problem):
-        general = margins.perceptron(symbols) if problem.is_feasibility_problem else margins.svm(symbols)
+    if not is_textbook(problem):
+        steps = general.composed(problem, symbols)
+    elif is_margin_model(problem):
+        steps = margins.perceptron(symbols) if problem.is_feasibility_problem else margins.svm(symbols)
     else:
-        general = regressions.regression(problem, symbols)
+        steps = regressions.regression(problem, symbols)
     written_out = instance.sections(problem) if numbers and instance.is_tiny(problem) else []
-    title = problem.title[0].upper() + problem.title[1:] + " with a kernel" * (problem.kernel is not None)
-    return Derivation(title, (setting(problem, symbols, numbers), *general, *written_out))
+    title = printable(problem.title[0].upper() + problem.title[1:]) + " with a kernel" * (problem.kernel is not None)
+    return Derivation(title, (setting(problem, symbols, numbers), *steps, *written_out))

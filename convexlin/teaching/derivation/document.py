@@ -132,18 +132,22 @@ class Derivation:
     title: str
     sections: tuple[Section, ...]
 
+    def _heading(self, quote: Callable[[str], str]) -> str:
+        """The title may hold the name of a user's loss."""
+        return self.title if re.fullmatch("[A-Za-z0-9 -]*", self.title) else quote(self.title)
+
     def markdown(self, level: int = 2) -> str:
         """Markdown with maths in dollar signs. ``level`` is that of the title's heading."""
         display = "\n\n$$\n\\begin{aligned}\n%s\n\\end{aligned}\n$$"
         parts = [f"{'#' * (level + 1)} {s.title}\n\n{s._typeset(markdown_text, display)}" for s in self.sections]
-        return "\n\n".join([f"{'#' * level} {self.title}", *parts]) + "\n"
+        return "\n\n".join([f"{'#' * level} {self._heading(markdown_text)}", *parts]) + "\n"
 
     def latex(self) -> str:
         """A whole document for pdflatex, to be saved as UTF-8."""
         display = "\n\\begin{alignat*}{3}\n%s\n\\end{alignat*}"
         parts = [f"\\subsection*{{{s.title}}}\n{s._typeset(latex_text, display)}" for s in self.sections]
         body = "\n\n".join(parts).replace(" && ", " &\\quad& ")
-        return f"{_PREAMBLE}\n\\section*{{{self.title}}}\n\n{body}\n\\end{{document}}\n"
+        return f"{_PREAMBLE}\n\\section*{{{self._heading(latex_text)}}}\n\n{body}\n\\end{{document}}\n"
 
     def __repr__(self) -> str:
         return "\n\n".join([f"{self.title}\n{'=' * len(self.title)}", *map(repr, self.sections)])

@@ -18,7 +18,7 @@ from convexlin.model import HardMarginSVM, Problem
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest
-from convexlin.teaching.inputs import coordinates
+from convexlin.teaching.inputs import coordinates, meaning_of_prices
 
 _TITLE = "Its optimum"
 _SYMBOLS = {"w": "$w$", "b": "$b$", "alpha": "$α$", "prices": "$ν$"}
@@ -86,6 +86,10 @@ def optimum(problem: Problem, data: Data) -> Section:
         if "$b$" in others and isinstance(solution, SVMSolution) and np.isfinite(solution.b_interval).all():
             ends = map(number, _denoised(solution.b_interval).tolist())
             interval = Line("", "{} ≤ b ≤ {}".format(*ends), "all optimal")
+    prices = None
+    if solution.prices:
+        text += f" {meaning_of_prices(solution)}"
+        prices = _line("ν", np.concatenate([np.ravel(price) for price in solution.prices]), exact=False)
     exact = proven is not None
     return Section.of(
         _TITLE,
@@ -94,6 +98,7 @@ def optimum(problem: Problem, data: Data) -> Section:
         _line("b", b, exact) if problem.intercept else None,
         interval,
         _line("α", alpha, exact),
+        prices,
         Line("value", number(value)),
     )
 

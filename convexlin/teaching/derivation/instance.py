@@ -13,13 +13,15 @@ from convexlin.model import Problem
 from convexlin.teaching.derivation.document import Line, Section, program
 from convexlin.teaching.derivation.exact import Data, optimum
 from convexlin.teaching.derivation.notation import number, subscript
-from convexlin.teaching.inputs import is_margin_model
+from convexlin.teaching.inputs import is_margin_model, is_textbook
 
 Terms = list[tuple[Any, str]]
 
 
 def is_tiny(problem: Problem) -> bool:
-    """Whether the problem is small enough to write out."""
+    """Whether the problem is plain and small enough to write out."""
+    if not is_textbook(problem):
+        return False
     narrow = problem.kernel is not None or problem.n_features <= 3
     few_constraints = problem.constraints is None or len(problem.constraints.h) <= 8
     return len(problem.kept) <= 8 and narrow and few_constraints and max(problem.score_shape, default=0) <= 3

@@ -13,7 +13,10 @@ _SUBSCRIPTS, _SUPERSCRIPTS = "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗ", "⁰�
 _ON_THE_LINE = str.maketrans(_SUBSCRIPTS + _SUPERSCRIPTS, "0123456789ijkl0123456789−⊤")
 _FRACTION = re.compile(r"\{([^{}]*)\}/\{([^{}]*)\}")
 _COMMANDS = {
-    **{letter: "\\" + unicodedata.name(letter).split()[-1].lower() for letter in "αβγδθμνξσφ"},
+    **{letter: "\\" + unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεθμνξρσφ"},
+    "λ": r"\lambda",
+    "ℓ": r"\ell",
+    "∈": r"\in",
     "Σ": r"\sum",
     "≥": r"\geq",
     "≤": r"\leq",

@@ -6,10 +6,11 @@ from convexlin import kernels
 from convexlin.model import Problem
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest, superscript
-from convexlin.teaching.inputs import is_margin_model
+from convexlin.teaching.inputs import is_margin_model, parameters
 from convexlin.validation import printable
 
 MOST_NAMES = 12
+_PARAMETERS = {"C": "C", "l1": "l₁", "l2": "l₂", "strength": "γ", "delta": "δ", "q": "q", "epsilon": "ε", "power": "ρ"}
 
 # What every model's derivation says at the same step.
 WEAK_DUALITY = "Put these back into $L$. Every feasible point of what is left bounds the primal from below."
@@ -28,6 +29,8 @@ class Symbols:
         self.over_k = "Σₖ " * bool(k)
         self.x = "φ(xᵢ)" if self.kernel else "xᵢ"
         self.score = f"{self.x}ᵀw{k}" + f" + b{k}" * self.intercept
+        if problem.offset is not None:
+            self.score += f" + oᵢ{k}"
         self.margin = f"yᵢ({self.score})" if self.intercept else f"yᵢ{self.score}"
 
         self.side = side = problem.constraints is not None
@@ -54,6 +57,8 @@ def setting(problem: Problem, symbols: Symbols, numbers: bool) -> Section:
         target = "a target $yᵢ$" if problem.classes is None else "a label $yᵢ = ±1$"
     text = f"Each of $n$ samples has $d$ features $xᵢ$ and {target}. Its score is $fᵢ{symbols.k} = {symbols.score}$."
     text += " There is no intercept." * (not problem.intercept)
+    if problem.offset is not None:
+        text += " The offsets $o$ are given."
     if symbols.weighted:
         share = "" if is_margin_model(problem) else ", and $pᵢ$ is its share of the total"
         text += f" Its weight is $sᵢ${share}; a sample of weight 0 is left out."
@@ -64,12 +69,10 @@ def setting(problem: Problem, symbols: Symbols, numbers: bool) -> Section:
     if not numbers:
         return Section("Setting", text)
 
-    sizes = {"n": len(problem.kept), "d": problem.n_features, **problem.options}
-    values = [
-        f"{name.replace('1', '₁').replace('2', '₂')} = {number(simplest(value))}"
-        for name, value in sizes.items()
-        if value and not isinstance(value, str)
-    ]
+    values = [f"n = {len(problem.kept)}", f"d = {problem.n_features}"]
+    for name, value in parameters(problem).items():
+        if name in _PARAMETERS and (value or name == "epsilon"):
+            values.append(f"{_PARAMETERS[name]} = {number(simplest(value or 0.0))}")
     lines = [Line("", ", ".join(values)), *(Line("", f"k(x, z) = {k}") for k in _kernel_formula(problem.kernel))]
     return Section("Setting", text, tuple(lines), _names(problem))
 

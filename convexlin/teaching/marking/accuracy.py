@@ -10,7 +10,7 @@ import numpy as np
 
 from convexlin.linalg import Array, largest
 from convexlin.solution import Solution
-from convexlin.teaching.marking.answers import Part
+from convexlin.teaching.marking.answers import Part, alpha_unit
 from convexlin.validation import as_flag, as_tolerance, refuse
 
 _HALF_A_UNIT = 0.55  # and a little more, since a solver's own error can tip a value that is near a tie
@@ -69,8 +69,8 @@ def _smallest_that_matters(optimum: Solution, name: str) -> float:
     unit = problem.risk.unit
     if name == "alpha":
         size = largest(optimum.alpha)
-        is_exact_fit = problem.classes is None and size <= _NEGLIGIBLE * unit
-        return np.inf if is_exact_fit else size or np.inf
+        is_exact_fit = size <= _NEGLIGIBLE * alpha_unit(problem)
+        return np.inf if is_exact_fit else size
     if name == "b":
         return np.inf
     sizes = np.abs(np.asarray(optimum.w)).reshape(problem.n_features, -1).max(axis=1)

@@ -7,6 +7,7 @@ is a box, so the question is one of linear feasibility. No tolerance has to be w
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +15,9 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import Array, largest
+from convexlin.model import Problem
 from convexlin.solution import Solution, SVMSolution
-from convexlin.teaching.inputs import caps
+from convexlin.teaching.inputs import caps, is_margin_model, is_textbook
 
 _ACCURACY = 1e-9  # of a certified optimum, relative to the size of a part
 _OWN_ACCURACY = 1e-12  # of an entry itself, which may be far larger: the intercept beside a timestamp
@@ -50,16 +52,44 @@ def loosened(answer: Answer, share: float) -> Answer:
 
 
 def fits(optimum: Solution, answer: Answer) -> bool:
-    """Whether the problem that ``optimum`` solves has an optimum within the answer's leeway."""
+    """Whether the problem that ``optimum`` solves has an optimum within the answer's leeway.
+
+    Only a textbook model's other optima are searched. See ``undecidable``.
+    """
     if "alpha" in answer and not _multipliers_fit(optimum, answer["alpha"]):
         return False
     if "w" not in answer and "b" not in answer:
         return True
-    if not isinstance(optimum, SVMSolution):
+    if is_textbook(optimum.problem) and not isinstance(optimum, SVMSolution):
         return _coefficients_fit(optimum, answer)
-    if "w" in answer and not _with_accuracy(answer["w"], _coefficient_sizes(optimum)[:-1]).covers(optimum.w):
-        return False
-    return "b" not in answer or _with_accuracy(answer["b"], 1.0).covers(np.clip(answer["b"].value, *optimum.b_interval))
+    return _known_ones_fit(optimum, answer)
+
+
+def undecidable(optimum: Solution, names: Collection[str], rounded: bool) -> str | None:
+    """A part that cannot be marked, since the model may have other optimal values of it that ``fits`` cannot find."""
+    problem = optimum.problem
+    if is_textbook(problem):
+        return None
+    doubtful = {name for name in names if not optimum.unique[name]}
+    if isinstance(optimum, SVMSolution):  # whose interval of b is known
+        doubtful.discard("b")
+    if not rounded:  # the certificate judges any optimum, unless it has to borrow a part that may not suit it
+        if "b" in names and ("w" if problem.kernel is None else "alpha") in names:
+            doubtful -= {"w", "b"}
+        if problem.constraints is None:
+            doubtful -= {"w", "alpha"}
+    return min(doubtful, default=None)
+
+
+def _known_ones_fit(optimum: Solution, answer: Answer) -> bool:
+    if "w" in answer:
+        sizes = _coefficient_sizes(optimum)[: answer["w"].value.size].reshape(answer["w"].value.shape)
+        if not _with_accuracy(answer["w"], sizes).covers(optimum.w):
+            return False
+    if "b" not in answer:
+        return True
+    b = np.clip(answer["b"].value, *optimum.b_interval) if isinstance(optimum, SVMSolution) else optimum.b
+    return _with_accuracy(answer["b"], optimum.problem.risk.unit).covers(b)
 
 
 def _with_accuracy(part: Part, size: Any) -> Part:
@@ -114,12 +144,19 @@ def _coefficients_fit(optimum: Solution, answer: Answer) -> bool:
     return moves.exist()
 
 
+def alpha_unit(problem: Problem) -> float:
+    """The size of a regression's ``alpha`` where the scores are one unit off, against which it may be rounding."""
+    if problem.classes is not None:
+        return 0.0
+    return largest(problem.alpha_of(problem.risk.slope_unit * problem.risk.weight))
+
+
 def _multipliers_fit(optimum: Solution, alpha: Part) -> bool:
     problem, size = optimum.problem, largest(optimum.alpha) or 1.0
-    alpha = _with_accuracy(alpha, max(size, problem.risk.unit if problem.loss.quadratic else 0.0))
+    alpha = _with_accuracy(alpha, max(size, alpha_unit(problem)))
     if alpha.covers(optimum.alpha):
         return True
-    if not isinstance(optimum, SVMSolution) or optimum.unique.alpha:
+    if not isinstance(optimum, SVMSolution) or optimum.unique.alpha or not is_margin_model(problem):
         return False
     assert optimum.point is not None
 

@@ -6,15 +6,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from convexlin.api import solve, verify
 from convexlin.errors import CertificateError, InvalidProblemError
 from convexlin.linalg import largest
 from convexlin.model import Problem, require_problem
 from convexlin.solution import Solution
 from convexlin.teaching.marking.accuracy import Accuracy
-from convexlin.teaching.marking.answers import Answer, fits, loosened
+from convexlin.teaching.marking.answers import Answer, fits, loosened, undecidable
 from convexlin.teaching.marking.mistakes import diagnose, guess, undone_signs
 from convexlin.teaching.marking.reading import read
 from convexlin.teaching.marking.separators import objection
@@ -81,6 +79,12 @@ def grade(
     if not asked:
         raise refuse("grade", "needs something to mark: w, b or alpha")
     optimum = reference(problem)
+    if name := undecidable(optimum, asked, rounded=digits is not None):
+        raise refuse(
+            name,
+            f"is not known to be unique for {problem!r}, so a right answer could fail. "
+            "Ask for w and b together and leave out digits, or add a ridge penalty",
+        )
     if _is_perceptron(problem):
         if asked.keys() == {"alpha"} and _is_zero(problem, asked["alpha"]):  # the dual problem's optimum
             return Grade(True, "Correct: alpha.")
@@ -182,7 +186,11 @@ def _is_certified(optimum: Solution, answer: Answer, tol: float) -> bool:
     if "alpha" in values and not problem.has_alpha_without_weight and (absent := problem.sample_weight == 0).any():
         if largest(values["alpha"][absent]) > tol * largest(optimum.alpha):
             return False
-        values["alpha"] = np.where(absent, 0.0, values["alpha"])
+        values["alpha"] = problem.scatter(problem.of_kept(values["alpha"]))
+    if "b" in values and not problem.intercept:
+        if largest(values["b"]) > tol * problem.risk.unit:
+            return False
+        values["b"] = optimum.b
     values.setdefault("alpha", optimum.alpha)
     if "w" not in values:
         values = {"w": optimum.w, "b": optimum.b} | values

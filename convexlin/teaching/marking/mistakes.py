@@ -14,7 +14,7 @@ from convexlin.errors import ConvexlinError, NotSeparableError
 from convexlin.kernels import Precomputed
 from convexlin.model import HardMarginSVM, Problem
 from convexlin.solution import Solution, SVMSolution
-from convexlin.teaching.inputs import is_margin_model, signs
+from convexlin.teaching.inputs import alpha_is_probability, is_margin_model, is_textbook, signs
 from convexlin.teaching.marking.answers import Answer, Part, fits, loosened
 from convexlin.teaching.marking.intercepts import gives_b_at_half_scale, wrong_recoveries
 from convexlin.teaching.marking.violations import broken_constraints
@@ -81,7 +81,7 @@ def diagnose(optimum: Solution, answer: Answer, wrong: set[str], tol: float) -> 
             continue
     if _ignores_negatives(problem, answer):
         found.append("zero_one_labels")
-    if wrong == {"b"} and isinstance(optimum, SVMSolution) and problem.intercept:
+    if wrong == {"b"} and isinstance(optimum, SVMSolution) and is_margin_model(problem) and problem.intercept:
         found += wrong_recoveries(optimum, answer)
     return tuple(dict.fromkeys(found))
 
@@ -106,6 +106,8 @@ def _suspicions(optimum: Solution, answer: Answer) -> Iterator[_Suspicion]:
     problem = optimum.problem
     for name, undone in undone_signs(problem, answer):
         yield _Suspicion(name, problem, undone)
+    if not is_textbook(problem):
+        return
     yield from _wrong_factors(optimum, answer)
     if problem.constraints is not None:
         return
@@ -121,8 +123,8 @@ def _suspicions(optimum: Solution, answer: Answer) -> Iterator[_Suspicion]:
 
 
 def _charges_for_margins(problem: Problem) -> bool:
-    """Whether the loss is a cost of ``y·f``, as in a soft-margin SVM or logistic regression."""
-    return problem.loss.most_classes == 2 and not problem.loss.hard
+    """Whether this is a soft-margin SVM or plain logistic regression, whose loss is a cost of ``y·f``."""
+    return is_textbook(problem) and problem.loss.most_classes == 2 and not problem.loss.hard
 
 
 def undone_signs(problem: Problem, answer: Answer) -> Iterator[tuple[str, Answer]]:
@@ -131,7 +133,7 @@ def undone_signs(problem: Problem, answer: Answer) -> Iterator[tuple[str, Answer
         yield "sign_of_b", _scaled(answer, b=-1)
     if problem.classes is None or problem.score_shape:
         return
-    if "alpha" in answer:
+    if "alpha" in answer and (is_margin_model(problem) or alpha_is_probability(problem)):
         for sign in (1, -1):
             yield "signed_alpha", _scaled(answer, alpha=sign * signs(problem))
     if "w" in answer:

@@ -16,9 +16,10 @@ from convexlin.kernels import Precomputed
 from convexlin.model import HardMarginSVM, LeastSquares, Logistic, Perceptron, Problem, SoftMarginSVM, Softmax
 from convexlin.solution import Solution
 from convexlin.teaching.marking.accuracy import Accuracy
+from convexlin.teaching.marking.answers import undecidable
 from convexlin.teaching.marking.grading import Grade, mark, reference
 from convexlin.teaching.marking.instances import Instance, instances
-from convexlin.validation import printable, refuse
+from convexlin.validation import is_scalar, printable, refuse
 
 _MODELS = (LeastSquares, Logistic, Softmax, HardMarginSVM, SoftMarginSVM, Perceptron)
 _CS = (1.0, 0.0625, 8.0)  # the smallest leaves no free support vector on most instances
@@ -55,9 +56,10 @@ def grade_solver(
     False
     """
     if model not in _MODELS:
-        raise refuse("model", f"must be a class such as SoftMarginSVM, not {model!r}")
-    if "sample_weight" in options or isinstance(options.get("kernel"), Precomputed):
-        raise refuse("options", "cannot hold sample_weight or a precomputed kernel, since the data vary")
+        raise refuse(
+            "model", f"must be one of the classes {', '.join(known.__name__ for known in _MODELS)}, not {model!r}"
+        )
+    _require_independent_of_data(options)
     if not isinstance(seed, int) or seed < 0:
         raise refuse("seed", f"must be a whole number of at least 0, not {seed!r}")
     try:
@@ -76,7 +78,9 @@ def grade_solver(
     runs = [run for instance, trial in cases if (run := trial.run(instance))]
     failures, tried = [run for run in runs if not run.grade.ok], len(runs)
     if not tried:
-        raise refuse("options", "leave no instance with an optimum that can be marked")
+        raise refuse(
+            "options", "leave no instance with an optimum that can be marked: it must be unique, and show in the digits"
+        )
     if not failures:
         return SolverGrade(True, f"Correct on all {tried} instances.", passed=tried, tried=tried)
 
@@ -89,6 +93,16 @@ def grade_solver(
         result.feedback,
     ]
     return SolverGrade(False, "\n".join(lines), result.wrong, result.mistakes, tried - len(failures), tried, problem)
+
+
+def _require_independent_of_data(options: dict[str, Any]) -> None:
+    if options.keys() & {"sample_weight", "offset"} or isinstance(options.get("kernel"), Precomputed):
+        raise refuse("options", "cannot hold sample_weight, an offset or a precomputed kernel, since the data vary")
+    for name in ("l1", "l2", "bounds"):
+        value = options.get(name)
+        entries = value if name == "bounds" and isinstance(value, tuple | list) else [value]
+        if not all(entry is None or is_scalar(entry) for entry in entries):
+            raise refuse(name, "cannot be given by column, since the data vary")
 
 
 class _Run(NamedTuple):
@@ -107,7 +121,7 @@ class _Trial:
     accuracy: Accuracy
 
     def run(self, instance: Instance) -> _Run | None:
-        """Grade the solver on an instance; ``None`` if there is no optimum, or too few digits to tell it by."""
+        """Grade the solver on an instance; ``None`` if there is no optimum, or none that can be marked."""
         try:
             problem = self.model(instance.X, instance.y, **self.options)
         except InvalidProblemError:  # shrinking left one class
@@ -118,7 +132,9 @@ class _Trial:
             raise
         except ConvexlinError:
             return None
-        if self.model is not Perceptron and self.accuracy.too_coarse_for(optimum, self.names):
+        if undecidable(optimum, self.names, rounded=self.accuracy.digits is not None):
+            return None
+        if not problem.is_feasibility_problem and self.accuracy.too_coarse_for(optimum, self.names):
             return None
         return _Run(self, instance, problem, self._grade(instance, optimum))
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from convexlin.kernels import Function, Precomputed
 from convexlin.model import Problem, require_problem
-from convexlin.solution import LogisticSolution, Solution, SVMSolution
-from convexlin.teaching.inputs import require_solution
+from convexlin.solution import LogisticSolution, Solution
+from convexlin.teaching.inputs import has_margins, has_support_vectors, parameters, require_solution
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.plane import Plane
 from convexlin.validation import refuse
@@ -35,6 +35,8 @@ def boundary(solution: Any, *, ax: Axes | None = None) -> Axes:
     """
     parts = [require_solution(part) for part in getattr(solution, "solutions", [solution])]
     first, problem = parts[0], parts[0].problem
+    if problem.offset is not None:
+        raise refuse("solution", "has an offset, which gives each sample a boundary of its own; try plots.margins")
     if len(parts) == 1:
         plane = Plane.of(problem, "solution")
     else:
@@ -44,8 +46,8 @@ def boundary(solution: Any, *, ax: Axes | None = None) -> Axes:
         plane = Plane.of(problem, "solution", members.argmax(axis=0), solution.classes)
 
     ax = style.axes(ax)
-    is_svm = isinstance(first, SVMSolution)
-    support = np.flatnonzero(sum(part.alpha[problem.kept] > 0 for part in parts)) if is_svm else None
+    is_svm = has_support_vectors(first)
+    support = np.flatnonzero(sum(part.alpha[problem.kept] != 0 for part in parts)) if is_svm else None
     note = plane.draw(ax, support, "support vector")
     levels, meaning = side_lines(first)
     ax.plot([], [], label="boundary", **style.BOUNDARY)
@@ -69,7 +71,7 @@ def boundary(solution: Any, *, ax: Axes | None = None) -> Axes:
 
 def side_lines(solution: Solution) -> tuple[tuple[float, ...], str]:
     """The scores that are worth a line on each side of the boundary, and their name."""
-    if isinstance(solution, SVMSolution):
+    if has_margins(solution.problem) and not solution.problem.is_feasibility_problem:
         return (-1.0, 1.0), "margins, f = ±1"
     if isinstance(solution, LogisticSolution):
         return (-math.log(9), math.log(9)), "p = 0.1 and 0.9"
@@ -78,8 +80,10 @@ def side_lines(solution: Solution) -> tuple[tuple[float, ...], str]:
 
 def caption(problem: Problem) -> str:
     """The model and its settings, in a few words."""
-    words = [problem.title]
-    words += [f"{name} = {style.number(value)}" for name, value in problem.options.items() if value and name != "loss"]
+    words = [problem.title.replace("$", r"\$")]  # a user's loss has a name of its own
+    for name, value in parameters(problem).items():
+        if value != 0:
+            words.append(f"{name} by column" if value is None else f"{name} = {style.number(value)}")
     words += ["squared hinge"] * (problem.options.get("loss") == "squared_hinge")
     if (kernel := problem.kernel) is not None:
         if isinstance(kernel, Function | Precomputed):

@@ -21,8 +21,17 @@ def class_numbers(problem: Problem, argument: str) -> Array:
 
 
 def training_scores(solution: Solution, rows: Array | slice = slice(None)) -> Array:
-    """``f`` at the rows of positive weight, or at some of them."""
-    return solution.decision_function(solution.problem.X[solution.problem.kept[rows]])
+    """``f`` with its offset at the rows of positive weight, or at some of them."""
+    problem = solution.problem
+    chosen = problem.kept[rows]
+    return solution.decision_function(
+        problem.X[chosen], offset=None if problem.offset is None else problem.offset[chosen]
+    )
+
+
+def of_own_class(problem: Problem, values: Array) -> Array:
+    """One value for each row kept: under softmax, the one in the column of its class."""
+    return values[np.arange(len(values)), problem.target] if problem.score_shape else values
 
 
 def shared_bound(problem: Problem) -> float | None:

@@ -11,7 +11,7 @@ from convexlin.linalg import Array
 from convexlin.model import Point, Problem, require_problem
 from convexlin.prediction import Scorer
 from convexlin.teaching.algorithms import Step
-from convexlin.teaching.inputs import is_margin_model
+from convexlin.teaching.inputs import is_margin_model, is_textbook
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.plane import Plane
 from convexlin.validation import as_number, refuse
@@ -30,8 +30,9 @@ def _require_step(step: Any, argument: str) -> Step:
 
 def _scorer(problem: Problem, step: Step) -> Scorer:
     shape = (problem.n_features,) if problem.kernel is None else ()
-    if len(step.alpha) != problem.n_samples or (() if step.w is None else step.w.shape) != shape:
-        raise refuse("step", "belongs to another problem")
+    fits = len(step.alpha) == problem.n_samples and (() if step.w is None else step.w.shape) == shape
+    if not fits or not is_textbook(problem):
+        raise refuse("step", f"belongs to another problem than {problem!r}")
     if step.w is not None:
         return Scorer(step.w, step.b)
     theta = problem.theta_of(step.alpha[problem.kept])

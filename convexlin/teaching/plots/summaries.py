@@ -7,11 +7,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from convexlin.linalg import Array
+from convexlin.losses import IDENTITY
 from convexlin.solution import Solution
-from convexlin.teaching.inputs import coordinates, is_margin_model, leads, require_solution
+from convexlin.teaching.inputs import (
+    alpha_is_probability,
+    alpha_is_residual,
+    coordinates,
+    has_margins,
+    is_margin_model,
+    leads,
+    require_solution,
+)
 from convexlin.teaching.plots import style
 from convexlin.teaching.plots.boundaries import caption
-from convexlin.teaching.plots.data import class_numbers, shared_bound, thinned, thinning_note, training_scores
+from convexlin.teaching.plots.data import (
+    class_numbers,
+    of_own_class,
+    shared_bound,
+    thinned,
+    thinning_note,
+    training_scores,
+)
 from convexlin.teaching.plots.plane import extent
 from convexlin.validation import as_vector, refuse
 
@@ -28,21 +44,23 @@ def segments(starts: Array, ends: Array) -> Array:
 
 
 def fit(solution: Solution, x: Any = None, *, ax: Axes | None = None) -> Axes:
-    """A least-squares fit, with each residual as a vertical line.
+    """A regression's predictions, with each residual as a vertical line.
 
-    The horizontal axis is the only feature, or else the fitted value. If the features were all made from one
-    variable, such as its powers, pass that as ``x`` to see the fitted curve.
+    The horizontal axis is the only feature if there is no offset, or else the fitted value. If the features were all
+    made from one variable, such as its powers, pass that as ``x`` to see the fitted curve.
     """
     problem = require_solution(solution).problem
     if problem.classes is not None:
-        raise refuse("solution", f"must be a least-squares fit, not {problem.title}; try plots.boundary")
-    fitted, observed = training_scores(solution), problem.target
+        raise refuse(
+            "solution", f"must be a least-squares fit or another regression, not {problem.title}; try plots.boundary"
+        )
+    fitted, observed = solution.link.mean(training_scores(solution)), problem.target
     if x is not None:
         across, name = as_vector(x, "x", problem.n_samples)[problem.kept], style.literal(getattr(x, "name", "") or "x")
-    elif problem.n_features == 1:
+    elif problem.n_features == 1 and problem.offset is None:
         across, name = coordinates(problem)[:, 0], style.feature_name(problem, 0)
     else:
-        across, name = fitted, "fitted value f"
+        across, name = fitted, "fitted value f" if solution.link is IDENTITY else "fitted mean"
     shown = thinned(np.zeros(len(across)), np.array([across.argmin(), across.argmax()]), _MOST_RESIDUALS)
     shown = shown[np.argsort(across[shown])]
     points, feet = (np.column_stack([across[shown], height[shown]]) for height in (observed, fitted))
@@ -51,7 +69,8 @@ def fit(solution: Solution, x: Any = None, *, ax: Axes | None = None) -> Axes:
     ax.plot(*points.T, label="sample", **style.mark(0, 0.85 * style.mark_size(len(shown))))
     ax.plot(*feet.T, label="fit", **style.BOUNDARY)
     width = 1.2 if len(shown) <= 60 else 0.5
-    ax.plot(*segments(points, feet), color=style.RED, linewidth=width, zorder=1, label="residual α = y − f")
+    label = "residual α = y − f" if alpha_is_residual(problem) else "residual"
+    ax.plot(*segments(points, feet), color=style.RED, linewidth=width, zorder=1, label=label)
     ax.set(xlabel=name, ylabel="y")
     style.heading(ax, caption(problem))
     style.legend_above(ax, thinning_note(shown, len(across)))
@@ -60,7 +79,7 @@ def fit(solution: Solution, x: Any = None, *, ax: Axes | None = None) -> Axes:
 
 def _margin_axis(ax: Axes, solution: Solution) -> None:
     ax.axvline(0, **{**style.BOUNDARY, "linewidth": 1.0}, zorder=1, label="boundary")
-    if is_margin_model(solution.problem):
+    if has_margins(solution.problem):
         ax.axvline(1, **style.MARGIN, zorder=1, label="margin, y·f = 1")
     ax.set_xlabel("lead of the true class's score" if solution.problem.score_shape else "margin y·f")
 
@@ -88,12 +107,24 @@ def margins(solution: Solution, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _multipliers(solution: Solution) -> tuple[Array, str]:
+    """For each row kept, a number that is positive where its loss falls as its margin grows; and its name."""
+    problem = solution.problem
+    alpha = of_own_class(problem, solution.alpha[problem.kept])
+    if is_margin_model(problem):
+        return alpha, "multiplier α"
+    if alpha_is_probability(problem):
+        if problem.score_shape:
+            return 1 - alpha, "probability of a wrong class"
+        return alpha, "α, the probability of the wrong class"
+    return (alpha, "α of the sample's own class") if problem.score_shape else (problem.target * alpha, "y·α")
+
+
 def multipliers(solution: Solution, *, ax: Axes | None = None) -> Axes:
     """Each sample's ``alpha`` against its margin: for an SVM, complementary slackness as a picture."""
     problem = require_solution(solution).problem
-    numbers, alpha = class_numbers(problem, "solution"), solution.alpha[problem.kept]
-    if problem.score_shape:
-        alpha = 1 - alpha[np.arange(len(alpha)), numbers]
+    numbers = class_numbers(problem, "solution")
+    alpha, meaning = _multipliers(solution)
     groups = np.zeros_like(numbers) if problem.score_shape else numbers
     shown = thinned(groups, np.flatnonzero(alpha))
     lead = leads(problem, training_scores(solution, shown), problem.kept[shown])
@@ -106,14 +137,11 @@ def multipliers(solution: Solution, *, ax: Axes | None = None) -> Axes:
     bound = shared_bound(problem)
     if bound is not None and alpha.max() > bound / 10:  # a bound far above them all would flatten the picture
         ax.axhline(bound, label="α = C", **style.GUIDE)
-    if is_margin_model(problem):
-        ax.set_ylabel("multiplier α")
+    ax.set_ylabel(meaning)
+    if has_margins(problem):
         style.heading(ax, "complementary slackness: α is 0 wherever y·f > 1")
     else:
-        ax.set_ylabel(
-            "probability of a wrong class" if problem.score_shape else "α, the probability of the wrong class"
-        )
-        style.heading(ax, "the smaller its margin, the harder a sample pulls")
+        style.heading(ax, "the smaller its margin, the more a sample counts")
     style.legend_above(ax, thinning_note(shown, len(alpha)))
     return ax
 

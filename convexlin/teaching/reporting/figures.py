@@ -12,7 +12,7 @@ from typing import Any
 from convexlin.solution import LogisticSolution, Solution
 from convexlin.teaching import plots
 from convexlin.teaching.extras import require
-from convexlin.teaching.inputs import is_margin_model
+from convexlin.teaching.inputs import alpha_is_residual, is_margin_model
 from convexlin.teaching.plots.plane import is_flat
 from convexlin.teaching.plots.style import MARKERS
 
@@ -27,9 +27,10 @@ def _suitable(solution: Solution) -> Iterator[tuple[Plot, str]]:
     problem = solution.problem
     markable = problem.classes is None or len(problem.classes) <= len(MARKERS)
     if problem.classes is None:
-        yield plots.fit, "The fit. Each vertical line is a residual, and so a dual variable."
+        dual = ", and so a dual variable" if alpha_is_residual(problem) else ""
+        yield plots.fit, f"The fit. Each vertical line is a residual{dual}."
     else:
-        if is_flat(problem) and markable:
+        if is_flat(problem) and markable and problem.offset is None:
             yield plots.boundary, "The samples, and the region that the model gives to each class."
         yield plots.margins, "How far each sample lies on its own side of the boundary."
         if isinstance(solution, LogisticSolution):

@@ -13,7 +13,7 @@ from convexlin.linalg import EPS, Array, by_row, largest
 from convexlin.model import Problem
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.derivation import derive
-from convexlin.teaching.inputs import require_solution
+from convexlin.teaching.inputs import has_margins, parameters, require_solution
 from convexlin.teaching.plots.style import number
 from convexlin.teaching.plots.summaries import leading_features
 from convexlin.teaching.reporting.figures import figures_html
@@ -97,7 +97,8 @@ def _problem(problem: Problem) -> str:
     absent = problem.n_samples - len(problem.kept)
     facts: dict[str, object] = {
         "model": problem.title,
-        **{name: value if isinstance(value, str) else number(value, 10) for name, value in problem.options.items()},
+        **{name: "by column" if value is None else number(value, 10) for name, value in parameters(problem).items()},
+        **{name: value for name, value in problem.options.items() if isinstance(value, str)},
         "intercept": "fitted" if problem.intercept else "none",
         "samples": f"{problem.n_samples:,}" + f", of which {absent:,} have weight 0" * bool(absent),
         "features": f"{problem.n_features:,}",
@@ -112,6 +113,10 @@ def _problem(problem: Problem) -> str:
             facts[f"class “{label}”"] = f"{count:,} sample{'s' * int(count > 1)}"
         if len(counts) > _MOST_CLASSES:
             facts["other classes"] = f"{len(counts) - _MOST_CLASSES:,}"
+    if problem.offset is not None:
+        facts["offset"] = f"from {number(problem.offset.min(), 6)} to {number(problem.offset.max(), 6)}"
+    if problem.bounds is not None:
+        facts["features with bounds"] = f"{np.isfinite(problem.bounds).any(axis=0).sum():,}"
     if problem.constraints is not None:
         facts["side constraints"] = len(problem.constraints.h)
     return _table(facts.items())
@@ -134,7 +139,7 @@ def _solution(solution: Solution) -> str:
         rows += [(problem.feature_names[j] if problem.feature_names else f"feature {j + 1}", w[j]) for j in shown]
         notes += [f"Shown: the {len(shown)} largest of {len(w):,} coefficients."] * (len(shown) < len(w))
     rows += [("intercept b", solution.b)] * problem.intercept
-    if isinstance(solution, SVMSolution):
+    if isinstance(solution, SVMSolution) and has_margins(problem):
         notes.append(f"The margin is {number(solution.margin, 6)} wide. Support vectors: {len(solution.support):,}.")
     if solution.prices:
         prices = np.concatenate([np.ravel(price) for price in solution.prices])
