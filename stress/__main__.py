@@ -13,7 +13,7 @@ from typing import Any
 from joblib import Parallel, delayed
 
 from stress.judge import ROUTES, judge
-from stress.problems import draw
+from stress.problems import draw, draw_composed
 
 _HANG = 120  # seconds
 
@@ -22,7 +22,7 @@ def _give_up(*_: Any) -> None:
     raise TimeoutError(f"no answer in {_HANG} s")
 
 
-def _run(seed: int, paged: bool, prove: bool, large: bool) -> dict[str, str]:
+def _run(draw: Any, seed: int, paged: bool, prove: bool, large: bool) -> dict[str, str]:
     """The CVXPY pages run too if ``paged``, and wherever ``solve`` has no answer."""
     signal.signal(signal.SIGALRM, _give_up)
     signal.alarm(_HANG)
@@ -48,19 +48,21 @@ def main() -> int:
     parser.add_argument("--pages-every", type=int, default=4, help="how often the primal and the dual are solved too")
     parser.add_argument("--no-proofs", action="store_true")
     parser.add_argument("--large", action="store_true", help="up to 20,000 rows or 2,400 columns, by solve alone")
+    parser.add_argument("--composed", action="store_true", help="any loss and penalty, in place of the named models")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
 
+    drawn = draw_composed if options.composed else draw
     seeds = range(options.first, options.first + options.count)
     jobs = (
-        delayed(_run)(seed, seed % options.pages_every == 0, not options.no_proofs, options.large) for seed in seeds
+        delayed(_run)(drawn, seed, seed % options.pages_every == 0, not options.no_proofs, options.large) for seed in seeds
     )
     tally: Counter[tuple[str, str]] = Counter()
     for seed, outcomes in zip(seeds, Parallel(options.jobs, return_as="generator")(jobs), strict=True):
         for route, outcome in outcomes.items():
             tally[route, outcome.partition(":")[0]] += 1
             if outcome not in ("certified", "witness"):
-                print(f"seed {seed}: {route}: {outcome}: {draw(seed, options.large)!r}", flush=True)
+                print(f"seed {seed}: {route}: {outcome}: {drawn(seed, options.large)!r}", flush=True)
     for (route, outcome), count in sorted(tally.items()):
         print(f"{route:8}{outcome:14}{count:7}")
     missed, certified = tally["solve", "missed"], tally["solve", "certified"]

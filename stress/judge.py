@@ -10,6 +10,7 @@ import scipy.sparse
 
 import convexlin as cl
 from convexlin.linalg import EPS, Array
+from stress import definitions
 
 ROUTES: dict[str, Callable[[cl.Problem], cl.Solution]] = {
     "solve": cl.solve,
@@ -28,11 +29,11 @@ def judge(problem: cl.Problem, routes: Sequence[str], *, prove: bool = False) ->
     """
     results: dict[str, Any] = {}
     for route in routes:
-        if route != "dual" or problem.constraints is None:
-            try:
-                results[route] = ROUTES[route](problem)
-            except (*WITNESSES, cl.NotCertifiedError) as error:
-                results[route] = error
+        try:
+            results[route] = ROUTES[route](problem)
+        except (*WITNESSES, cl.NotCertifiedError) as error:
+            assert not isinstance(error, cl.WeakDualityError), error
+            results[route] = error
     fits = [result for result in results.values() if isinstance(result, cl.Solution)]
     witnesses = [result for result in results.values() if isinstance(result, WITNESSES)]
     assert not (fits and witnesses), "one route has an answer and another a witness"
@@ -85,6 +86,12 @@ def _signs(problem: cl.Problem) -> Array:
     return np.where(problem.y == problem.classes[-1], 1.0, -1.0)
 
 
+def _targets(problem: cl.Problem) -> Array:
+    if problem.score_shape:
+        return np.asarray(problem.y[:, None] == problem.classes)
+    return np.asarray(problem.y if problem.classes is None else _signs(problem), dtype=np.longdouble)
+
+
 def _gram(problem: cl.Problem) -> Array:
     assert problem.kernel is not None
     X = problem.X
@@ -94,8 +101,13 @@ def _gram(problem: cl.Problem) -> Array:
 def _allowance(problem: cl.Problem, fit: cl.Solution) -> float:
     """What the certificate itself allows the objective to be off by."""
     certificate, scale = fit.certificate, abs(fit.objective)
-    if isinstance(problem, cl.LeastSquares):  # an exact fit is judged against the scale of y
-        scale += TOL * problem.risk.unit**2 + EPS * float((problem.target**2).max())
+    typical = problem.risk.typical_value  # an exact fit is judged against the scale of y
+    if problem.classes is None and problem.loss.strictly_convex:
+        scale += TOL * typical
+    elif problem.page == "model" and not problem.loss.strictly_convex and scale <= TOL * typical:
+        scale = typical
+    if problem.loss.quadratic:
+        scale += EPS * float((problem.target**2).max())
     return 4 * max(TOL, certificate.floor) * scale
 
 
@@ -107,25 +119,19 @@ def _check_objective(problem: Any, fit: cl.Solution) -> None:
     """Evaluate the model's definition in extended precision."""
     s, slack = problem.sample_weight, 4 * max(TOL, fit.certificate.floor)
     if fit.w is None:
-        beta = np.asarray(fit.alpha * _signs(problem), dtype=np.longdouble)
-        if isinstance(problem, cl.Perceptron):
-            beta = np.asarray(fit.point.w if fit.point else beta, dtype=np.longdouble)
+        beta = np.asarray(problem.scatter(fit.point.w), dtype=np.longdouble)
         f = _gram(problem) @ beta
-        square, f = beta @ f, f + fit.b
+        value = problem.penalty.ridge * (beta * f).sum() / 2
     else:
-        square, f = (fit.w.astype(np.longdouble) ** 2).sum(), _dense(problem.X) @ fit.w + fit.b
-    if isinstance(problem, cl.HardMarginSVM | cl.Perceptron):
+        f = _dense(problem.X) @ fit.w
+        value = definitions.penalty(problem, fit.w.astype(np.longdouble))
+    f = f + fit.b + (0 if problem.offset is None else problem.offset)
+    if problem.loss.hard:
         assert (_signs(problem) * f).min() >= 1 - slack, "a margin is below 1"
-        value = square / 2 * isinstance(problem, cl.HardMarginSVM)
-    elif isinstance(problem, cl.SoftMarginSVM):
-        value = square / 2 + problem.C * s @ np.maximum(1 - _signs(problem) * f, 0) ** (1 + (problem.options["loss"] != "hinge"))
-    else:
-        if isinstance(problem, cl.Softmax):
-            own = problem.y[:, None] == problem.classes
-            losses = np.logaddexp.reduce(f - (f * own).sum(axis=1, keepdims=True), axis=1)
-        else:
-            losses = (problem.y - f) ** 2 if problem.classes is None else np.logaddexp(0, -_signs(problem) * f)
-        value = s @ losses / s.sum() + problem.l1 * np.abs(np.asarray(fit.w)).sum() + problem.l2 / 2 * square
+    if problem.bounds is not None:
+        assert (problem.bounds.clip(fit.w) == fit.w).all(), "a bound is broken"
+    shares = problem.C * s if isinstance(problem, cl.SoftMarginSVM) else s / s.sum()
+    value += shares[s > 0] @ definitions.losses(problem.loss, _targets(problem)[s > 0], f[s > 0])
     assert abs(value - fit.objective) <= _allowance(problem, fit), f"the objective is {value}, not {fit.objective}"
 
 
@@ -145,10 +151,18 @@ def _check_witness(problem: cl.Problem, error: Any) -> None:
         assert (np.abs(total) <= 1e-13 * sizes).all(), "the classes do not cancel"
     else:
         w, b = error.witness
+        X = _gram(problem) if problem.kernel else X
+        w = problem.scatter(w) if problem.kernel else w
         f, size = X[present] @ w + b, (np.abs(X[present]) @ np.abs(w) + np.abs(b)).max()
         if f.ndim == 2:
             lead = (f * (problem.y[present, None] == problem.classes)).sum(axis=1, keepdims=True) - f
-        else:
-            lead = _signs(problem)[present] * f
+        else:  # only a target at an end of its range can gain, and any other loses either way
+            y = _targets(problem)[present]
+            at_top = (y == 1) & (problem.loss.link is cl.losses.LOGIT)
+            lead = np.where(at_top, f, np.where(y <= 0, -f, -np.abs(f)))
+        if problem.kernel is None:
+            assert definitions.penalty(problem, w) == 0, "the direction is penalised"
+        if problem.bounds is not None:
+            assert np.isinf(problem.bounds.priced(w)[w != 0]).all(), "the direction leaves the bounds"
         assert lead.min() >= -1e-12 * size, "the direction harms a sample"
         assert lead.max() > 0, "the direction helps no sample"

@@ -12,7 +12,7 @@ from convexlin.linalg import Array
 from convexlin.model import SideConstraints
 
 MODELS = (cl.LeastSquares, cl.Logistic, cl.Softmax, cl.HardMarginSVM, cl.SoftMarginSVM, cl.SoftMarginSVM, cl.Perceptron)
-
+_LOSS_COUNT = 12
 
 #: Shapes that reach the methods for samples of rows, working sets, wide data and conjugate gradients.
 _LARGE = ((20_000, 6), (5000, 30), (2000, 12), (2000, 130), (400, 300), (100, 1200), (300, 2400))
@@ -35,13 +35,89 @@ def draw(seed: int, large: bool = False) -> cl.Problem:
         C = 10 ** rng.uniform(*((-8, 8) if rng.random() < 0.5 else (-2, 2)))
         options |= {"C": C, "loss": "hinge" if rng.random() < 0.7 else "squared_hinge"}
     if model not in (cl.HardMarginSVM, cl.Perceptron) and rng.random() < 0.3:
-        weights = rng.integers(0, 4, n) * 1.0 if rng.random() < 0.6 else 10 ** rng.uniform(-3, 3, n)
-        weights[:3] += weights[:3] == 0
-        options["sample_weight"] = weights
+        options["sample_weight"] = _weights(rng, n)
     problem: cl.Problem = model(scipy.sparse.csr_array(X) if rng.random() < 0.2 else X, y, **options)
     if problem.kernel is None and rng.random() < 0.1 and d <= 130:
         return problem.constrained(_constraints(rng, problem))
     return problem
+
+
+def draw_composed(seed: int, large: bool = False) -> cl.Problem:
+    """Any loss with any penalty, on the same kinds of data, with offsets, bounds and side constraints."""
+    rng = np.random.default_rng([seed, 1])
+    loss = _loss(rng, seed % _LOSS_COUNT)
+    n, d = int(rng.choice([3, 6, 12, 30, 80, 200])), int(rng.choice([1, 2, 3, 6, 12, 40]))
+    n, d = _LARGE[rng.integers(len(_LARGE))] if large else (n, d)
+    X = _features(rng, n, d)
+    y = _targets_for(rng, loss, X)
+    X = _in_awkward_units(rng, X)
+    options: dict[str, Any] = {"loss": loss, "intercept": bool(rng.random() < 0.8)}
+    if rng.random() < 0.12 and n <= 2000:
+        options["kernel"], X = _kernel(rng, X)
+        options["penalty"] = cl.penalties.ElasticNet(l2=10 ** rng.uniform(-5, 1))
+    else:
+        options["penalty"] = _penalty(rng, d)
+        options["bounds"] = _bounds(rng, X) if rng.random() < 0.25 else None
+    if rng.random() < 0.3:
+        options["sample_weight"] = _weights(rng, n)
+    if rng.random() < 0.2 and loss != cl.losses.Softmax():
+        options["offset"] = rng.standard_normal(n)
+    problem = cl.Model(scipy.sparse.csr_array(X) if rng.random() < 0.2 else X, y, **options)
+    if problem.kernel is None and problem.bounds is None and rng.random() < 0.12 and d <= 130:
+        return problem.constrained(_constraints(rng, problem))
+    return problem
+
+
+def _loss(rng: np.random.Generator, number: int) -> cl.losses.Loss:
+    losses = cl.losses
+    plain = losses.Squared, losses.Logistic, losses.Softmax, losses.Hinge, losses.SquaredHinge
+    plain += losses.Poisson, losses.Gamma, losses.Binomial
+    width, share = 10 ** rng.uniform(-2, 1), rng.choice([0.5, rng.uniform(0.02, 0.98)])
+    tuned = losses.Huber(width), losses.EpsilonInsensitive(width / 10), losses.Quantile(share), losses.Tweedie(1 + share)
+    return [*(loss() for loss in plain), *tuned][number]
+
+
+def _targets_for(rng: np.random.Generator, loss: cl.losses.Loss, X: Array) -> Array:
+    if loss.most_classes:
+        return _targets(rng, cl.Logistic if loss.most_classes == 2 else cl.Softmax, X)
+    if loss.link is cl.losses.IDENTITY:
+        return _targets(rng, cl.LeastSquares, X)
+    scores = X @ rng.standard_normal(X.shape[1]) / X.shape[1] ** 0.5
+    if loss.link is cl.losses.LOGIT:
+        trials = rng.choice([1, 3, 100])
+        return np.asarray(rng.binomial(trials, loss.link.mean(2 * scores)) / trials)
+    counts = rng.poisson(np.exp(scores) * 10 ** rng.uniform(-1, rng.choice([1, 6])))
+    if loss == cl.losses.Poisson():
+        return np.asarray(1.0 * counts)
+    return np.asarray(rng.gamma(counts + (loss == cl.losses.Gamma())) * 10 ** rng.uniform(-3, 3))
+
+
+def _penalty(rng: np.random.Generator, d: int) -> cl.penalties.Penalty:
+    def strength() -> Any:
+        by_column = 10 ** rng.uniform(-1, 1, d) * (rng.random(d) < 0.7) if rng.random() < 0.3 else 1.0
+        return 10 ** rng.uniform(-6, 1) * by_column
+
+    if rng.random() < 0.25:
+        labels = rng.integers(0 if rng.random() < 0.3 else 1, d // 3 + 2, d)
+        groups = [np.flatnonzero(labels == label) for label in np.unique(labels[labels > 0])]
+        return cl.penalties.GroupLasso(groups, 10 ** rng.uniform(-5, 1))
+    return cl.penalties.ElasticNet(**{name: strength() for name in ("l1", "l2") if rng.random() < 0.45})
+
+
+def _bounds(rng: np.random.Generator, X: Array) -> tuple[Any, Any]:
+    """Signs, a box around 0, or a mixture in which 0 need not be allowed."""
+    d, kind = X.shape[1], rng.integers(3)
+    natural = 10 ** rng.uniform(-2, 0.5) / d**0.5 / np.where(X.any(axis=0), np.abs(X).max(axis=0), 1.0)
+    if kind < 2:
+        return (0, None) if kind == 0 else (-natural, natural)
+    lower, upper = np.sort(rng.standard_normal((2, d)), axis=0) * natural
+    return np.where(rng.random(d) < 0.5, lower, -np.inf), np.where(rng.random(d) < 0.5, upper, np.inf)
+
+
+def _weights(rng: np.random.Generator, n: int) -> Array:
+    weights = rng.integers(0, 4, n) * 1.0 if rng.random() < 0.6 else 10 ** rng.uniform(-3, 3, n)
+    weights[:3] += weights[:3] == 0
+    return weights
 
 
 def _features(rng: np.random.Generator, n: int, d: int) -> Array:

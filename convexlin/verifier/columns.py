@@ -19,7 +19,8 @@ from convexlin.verifier.projection import Projector, Repaired
 from convexlin.verifier.samples import Samples, SmoothSamples
 
 _LARGEST_PENALISED = 2000  # coefficients to project on; a penalised column has a bound without that
-_LEFT_OVER = 1e-11  # of its scale; what rounding may leave of an equality of the dual
+#: What rounding may leave of an equality of the dual, beside its scale: without side constraints, and with them.
+_LEFT_OVER, _PRICED_LEFT_OVER = 1e-13, 1e-11
 
 
 def stationarity_scale(problem: Model, w: Array, theta_size: float) -> Array:
@@ -126,7 +127,8 @@ class Columns(Coefficients):
 
     def _is_exact(self, excess: float) -> bool:
         """Whether the residuals are at the level of rounding; or near it, and the best ones are."""
-        pair, problem, noise = self.pair, self.problem, self.samples.gap_noise
+        pair, problem = self.pair, self.problem
+        noise = max(self.samples.gap_noise, NOISE**self.samples.growth * problem.risk.typical_value)
         if problem.loss.most_classes and problem.loss.strictly_convex:
             return False
         if excess <= noise or excess > pair.judge.tol**self.samples.growth * problem.risk.typical_value:
@@ -170,9 +172,8 @@ class Columns(Coefficients):
         pair, problem = self.pair, self.problem
         held = np.zeros(pair.w.shape, bool) if self.bound_prices is None else self.bound_prices != 0
         free = by_row(self.free, held) & ~held
-        if exists and not free.any():
-            if pair.imbalance_of(pair.theta) <= 1e-13 * largest(self.scale[-1]):
-                yield Repaired(pair.theta, pair.prices, pair.correlations, NOISE * pair.correlation_sizes)
+        if exists and not free.any() and pair.imbalance_of(pair.theta) <= _LEFT_OVER * largest(self.scale[-1]):
+            yield Repaired(pair.theta, pair.prices, pair.correlations, NOISE * pair.correlation_sizes)
         projector = Projector(pair, self.samples.mobility(), min(allowed / 1e4, 1e-14 * problem.risk.typical_value))
         if free.any() or not exists:
             count = max(problem.rows.n // 16, 10 * (np.count_nonzero(free) + problem.scores_per_row), 1000)
@@ -233,8 +234,8 @@ class Columns(Coefficients):
         if self.free.any():
             left_over[:-1][self.free] = v[self.free]
             v = v - left_over[:-1]
-        if not largest(left_over / self.scale) <= _LEFT_OVER:  # no change of θ could remove it
-            return None
+        if not largest(left_over / self.scale) <= (_LEFT_OVER if problem.constraints is None else _PRICED_LEFT_OVER):
+            return None  # no change of θ could remove it
         shrink = penalty.dual_scale(v)  # scaling keeps the dual's other constraints
         if shrink < 1:
             theta, v = shrink * theta, shrink * v

@@ -70,9 +70,9 @@ class Projector:
         binding constraint holds a direction as a sample does.
         """
         pair, problem = self.pair, self.problem
-        if problem.is_wide and len(columns) == problem.rows.d and not goal.any() and not pair.normal.any():
-            if problem.loss.quadratic:
-                return self._from_the_rows()
+        is_plain = not goal.any() and not pair.normal.any()
+        if is_plain and problem.loss.quadratic and problem.is_wide and len(columns) == problem.rows.d:
+            return self._from_the_rows()
         if len(columns) * problem.scores_per_row > LARGEST_FACTORED:
             return None
         chosen, movable, mobility = self._movable(among)
@@ -91,17 +91,19 @@ class Projector:
         before = remainder
 
         change, moved, movement = 0 * mobility.diagonal, np.zeros(len(stiffness)), 0.0
-        settles = bool(goal.any() or prices_move or found.rank is not None or len(columns) < problem.rows.d)
+        settles = not is_plain or prices_move or not found.spans or len(columns) < problem.rows.d
         for _ in range(2 if problem.penalty else 1):  # columns in far-apart units need a second round
             step = np.reshape(root @ (remainder[entries].ravel() @ root), (len(entries), *problem.score_shape))
-            shift, lift = rows.scores(step), normals @ step.ravel()
+            shift, lift = rows.scores(step) if rows.n else change, normals @ step.ravel()
             further = mobility.times(shift)
             change += further
             moved += stiffness * lift
             movement += largest(shift)
-            if settles:
+            if settles and (rows.n or prices_move):
                 remainder = remainder - movable.adjoint(further, exact=exact) - self._normal(stiffness * lift)
-        remainder = remainder if settles else np.zeros(remainder.shape)
+        remainder = remainder.copy()
+        if is_plain and found.spans:  # what is left lies along columns that are collinear to rounding
+            remainder[entries] = 0
         remainder[-1] *= problem.intercept
 
         theta = pair.theta.copy()
@@ -164,7 +166,7 @@ class Projector:
         """The root for ``H + extraᵀextra``. To ``persist`` is to cope with dependent columns."""
         problem, intercept = self.problem, self.problem.intercept
         if not rows.n and not len(extra):
-            return None
+            return _Root(np.zeros(((rows.d + 1) * problem.scores_per_row, 0)), spans=False, rank=0)
         centre = problem.centre[columns]
         system = NewtonSystem(rows, mobility, intercept, extra=extra if len(extra) else None)
         if not system.singular:

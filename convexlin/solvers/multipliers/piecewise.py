@@ -24,6 +24,7 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
     prices = None if problem.constraints is None else np.zeros(len(problem.constraints.h))
     prices = prices if prices is None or start is None or start.prices is None else start.prices
     stiffness = 1.0 if start is None else 100.0
+    part = None
     for goal in (tol / 1e4, 0.0, 0.0):
         solved: Array | None = None
         rough = bool(goal)
@@ -37,7 +38,7 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
             rough = rough and not is_complete and len(columns) < problem.rows.d
             if solved is not None and not rough:  # dropping columns could go round in circles
                 columns = np.union1d(columns, solved)
-            part = Subproblem(problem, columns, z, correlations, prices, risk.theta_size(theta))
+            part = Subproblem(problem, columns, z, correlations, prices, risk.theta_size(theta), part)
             pieces = _pieces(problem, risk, columns, theta, stiffness)
             z[part.entries] += part.solve(pieces, _ROUGH if rough else goal, has_ridge_gradient=False)
             z, prices, solved = part.snapped(z), part.prices, columns

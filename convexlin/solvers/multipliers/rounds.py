@@ -18,6 +18,8 @@ _MOST_TRIALS = 60  # in a line search
 _MOST_PRODUCTS = 500  # in a step by conjugate gradients
 _INEXACT = 0.01  # a round may end once a step gains this share of the multipliers' move
 _DAMPING = 0.01  # a direction without curvature is followed for about the inverse of this, in units of the scores
+_LEAST_DAMPING = 1e-13
+_LONGEST = 1e4  # steps
 _GRADIENT_NOISE = 4 * EPS
 
 
@@ -65,20 +67,23 @@ def _round(terms: Sequence[Term], total: Array, scales: Scales, goal: float, all
         best = min(best, error)
         if not error > (goal if steps else 0.0) or stalls > 2 or watch.current().expired:
             return steps
-        damping = _DAMPING * error * scales.gradient * scales.sizes / scales.unit
+        damping = max(_DAMPING * error, _LEAST_DAMPING) * scales.gradient * scales.sizes / scales.unit
         step = _direction(terms, rhs, damping, scales.used)
         descent = inner(rhs, step)
         if not descent > 0:
             return steps
         for term in terms:
             term.aim(step)
-        t = _step_length(terms, descent)
+        is_rounding = descent <= _GRADIENT_NOISE * inner(scales.gradient, np.abs(step))
+        if is_rounding and steps:
+            return steps
+        t = _step_length(terms, descent, 1.0 if is_rounding else _LONGEST)
         for term in terms:
             term.advance(t)
         total += t * step
-        if max(t, 1.0) * descent <= _INEXACT * sum(term.moved() for term in terms):
-            if max(term.violation() for term in terms) > allowed:
-                return steps + 1
+        is_enough = max(t, 1.0) * descent <= _INEXACT * sum(term.moved() for term in terms)
+        if is_enough and max(term.violation() for term in terms) > allowed:
+            return steps + 1
     return _MOST_STEPS
 
 
@@ -100,7 +105,7 @@ def _direction(terms: Sequence[Term], rhs: Array, damping: Array, used: int) -> 
     return conjugate_gradients(times, rhs, inverse.__mul__, 1e-2, _MOST_PRODUCTS)[0]
 
 
-def _step_length(terms: Sequence[Term], descent: float) -> float:
+def _step_length(terms: Sequence[Term], descent: float, longest: float) -> float:
     """Where the slope, which starts at ``−descent`` and never falls, all but vanishes."""
     t = 1.0
     low, low_slope = 0.0, -descent
@@ -114,8 +119,8 @@ def _step_length(terms: Sequence[Term], descent: float) -> float:
         else:
             high, high_slope = t, slope
         if high == np.inf:
-            if t > 1e12:  # only rounding falls for so long
-                return 1.0
+            if t >= longest:
+                return t
             t *= min(16.0, descent / max(descent + slope, TINY))
         elif trial % 3 == 2:  # the secant creeps along a flat stretch before a kink
             t = high / 16 if low == 0 else (low * high) ** 0.5

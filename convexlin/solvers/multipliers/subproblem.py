@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.data.rows import Rows
-from convexlin.linalg import TINY, Array, by_row, largest
+from convexlin.linalg import EPS, TINY, Array, by_row, largest
 from convexlin.losses import Box
 from convexlin.model import Model
 from convexlin.solvers.multipliers.rounds import Scales, minimise
@@ -16,6 +16,7 @@ from convexlin.solvers.multipliers.terms import Boxes, Norm, Ridge, Term
 
 _ALL_AT_ONCE = 200  # coefficients
 _NEARLY_IN = 0.9  # of its radius; a correlation beyond that earns a place in the working set
+_RELAXATION = 1000  # by which the stiffness that one subproblem needed is lowered for the next
 _ON_BOUND = 1e-12  # of the largest effect on the scores
 
 
@@ -39,9 +40,10 @@ class Subproblem:
     """``correlations`` is minus the gradient of the loss and the ridge at ``z``, from which multipliers are guessed."""
 
     def __init__(
-        self, problem: Model, columns: Array, z: Array, correlations: Array, prices: Array | None, theta_size: float
-    ) -> None:
-        self.problem = problem
+        self, problem: Model, columns: Array, z: Array, correlations: Array, prices: Array | None, theta_size: float,
+        previous: Subproblem | None,
+    ) -> None:  # fmt: skip
+        self.problem, self.theta_size = problem, theta_size
         self.entries = np.append(columns, problem.rows.d)
         self.z = z[self.entries]
         penalty, classes, unit = problem.penalty.take(columns), problem.scores_per_row, problem.risk.unit
@@ -71,6 +73,13 @@ class Subproblem:
             reach = np.where(penalty.radii > 0, penalty.radii, np.inf) / penalty.block_norms(unit / sizes)
             guess = penalty.nearest_subgradient(w, v) - penalty.ridge * w
             self.norm = Norm(penalty, guess, np.minimum(softest, 10 * reach), sizes, classes)
+        if previous is not None:
+            for term, before in zip(self._kinked, previous._kinked, strict=True):
+                term.stiffness = max(1.0, before.stiffness / _RELAXATION)
+
+    @property
+    def _kinked(self) -> list[Term]:
+        return [term for term in (self.constraints, *self.bounds, self.norm) if term is not None]
 
     def _flat(self, by_column: Array | float, for_intercepts: float = 0.0) -> Array:
         values = np.full(self.z.shape, for_intercepts)
@@ -106,7 +115,10 @@ class Subproblem:
 
     @property
     def prices(self) -> Array | None:
-        return None if self.constraints is None else 0.0 - self.constraints.theta / self._lengths
+        if self.constraints is None:
+            return None
+        theta = self.constraints.theta
+        return np.where(np.abs(theta) > 4 * EPS * self.theta_size, -theta / self._lengths, 0.0)
 
     def solve(self, loss: Sequence[Term], goal: float, has_ridge_gradient: bool = True) -> Array:
         """The step to the minimum. ``has_ridge_gradient`` says that the ``loss``'s gradient includes the ridge's."""

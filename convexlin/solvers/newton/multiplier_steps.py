@@ -12,6 +12,9 @@ from convexlin.solvers.newton.steps import Steps
 from convexlin.solvers.workspace import Workspace
 
 
+_ACCURACY = 1e-8  # of the present error; a rougher step may not descend under a weak penalty
+
+
 class MultiplierSteps(Steps):
     name = "Newton with multipliers"
 
@@ -35,9 +38,9 @@ class MultiplierSteps(Steps):
         hessian = self.workspace.quadratic_hessian if whole else None
         loss = Quadratic(problem.rows.take_columns(columns), curvature, rhs[entries], hessian)
         theta_size = self.risk.theta_size(self.risk.theta_at(scores))
-        self._last = Subproblem(problem, columns, z, rhs, self.prices, theta_size)
+        self._last = Subproblem(problem, columns, z, rhs, self.prices, theta_size, self._last)
         step = np.zeros(z.shape)
-        step[entries] = self._last.solve([loss], 0.0 if self.careful else min(error, 1.0) ** 2 / 1000)
+        step[entries] = self._last.solve([loss], 0.0 if self.careful else _ACCURACY * min(error, 1.0))
         self.prices = self._last.prices
         return step
 
