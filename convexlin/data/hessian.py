@@ -10,7 +10,7 @@ from convexlin import costs
 from convexlin.data import gram_tiles, loops
 from convexlin.data.rows import Rows
 from convexlin.data.span import Span
-from convexlin.linalg import Array
+from convexlin.linalg import TINY, Array
 from convexlin.linalg.curvature import Curvature
 from convexlin.linalg.factor import Cholesky
 
@@ -110,11 +110,13 @@ class NewtonSystem:
             shift_curvature = matrix.diagonal().reshape(-1, count).mean(axis=1) / count
             matrix.reshape(self._size, count, self._size, count)[each, :, each, :] += shift_curvature[:, None, None]
         self._factor = Cholesky(matrix) if len(matrix) else None
-        flat = (1e-5 if rough else 1e-10) * matrix.diagonal()
-        #: Whether a direction is so flat that rounding dominates it.
-        self.singular = self._factor is not None and bool(
-            self._factor.damping or (self._factor.upper.diagonal() ** 2 < flat).any()
-        )
+        #: The least share of a direction's curvature that the directions before it leave unexplained.
+        self.least_pivot = 1.0
+        if self._factor is not None:
+            pivots = self._factor.upper.diagonal() ** 2 / np.maximum(matrix.diagonal(), TINY)
+            self.least_pivot = 0.0 if self._factor.damping else float(pivots.min())
+        #: Whether a direction is so flat that rounding costs most of its digits.
+        self.singular = self.least_pivot < (1e-5 if rough else 1e-10)
 
     def _expanded(self, reduced: Array) -> Array:
         if self._basis is not None:

@@ -42,6 +42,17 @@ class SideConstraints:
         G, fixes = self.G[alone], self.equal[alone, None]
         return np.array([((side > 0) | (fixes & (side < 0))).any(axis=0) for side in (-G, G)])
 
+    def snapped(self, z: Array, prices: Array, leeway: Array) -> Array:
+        """``z``, with each entry that is within its ``leeway`` of a binding constraint of its own put exactly on it."""
+        binding = (prices != 0) | self.equal | (self.slack(z) < 0)
+        rows = np.flatnonzero(binding & (np.count_nonzero(self.G, axis=1) == 1))
+        entries = np.abs(self.G[rows]).argmax(axis=1)
+        levels = self.h[rows] / self.G[rows, entries] + 0.0
+        near = np.abs(z.take(entries) - levels) <= leeway[entries]
+        z = z.copy()
+        z.put(entries[near], levels[near])
+        return z
+
     def slack(self, z: Array) -> Array:
         slack: Array = self.h - self.G @ z.ravel()
         return slack

@@ -18,6 +18,7 @@ from convexlin.verifier.pair import Bound, Pair
 from convexlin.verifier.projection import Projector, Repaired
 from convexlin.verifier.samples import Samples, SmoothSamples
 
+_NEARLY_CERTAIN = 1e-9  # of the largest mobility
 _LARGEST_PENALISED = 2000  # coefficients to project on; a penalised column has a bound without that
 #: What rounding may leave of an equality of the dual, beside its scale: without side constraints, and with them.
 _LEFT_OVER, _PRICED_LEFT_OVER = 1e-13, 1e-11
@@ -191,6 +192,11 @@ class Columns(Coefficients):
             yield self._projected(projector, in_use if affordable else free, self.subgradient, prices_move=True)
         if affordable and self.value <= allowed and pair.w.size <= _LARGEST_PENALISED:  # the penalty is negligible
             yield self._projected(projector, ~held, 0 * self.subgradient)
+        # Samples all but at the end of the domain may span a direction, and be unable to pay for it.
+        projector.certain = _NEARLY_CERTAIN
+        if exists and not problem.loss.quadratic:
+            entries = in_use if affordable else free
+            yield self._projected(projector, entries, self.subgradient, prices_move=problem.constraints is not None)
 
     def _projected(
         self,
@@ -240,6 +246,7 @@ class Columns(Coefficients):
         if shrink < 1:
             theta, v = shrink * theta, shrink * v
         gap = self.samples.gap(theta) + penalty.gap(w, v) + abs(inner(pair.z, left_over)) + shrink * slack
+        gap += repaired.unrepaired
         dual = problem.risk.dual_value(theta) - penalty.conjugate(v) - shrink * levels
         noise = self.samples.gap_noise + repaired.noise + self._penalty_noise(v / shrink, repaired, primal)
         return Bound(dual, max(gap, 0.0), noise)

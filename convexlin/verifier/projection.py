@@ -24,8 +24,8 @@ from convexlin.model.model import LARGEST_FACTORED
 from convexlin.verifier.judge import NOISE
 from convexlin.verifier.pair import Pair
 
+_RESOLVED = 1e-13  # a pivot that still has three digits, well within the margin of the safe shift
 _SAFE_SHIFT = 0.25  # of a score's unit; it changes no multiplier by as much as its distance from the domain's end
-_CERTAIN = 1e-30  # of the largest mobility; a sample with less stays put
 
 
 class Repaired(NamedTuple):
@@ -43,22 +43,32 @@ class Repaired(NamedTuple):
     convexity: float = 0.0
     #: The rank of the columns projected on, if they are dependent.
     rank: int | None = None
+    #: What the objective could gain along directions in which no sample could move to restore the equalities.
+    unrepaired: float = 0.0
 
 
 class _Root(NamedTuple):
-    """``spans`` says that the samples that can move have the rank of all the samples."""
+    """``whole`` is the span of all the samples, if that of those that can move is less."""
 
     matrix: Array
-    spans: bool = True
     rank: int | None = None
+    whole: Span | None = None
+
+    @property
+    def spans(self) -> bool:
+        return self.whole is None
 
 
 class Projector:
-    """Moves ``θ``, which has these ``correlations``. A cost of ``negligible`` or less to the gap is not worth care."""
+    """Moves a pair's ``θ``. A cost of ``negligible`` or less to the gap is not worth care.
 
-    def __init__(self, pair: Pair, mobility: Curvature, negligible: float) -> None:
+    A sample stays put if its mobility, beside the largest, is below ``certain``. It need not be interior, so long as
+    the others span.
+    """
+
+    def __init__(self, pair: Pair, mobility: Curvature, negligible: float, certain: float = 1e-30) -> None:
         self.pair, self.mobility, self.negligible = pair, mobility, negligible
-        self.problem = pair.problem
+        self.problem, self.certain = pair.problem, certain
         self._exact: Array | None = None
 
     def project(
@@ -126,7 +136,11 @@ class Projector:
         independent = found.rank is None and len(columns) == problem.rows.d and not prices_move
         convexity = 1 / norm(root[:-1]) ** 2 if independent else 0.0
         correlation_noise = NOISE * (np.abs(correlations) + np.abs(before - remainder))
-        return Repaired(theta, prices, correlations, correlation_noise, rounding**2, interior, convexity, found.rank)
+        repaired = Repaired(theta, prices, correlations, correlation_noise, rounding**2, interior, convexity, found.rank)
+        if found.whole is None or problem.penalty:
+            return repaired
+        reach = max(problem.risk.unit, largest(pair.scores))
+        return repaired._replace(rank=None, unrepaired=reach * norm(found.whole.basis.T @ remainder[entries]))
 
     def _exact_correlations(self) -> Array:
         if self._exact is None:
@@ -139,9 +153,8 @@ class Projector:
         return Repaired(theta, pair.prices, 0 * pair.z, 0 * pair.z)
 
     def _movable(self, among: Array | None) -> tuple[Array | slice, Rows, Curvature]:
-        """A sample that is certain beyond rounding stays put. It need not be interior, so long as the others span."""
         rows, sizes = self.problem.rows, self.mobility.by_row
-        least = _CERTAIN * sizes.max()
+        least = self.certain * sizes.max()
         if among is None and sizes.min() > least:
             return slice(None), rows.view(), self.mobility
         chosen = np.flatnonzero(sizes > least) if among is None else among[sizes[among] > least]
@@ -165,32 +178,31 @@ class Projector:
     def _root(self, columns: Array, rows: Rows, mobility: Curvature, extra: Array, persist: bool) -> _Root | None:
         """The root for ``H + extraᵀextra``. To ``persist`` is to cope with dependent columns."""
         problem, intercept = self.problem, self.problem.intercept
+        centre, full = problem.centre[columns], len(columns) + intercept
+        if problem.score_shape and rows.n:
+            system = NewtonSystem(rows, mobility, intercept, extra=extra if len(extra) else None)
+            if not system.singular or not persist:
+                return None if system.singular else _Root(system.inverse_root())
         if not rows.n and not len(extra):
-            return _Root(np.zeros(((rows.d + 1) * problem.scores_per_row, 0)), spans=False, rank=0)
-        centre = problem.centre[columns]
-        system = NewtonSystem(rows, mobility, intercept, extra=extra if len(extra) else None)
-        if not system.singular:
-            return _Root(system.inverse_root())
-        if not persist:
-            return None
-        if len(extra) and not problem.score_shape:
+            root, rank = np.zeros(((rows.d + 1) * problem.scores_per_row, 0)), 0
+        elif len(extra) and not problem.score_shape:
             stacked = rows.with_column(float(intercept)).stacked(extra * np.append(np.ones(rows.d), intercept))
             span = Span(stacked, np.append(mobility.diagonal, np.ones(len(extra))), False, centre=np.append(centre, 0))
             root, rank = span.basis[:-1], span.rank
         else:
             span = Span(rows, mobility.by_row, intercept, centre=centre)
             root, rank = span.basis, span.rank
-        full = whole = len(columns) + intercept
+        if rank < full and not persist:
+            return None
+        whole = None
         if rank < full and not problem.loss.quadratic:
-            everything = Span(problem.rows.take_columns(columns), problem.weight, intercept, centre=centre)
-            whole = everything.rank
-            span = everything if len(extra) else span
-        if problem.score_shape:
-            system = NewtonSystem(rows, mobility, intercept, span=span, extra=extra)
-            if system.singular:
+            whole = Span(problem.rows.take_columns(columns), problem.risk.weight, intercept, centre=centre)
+        if problem.score_shape and (rows.n or len(extra)):
+            system = NewtonSystem(rows, mobility, intercept, span=whole or span if len(extra) else span, extra=extra)
+            if system.least_pivot < _RESOLVED:
                 return None
             root = system.inverse_root()
-        return _Root(root, rank >= whole, rank - intercept if rank < full else None)
+        return _Root(root, rank - intercept if rank < full else None, whole if whole and whole.rank > rank else None)
 
     def _leverage(self, columns: Array, rows: Rows, root: Array, rounding: float) -> float:
         """A bound on ``‖Tᵀx̃‖`` over the rows; exact, if the cheap one would not do."""

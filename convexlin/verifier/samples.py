@@ -104,7 +104,9 @@ class SmoothSamples(Samples):
         lowest, highest = risk.loss.slopes(risk.y)
         room = np.minimum(slopes - lowest, highest - slopes)
         room *= risk.weight / risk.unit
-        return Curvature(np.maximum(np.minimum(self.curvature.diagonal, room, out=room), 0, out=room))
+        if not (risk.loss.most_classes and np.isfinite(largest(room))):  # between two ends, the room alone will do
+            np.minimum(self.curvature.diagonal, room, out=room)
+        return Curvature(np.maximum(room, 0, out=room))
 
 
 class PiecewiseSamples(Samples):

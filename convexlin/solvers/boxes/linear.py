@@ -8,7 +8,7 @@ import numpy as np
 
 from convexlin import costs, watch
 from convexlin.kernels import Linear
-from convexlin.linalg import Array, inner, norm, spread_sample
+from convexlin.linalg import Array, inner, largest, norm, spread_sample
 from convexlin.losses import Box
 from convexlin.model import Model, Point
 from convexlin.solvers.boxes.lagrangian import Settings, maximise
@@ -18,6 +18,7 @@ from convexlin.solvers.boxes.spaces import Coefficients, WideCoefficients
 from convexlin.solvers.witnesses.overlap import refute_separability
 from convexlin.solvers.workspace import Candidate, Candidates, Workspace
 
+_ON_BOUND = 1e-12  # of the largest effect on the scores
 _NARROW = 100  # columns; beyond, coordinate ascent may be tried first
 _MOST_GRAM_ROWS = 5000
 _FACTORED = 2500  # columns; beyond, the Hessian is not formed
@@ -217,7 +218,12 @@ class _Machine:
         z[:used] = self.z[:used]
         z[-1] += self.base
         theta = dual.unscaled(dual.snapped(self.theta[:count], norm(z[:-1])))
-        prices = None if problem.constraints is None else 0.0 - self.theta[count:] * self.row_scale * dual.theta_unit
+        z *= dual.unit
+        prices = None
+        if (constraints := problem.centred_constraints) is not None:
+            prices = 0.0 - self.theta[count:] * self.row_scale * dual.theta_unit
+            rounding = _ON_BOUND * max(largest(z * problem.column_sizes), self.spread * dual.unit)
+            z = constraints.snapped(z, prices, rounding / problem.column_units)
         if problem.is_feasibility_problem:
             return problem.point(z, np.zeros(count), None if prices is None else np.zeros(len(prices)))
-        return problem.point(z * dual.unit, theta, prices)
+        return problem.point(z, theta, prices)

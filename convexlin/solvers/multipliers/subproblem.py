@@ -136,20 +136,15 @@ class Subproblem:
     def snapped(self, z: Array) -> Array:
         """A coefficient within rounding of a bound that holds it, or past one, is put exactly on it."""
         problem, flat = self.problem, z[self.entries].ravel()
-        closeness = _ON_BOUND * max(largest(flat * self.sizes), 1e-3 * problem.risk.unit)
-        holding: list[tuple[Array, Array]] = []
-        if (constraints := problem.centred_constraints) is not None:
-            assert self.constraints is not None
-            binding = (self.constraints.theta != 0) | constraints.equal | (constraints.slack(z) < 0)
-            rows = np.flatnonzero(binding & (np.count_nonzero(constraints.G, axis=1) == 1))
-            entries = np.abs(constraints.G[rows]).argmax(axis=1)
-            holding.append((entries, constraints.h[rows] / constraints.G[rows, entries] + 0.0))
-        for term, levels in zip(self.bounds, problem.bounds or (), strict=True):
-            entries = term.rows.matrix.indices[term.theta != 0]
-            holding.append((entries, self._flat(levels[self.entries[:-1]])[entries]))
-        for entries, levels in holding:
-            near = np.abs(flat[entries] - levels) * self.sizes[entries] <= closeness
-            flat[entries[near]] = levels[near]
+        leeway = _ON_BOUND * max(largest(flat * self.sizes), 1e-3 * problem.risk.unit) / self.sizes
+        if (prices := self.prices) is not None:
+            assert problem.centred_constraints is not None
+            flat = problem.centred_constraints.snapped(flat, prices, leeway)
+        for term, side in zip(self.bounds, problem.bounds or (), strict=True):
+            levels = self._flat(side[self.entries[:-1]])
+            held = term.rows.matrix.indices[term.theta != 0]
+            held = held[np.abs(flat[held] - levels[held]) <= leeway[held]]
+            flat[held] = levels[held]
         z = z.copy()
         z[self.entries] = flat.reshape(self.z.shape)
         if problem.bounds is not None:

@@ -51,7 +51,24 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
     goal = min(tol / 2, 1e-12) if problem.rows.stored < _CHEAP_TO_OVERSOLVE else tol / 2
     point = _descend(problem, start or _rough_start(problem, workspace), goal, tol, workspace)
     yield Candidate(kind.name, point)
-    yield Candidate(kind.name, _descend(problem, point, 0.0, tol, workspace))
+    point = _descend(problem, point, 0.0, tol, workspace)
+    yield Candidate(kind.name, point)
+    if problem.loss.most_classes and problem.penalty.free(problem.rows.d).any():
+        yield Candidate(f"{kind.name}, with interior multipliers", _with_interior_multipliers(problem, point, tol, workspace))
+
+
+def _with_interior_multipliers(problem: Model, point: Point, tol: float, workspace: Workspace) -> Point:
+    """Probabilities lost in rounding cannot show that an optimum exists, even if they alone hold a direction.
+
+    An offset changes neither the dual's equalities nor its domain, so take ``θ`` from the fit under one that raises
+    those probabilities as far as the gap allows.
+    """
+    risk, scores = problem.risk, problem.scores(point.w, point.b)
+    f = risk.with_offset(scores)
+    furthest = np.log(10 * (1 + float(np.abs(f).mean())) / (tol * risk.value(scores)))
+    lifted = f.clip(-furthest, furthest) if f.ndim == 1 else np.maximum(f, f.max(axis=1, keepdims=True) - furthest)
+    raised = SmoothRisk(risk.loss, risk.y, risk.weight, lifted - scores, problem.intercept)  # type: ignore[arg-type]
+    return replace(point, theta=_descend(problem.variant(risk=raised), point, 0.0, tol, workspace).theta)
 
 
 def _kind_of_steps(problem: Model) -> type[Steps]:
@@ -148,6 +165,9 @@ def _descend(problem: Model, start: Point, goal: float, tol: float, workspace: W
             break
         # A nearly exact fit costs little but its penalty, and a saturated sample's loss falls by only e per step.
         faint = min(_ROUNDING * size, 1e-10 * penalty.value(z[:-1])) if careful and penalty else _ROUNDING * size
+        if abs(descent) <= faint and problem.constraints is None and not problem.loss.quadratic:
+            # No line search can judge such a step, which along a flat direction may be huge.
+            step /= max(1.0, largest(step.T * problem.column_sizes) / problem.risk.unit)
         stalls = stalls + 1 if abs(previous) / (2 if careful else 3) <= abs(descent) <= faint else 0
         if stalls > 1 or abs(descent) <= EPS**2 / 4 * size:
             here = _last_steps(objective, here, steps, step, error)

@@ -13,15 +13,17 @@ from scipy.optimize import linprog
 from convexlin import watch
 from convexlin.data.rows import Rows
 from convexlin.data.span import Span
-from convexlin.linalg import EPS, TINY, Array, by_row, largest
+from convexlin.linalg import EPS, TINY, Array, by_row, largest, norm
 from convexlin.model import Model
 from convexlin.model.model import LARGEST_FACTORED
+from convexlin.solvers.witnesses import nonnegative
 from convexlin.solvers.witnesses.overlap import cancelling_weights
 from convexlin.verifier.witnesses import LARGEST_LIFT, escapes, leads, raise_if_separating
 
 _RUN_OFF = 10  # a lead beyond which Newton's method is taken to have left a sample behind
 _FAINT, _ROUNDING = 1e-4, 1e-11  # shares of a direction's largest effect on the scores
-_LONGEST_PROGRAM = 60.0  # seconds
+_MOST_TIES = 20  # rounds
+_FREED = 1e-7  # the cosine between a row and a direction that gives it a lead
 
 
 def refute_existence(problem: Model, z: Array | None) -> None:
@@ -46,7 +48,7 @@ def refute_existence(problem: Model, z: Array | None) -> None:
     if not problem.is_constrained and not watch.current().expired:
         search.follow(z)
     if not watch.current().expired:
-        search.solve_linear_program()
+        search.project_on_cone()
 
 
 def _without_faint(z: Array, sizes: Array, share: float) -> Array:
@@ -107,7 +109,7 @@ class _Search:
             return
         tied = lead < _RUN_OFF
         if self.count < len(lead) or self._overlap(np.flatnonzero(tied)[np.argsort(np.abs(lead[tied]))]):
-            self._try(tied, direction)
+            self._level(tied, direction)
 
     def _overlap(self, tied: Array) -> bool:
         """Whether some of the rows cancel, which rules out complete separation."""
@@ -121,16 +123,28 @@ class _Search:
                     return True
         return False
 
-    def _try(self, tied: Array, direction: Array) -> None:
-        """Project an approximate direction so that the ``tied`` rows are level to rounding, and check it."""
-        problem, sizes = self.problem, self.sizes
-        if tied.any():
-            level = Rows(self.A[np.flatnonzero(tied)])
-            null = Span(level, np.ones(level.n), False).null[:-1]
-            if not null.size:
+    def _level(self, tied: Array, direction: Array) -> None:
+        """Project an approximate direction so that the ``tied`` rows are level, and tie any that it then harms."""
+        size = largest(direction)
+        for _ in range(_MOST_TIES):
+            if tied.any():
+                level = Rows(self.A[np.flatnonzero(tied)])
+                null = Span(level, np.ones(level.n), False).null[:-1]
+                if not null.size:
+                    return
+                null = null / np.linalg.norm(null, axis=0)
+                direction = null @ np.linalg.lstsq(null, direction)[0]
+            lead = self.A @ direction
+            if largest(lead) <= _ROUNDING * size:
                 return
-            null = null / np.linalg.norm(null, axis=0)
-            direction = null @ np.linalg.lstsq(null, direction)[0]
+            self._try(direction)
+            harmed = ~tied & (lead < -_ROUNDING * largest(lead))
+            if not harmed.any() or watch.current().expired:
+                return
+            tied = tied | harmed
+
+    def _try(self, direction: Array) -> None:
+        problem, sizes = self.problem, self.sizes
         z = np.zeros(sizes.shape)
         z.put(self.entries, direction / sizes.take(self.entries))
         simpler = z - z.mean(axis=1, keepdims=True) if z.ndim == 2 else z
@@ -141,16 +155,23 @@ class _Search:
         for option in options:
             raise_if_separating(problem, _without_faint(option, sizes, _ROUNDING))
 
-    def solve_linear_program(self) -> None:
-        """Maximise ``Σ min(lead, 1)`` over directions with no negative lead."""
-        count, width = self.A.shape
-        clock = watch.current()
-        result = linprog(
-            np.append(np.zeros(width), -np.ones(count)),
-            A_ub=scipy.sparse.hstack([-self.A, scipy.sparse.eye_array(count)]),
-            b_ub=np.zeros(count),
-            bounds=[(None, None)] * width + [(0, 1)] * count,
-            options={"time_limit": max(min(clock.limit - clock.seconds, _LONGEST_PROGRAM), 0.01)},
-        )
-        if result.status == 0 and result.fun < -0.5:
-            self._try(result.x[width:] < 0.5, result.x[:width])
+    def project_on_cone(self) -> None:
+        """Project the sum of the rows still tied onto the directions with no negative lead, until that frees none.
+
+        The projection is 0 just when no direction can free any of them, which is Stiemke's theorem.
+        """
+        lengths = np.sqrt(np.ravel((self.A * self.A).sum(axis=1)))
+        normals = (scipy.sparse.diags_array(1 / np.where(lengths > 0, lengths, 1.0)) @ self.A).T
+        tied = np.ones(len(lengths), bool)
+        direction = np.zeros(self.A.shape[1])
+        while tied[: self.count].any() and not watch.current().expired:
+            wanted = normals[:, : self.count] @ tied[: self.count]
+            weights = nonnegative.least_squares(normals, -wanted)
+            found = wanted + normals @ weights
+            freed = tied & (found @ normals > max(_FREED * norm(found), _ROUNDING * norm(wanted)))
+            if not freed[: self.count].any() or (found @ normals).min() < -_FAINT * norm(found):
+                break
+            direction += found / norm(found)
+            tied &= ~freed
+        if direction.any():
+            self._level(tied, direction)
