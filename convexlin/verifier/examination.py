@@ -69,7 +69,7 @@ def _of_optimum(pair: Pair, samples: Samples, derived: tuple[str, ...]) -> Findi
     balance = pair.judge(pair.imbalance / largest(coefficients.scale[-1]), complaint)
     stationarity = coefficients.stationarity()
     duality = _reconciled(pair, coefficients.duality(stationarity.ok))
-    if problem.is_constrained and not worst_of(*constraint_checks).ok:  # its value bounds nothing
+    if not worst_of(*constraint_checks).ok and not math.isnan(duality.primal):  # its value bounds nothing
         duality = duality._replace(primal=math.inf, bound=duality.bound._replace(gap=math.inf))
     checks = {
         "primal_feasibility": worst_of(*constraint_checks, *samples.feasibility()),
@@ -116,6 +116,8 @@ def _reconciled(pair: Pair, duality: Duality) -> Duality:
     theta_sizes = np.abs(pair.theta) if pair.theta.ndim == 1 else np.abs(pair.theta) @ np.ones(pair.theta.shape[1])
     terms = inner(theta_sizes, pair.score_sizes) + abs(primal) + abs(dual) + gap
     rounding = noise + 8 * NOISE * terms * len(pair.scores) ** 0.5
+    if not pair.problem.intercept:  # a stray b moves the value, and is another check's to find
+        rounding += largest(pair.z[-1]) * float(theta_sizes.sum())
     if dual - primal > gap + rounding + 1e-10 * duality.size:
         raise WeakDualityError(
             f"The dual value {dual:.12g} lies above the primal value {primal:.12g}, which weak duality forbids. The "

@@ -16,6 +16,7 @@ from convexlin.solvers.boxes.scaled import ScaledDual
 from convexlin.solvers.witnesses.overlap import refute_separability
 from convexlin.solvers.workspace import Candidate, Candidates, Workspace
 
+_CLEARANCE = 4 * EPS  # of the sizes of a score's terms
 _COPIES = 4  # of a held block, at the height of a Newton step
 #: The work that a search for overlap may take before solving, and after a first attempt that does not separate.
 _GLANCE, _SEARCH = 2e8, 2e9
@@ -33,13 +34,21 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
         theta = dual.scaled(start.w if any_separator else start.theta, balanced=problem.intercept)
     residual = box.target - gram.times(theta)
     solver.eager = start is not None and violation(box, residual - start.b / dual.unit, theta) < NEAR
-    for attempt, goal in enumerate((0.5 if any_separator else tol / 10, tol / 1e3, tol / 1e5, 1e-15)):
+    b, clearance = 0.0, np.zeros(len(theta))
+    goals = 0.5 if any_separator else tol / 10, tol / 1e3, tol / 1e5, 1e-15, 1e-15
+    for attempt, goal in enumerate(goals):
+        if attempt == len(goals) - 1 and problem.loss.most_classes and not problem.loss.hard:
+            # Under a huge C a margin that rounding leaves short of 1 is ruinous, so aim each one just past it.
+            assert problem.gram is not None
+            clearance = box.target * _CLEARANCE * (problem.gram.term_sizes(theta) + abs(b))
+            box = box._replace(target=box.target + clearance)
+            residual += clearance
         solver.descend(gram, box, theta, residual, goal * crowding)
         theta = dual.snapped(theta, abs(inner(theta, box.target - residual)) ** 0.5)
         theta = _balanced(box, theta) if problem.intercept else theta
         products = gram.times(theta)
         residual = box.target - products
-        b = dual.best_intercept(products) * dual.unit
+        b = dual.best_intercept(products - clearance) * dual.unit
         found = dual.unscaled(theta)
         beta = found / (problem.penalty.plain_ridge or 1.0)
         yield Candidate("SMO and Newton", Point(beta, b, 0 * found if any_separator else found.copy()))

@@ -25,6 +25,7 @@ _CHEAP_TO_OVERSOLVE = 20_000  # entries of X
 _SAMPLED_SHARE, _SAMPLED_PER_COEFFICIENT, _LEAST_SAMPLE = 1 / 12, 15, 500
 _FIRST_STAGE, _STAGE_RATIO = 30, 4  # by which a weak penalty is approached, from the one that zeroes w
 _SWEEPS_PER_HESSIAN = 30  # a Hessian must cost this many passes for dual ascent to be worth trying
+_LINEAR = 1e-3  # of a score's unit; the linear model of θ holds no further
 _ROUNDING = 1e-15  # of the objective's scale
 
 
@@ -213,8 +214,11 @@ def _last_steps(objective: Objective, here: Iterate, steps: Steps, step: Array, 
     for count in range(3 if steps.careful else 1):
         if count:
             step = steps.step(z, _less_ridge(problem, objective.correlations(theta, exact=True), z), here.scores, error)
+        change = problem.rows.scores(step)
+        if count and not problem.loss.quadratic and largest(change) > _LINEAR * problem.risk.unit:
+            break
         z = z + step
-        theta = theta - curvature.times(problem.rows.scores(step))
+        theta = theta - curvature.times(change)
     return here._replace(z=z, theta=objective.risk.clip(theta))
 
 
