@@ -22,14 +22,14 @@ from convexlin.formulation.page import Page, balance, bias_from
 from convexlin.linalg import Array
 
 
-def kernel_svm(K: Array, y: Array, s: Array, C: float, loss: str, intercept: bool) -> Page:
+def kernel_svm(K: Array, y: Array, s: Array, C: float, slack: str, intercept: bool) -> Page:
     alpha = cp.Variable(len(y), name="alpha")
 
     Q = np.outer(y, y) * K
     constraints = {"lower": alpha >= 0} | balance(intercept, y @ alpha)
-    if loss == "hinge":
+    if slack == "hinge":
         constraints["upper"] = alpha <= C * s
-    elif loss == "squared_hinge":
+    elif slack == "squared_hinge":
         Q += np.diag(1 / (2 * C * s))
 
     return Page(

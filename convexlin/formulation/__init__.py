@@ -5,8 +5,7 @@ from __future__ import annotations
 import copy
 import importlib
 import inspect
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Literal
 
@@ -39,15 +38,13 @@ class Formulation:
     def __init__(self, problem: Problem, side: Literal["primal", "dual"], *, _relaxed: bool = False) -> None:
         require_problem(problem).require_certifiable()
         require_within_limits(problem)
-        if side == "dual" and problem.constraints is not None:
-            raise refuse("problem", "has side constraints, which only the primal page takes")
-        self.side = side
+        self.side: Literal["primal", "dual"] = side
         self._problem = problem
         #: Side constraints that are not in ``_problem``: the first that has a parameter, and all after it.
         self._unread: list[cp.Constraint] = []
         with own_threads():
             require_convex(problem)
-            self._scaled = scaled = Scaled(problem, _relaxed)
+            self._scaled = scaled = Scaled(problem, side, _relaxed)
             write = getattr(importlib.import_module(f"convexlin.{side}.{scaled.page}"), scaled.page)
             self._page: Page = write(**{name: scaled.symbols[name] for name in inspect.signature(write).parameters})
         self.variables = scaled.in_user_units(self._page.variables)
@@ -62,22 +59,18 @@ class Formulation:
         return self._as_of_now()._problem
 
     def _state_constraints(self) -> None:
+        """The page's constraints, and on a primal the side constraints. A dual page has their prices instead."""
         self.constraints = dict(self._page.constraints)
-        self._side_rows: dict[str, Array] = {}
-        if (constraints := self._problem.centred_constraints) is not None:
-            sizes = np.append(
-                np.broadcast_to(np.ravel(self._scaled.w_scale), self._problem.rows.d), self._scaled.score_scale
-            )
-            lengths = np.abs(constraints.G * np.repeat(sizes, math.prod(self._problem.score_shape))).max(axis=1)
-            self._row_scale = 1 / np.where(lengths > 0, lengths, 1.0)
-            G, h = constraints.G * self._row_scale[:, None], constraints.h * self._row_scale
-            z = self._scaled.centred_coefficients(self._page.variables)
-            for name, rows in (("side_equalities", constraints.equal), ("side_inequalities", ~constraints.equal)):
-                if rows.any():
-                    self.constraints[name] = (
-                        G[rows] @ z == h[rows] if name == "side_equalities" else G[rows] @ z <= h[rows]
-                    )
-                    self._side_rows[name] = rows
+        constraints = self._problem.centred_constraints
+        self._side = side = constraints and self._scaled.side(constraints)
+        if side is not None and self.side == "primal":
+            left = side.G @ cp.vec(self._page.variables["w"], order="C")
+            if self._problem.intercept:
+                left += side.H @ cp.vec(self._page.variables["b"], order="C")
+            if side.equal.any():
+                self.constraints["side_equalities"] = left[side.equal] == side.h[side.equal]
+            if not side.equal.all():
+                self.constraints["side_inequalities"] = left[~side.equal] <= side.h[~side.equal]
         self._solved = cp.Problem(self._page.objective, list(self.constraints.values()))
 
     @cached_property
@@ -89,13 +82,19 @@ class Formulation:
         objective = float(factor) * self._page.objective
         return cp.Problem(objective, list(self.constraints.values()))
 
-    def subject_to(self, *constraints: cp.Constraint) -> Formulation:
-        """This primal under affine constraints on ``w`` and ``b``. The solution reports their ``prices``.
+    def subject_to(self, *constraints: cp.Constraint | Callable[[Any, Any], Any]) -> Formulation:
+        """This formulation under affine constraints on ``w`` and ``b``. The solution reports their ``prices``.
 
-        A ``cvxpy.Parameter`` in them is read at each solve.
+        A primal takes constraints on its own ``variables``, and reads a ``cvxpy.Parameter`` in them at each solve.
+        Either side takes one function of ``w`` and ``b``, as ``Model.subject_to`` does.
         """
+        if len(constraints) == 1 and callable(constraints[0]):
+            if self.side == "dual":
+                return Formulation(self._problem.subject_to(constraints[0]), "dual")
+            self._problem.require_constrainable()
+            constraints = (constraints[0](self.variables["w"], self.variables["b"]),)
         if self.side == "dual":
-            raise refuse("subject_to", "applies to a primal: use convexlin.primal.formulate(problem)")
+            raise refuse("subject_to", "on a dual takes a function, such as lambda w, b: [w[0] <= w[1]]")
         self._problem.require_constrainable()
         if not (listed := affine.listed(constraints)):
             return self
@@ -160,9 +159,7 @@ class Formulation:
                 if fit.certificate.ok:
                     return fit
                 found.append(fit)
-        best = min(
-            found, key=lambda solution: np.nan_to_num(solution.certificate.relative_gap, nan=np.inf), default=None
-        )
+        best = min(found, key=_gap, default=None)
         if best is not None and not polish:
             return best
         said = "".join(f"\n  {label}: {report}" for label, report in reports.items())
@@ -183,14 +180,24 @@ class Formulation:
         parts = self._page.recover()
         if parts is None or any(part is None or not np.isfinite(part).all() for part in parts):
             raise backends.NoPoint("no usable point")
-        prices = None
-        if self._problem.centred_constraints is not None:
-            prices = np.zeros(len(self._problem.centred_constraints.h))
-            for name, rows in self._side_rows.items():
+        return self._scaled.point(*parts, self._prices())
+
+    def _prices(self) -> Array | None:
+        if (side := self._side) is None:
+            return None
+        if self.side == "dual":
+            return np.asarray(self._page.variables["mu"].value * side.price_scale)
+        prices = np.zeros(len(side.h))
+        for name, rows in (("side_equalities", side.equal), ("side_inequalities", ~side.equal)):
+            if rows.any():
                 prices[rows] = self.constraints[name].dual_value
-            prices *= self._row_scale * self._scaled.objective_scale
-        return self._scaled.point(*parts, prices)
+        return prices * side.price_scale
 
 
 def _unpolished(problem: Problem, point: Point, tol: float, solver: str) -> Solution:
-    return solution_of(examine(problem, point, tol, ("w",) * (problem.page == "kernel_svm")), solver)
+    derived = ("w",) if problem.kernel is not None and not problem.is_feasibility_problem else ()
+    return solution_of(examine(problem, point, tol, derived), solver)
+
+
+def _gap(solution: Solution) -> float:
+    return float(np.nan_to_num(solution.certificate.relative_gap, nan=np.inf))

@@ -32,6 +32,7 @@ _INTERRUPTED: dict[str, Callable[[Any], bool]] = {
     "OSQP": lambda raw: raw.info.status_val == 10,
     "SCS": lambda raw: raw["info"]["status_val"] == -5,
 }
+_CONES = {"exp": "exponential", "soc": "second-order", "p3d": "power", "psd": "semidefinite"}
 
 
 class NoPoint(Exception):
@@ -50,7 +51,7 @@ def solvers_to_try(problem: cp.Problem, solver: Any, options: dict[str, Any]) ->
             raise refuse("solver", f"must be named, since options belong to one solver (got {', '.join(options)})")
         return [name for name in DEFAULT_ORDER if name in _installed() and (name != "OSQP" or problem.is_qp())]
     if not isinstance(solver, str) or solver.upper() not in _installed():
-        hint = " ECOS comes with the extra convexlin[ecos]." * (str(solver).upper() == "ECOS")
+        hint = " ECOS comes with the extra convexlin[ecos]." if str(solver).upper() == "ECOS" else ""
         raise refuse("solver", f"{solver!r} is not installed.{hint} The installed ones are {', '.join(_installed())}")
     return [solver.upper()]
 
@@ -61,19 +62,27 @@ def _compiler(problem: cp.Problem) -> str | None:
     return None if small and all(variable.ndim < 2 for variable in problem.variables()) else "COO"
 
 
+def _needs(problem: cp.Problem) -> str:
+    """What the problem asks of a solver beyond linear programming."""
+    dims = problem.get_problem_data("CLARABEL", canon_backend=_compiler(problem))[0]["dims"]
+    cones = [f"the {name} cone" for field, name in _CONES.items() if getattr(dims, field)]
+    return " and ".join(cones) or "a quadratic objective"
+
+
 def run(problem: cp.Problem, solver: str, options: dict[str, Any], read: Callable[[], Answer]) -> Answer:
     """Solve, and ``read`` the answer from the variables; or raise ``NoPoint``.
 
     These are the three steps of ``problem.solve``, taken apart so that threads can run the middle one together.
     """
     settings = SETTINGS.get(solver, {}) | options
-    verbose, compiler = bool(settings.pop("verbose", False)), _compiler(problem)
+    verbose = bool(settings.pop("verbose", False))
+    compiler = _compiler(problem)
     with alone_and_quiet():
         try:
             data, chain, inverse = problem.get_problem_data(solver, canon_backend=compiler, solver_opts=settings)
         except cp.SolverError as error:
-            cone = "a quadratic objective" if problem.is_qp() else "the exponential cone"
-            message = f"{solver} cannot solve this problem, which needs {cone}. Use CLARABEL, or name no solver."
+            needs = _needs(problem)
+            message = f"{solver} cannot solve this problem, which needs {needs}. Use CLARABEL, or name no solver."
             raise InvalidProblemError(message, argument="solver") from error
         except ValueError as error:  # CVXPY's own factorisation of a Gram matrix, for a conic solver
             raise NoPoint(error) from error

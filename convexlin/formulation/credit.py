@@ -8,7 +8,6 @@ import numpy as np
 
 from convexlin.linalg import Array
 from convexlin.model import Point
-from convexlin.prediction import Scorer
 from convexlin.solution import Solution, SVMSolution
 
 #: The loosest solvers stop within about 1e-3 of the optimum. A longer move is more than a polish.
@@ -25,25 +24,23 @@ def credited(fit: Solution, start: Point, solver: str) -> Solution:
 
 
 def _distance(fit: Solution, start: Point) -> float:
-    """The change in the training scores, relative to their spread. Unlike ``w``, they have no column's units.
+    """The change in the training scores, relative to their unit. Unlike ``w``, they have no column's units.
 
     A choice among equally good intercepts is no move.
     """
-    problem = fit.problem
-    X = problem.X
-    weights = problem.sample_weight / problem.sample_weight.sum()
+    problem, risk = fit.problem, fit.problem.risk
+    assert fit.point is not None
+    weights = risk.weight / risk.total_weight
 
     def size(values: Array) -> float:
         return float(np.sqrt(np.mean(weights @ values**2)))
 
-    scores = fit.decision_function(X)
-    change = Scorer.of(problem, start)(X) - scores
+    scores = problem.scores(fit.point.w, fit.point.b)
+    change = problem.scores(start.w, start.b) - scores
     if isinstance(fit, SVMSolution):
         change -= np.clip(start.b, *fit.b_interval) - fit.b
     if problem.score_shape:
         change -= change.mean(axis=1, keepdims=True)
-    if problem.classes is not None:
-        return size(change) / max(size(scores - weights @ scores), 1.0)
-    y = problem.y
-    spread = size(y - weights @ y) if np.ptp(y[weights > 0]) else size(y)
-    return size(change) / (spread or 1.0)
+    if risk.in_units_of_y:
+        return size(change) / risk.unit
+    return size(change) / max(size(scores - weights @ scores), risk.unit)

@@ -1,7 +1,5 @@
 """The largest problems that are given to CVXPY. A solver that runs out of memory takes the process with it."""
 
-import math
-
 from convexlin.model import Problem
 from convexlin.validation import refuse
 
@@ -15,18 +13,14 @@ SHORTER_SIDE = 10_000  # the solver's factor may fill a square of this side, how
 
 def require_within_limits(problem: Problem) -> None:
     """Refuse, before any work, a problem that is too large for its pages."""
-    rows, classes = problem.rows, math.prod(problem.score_shape)
+    rows, classes = problem.rows, problem.scores_per_row
     if problem.kernel is not None:
-        sizes = [
-            (rows.n, "rows under a kernel", PERCEPTRON_KERNEL_ROWS if problem.is_feasibility_problem else KERNEL_ROWS)
-        ]
+        most = PERCEPTRON_KERNEL_ROWS if problem.is_feasibility_problem else KERNEL_ROWS
+        sizes = [(rows.n, "rows under a kernel", most)]
     else:
+        is_likelihood = problem.loss.strictly_convex and not problem.loss.quadratic
         sizes = [
-            (
-                rows.stored,
-                "stored entries",
-                LIKELIHOOD_ENTRIES if problem.loss.strictly_convex and not problem.loss.quadratic else ENTRIES,
-            ),
+            (rows.stored, "stored entries", LIKELIHOOD_ENTRIES if is_likelihood else ENTRIES),
             (rows.n, "rows", LONGER_SIDE),
             (rows.d, "columns", LONGER_SIDE),
             (min(rows.n, rows.d), "or more of both rows and columns", SHORTER_SIDE),

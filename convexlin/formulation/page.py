@@ -1,14 +1,17 @@
-"""What a page of ``primal/`` or ``dual/`` returns, and the two idioms that they share."""
+"""What a page of ``primal/`` or ``dual/`` returns, and the idioms that they share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
+import numpy as np
+import scipy.sparse
 
 from convexlin.linalg import Array
+from convexlin.model.bounds import Bounds
 
 #: A dense array or a SciPy sparse matrix.
 Matrix = Any
@@ -18,14 +21,39 @@ Matrix = Any
 class Page:
     """A CVXPY problem with named parts.
 
-    Once it is solved, ``recover()`` gives ``w``, ``b`` and ``alpha``, or ``None`` if the answer is that
-    there are none. Under a kernel, ``w`` is given by its coefficients over the samples.
+    Once it is solved, ``recover()`` gives ``w``, ``b`` and the dual variable, or ``None`` if the answer is that
+    there are none. That is a named model's ``alpha``, and ``θ`` on the general pages.
+    Under a kernel, ``w`` is given by its coefficients over the samples.
     """
 
     objective: cp.Minimize | cp.Maximize
     variables: dict[str, cp.Expression]
     constraints: dict[str, cp.Constraint]
     recover: Callable[[], tuple[Array, Any, Array] | None]
+
+
+class Side(NamedTuple):
+    """``Gw + Hb ≤ h``, with equality in the rows marked ``equal``. A matrix ``w`` is read row by row.
+
+    ``price_scale`` takes the multipliers to the user's units.
+    """
+
+    G: Array
+    H: Array
+    h: Array
+    equal: Array
+    price_scale: Array
+
+
+def limited(bounds: Bounds | None, shape: tuple[int, ...]) -> Iterator[tuple[str, int, Matrix, Array]]:
+    """The finite bounds on a ``w`` of this shape, as ``sign·(pick @ w) ≤ sign·level``, each side with its name."""
+    if bounds is None:
+        return
+    for name, sign, level in (("lower", -1, bounds.lower), ("upper", 1, bounds.upper)):
+        finite = np.flatnonzero(np.isfinite(level))
+        if len(finite):
+            pick = scipy.sparse.eye_array(shape[0], format="csr")[finite]
+            yield name, sign, pick, np.broadcast_to(level, shape)[finite]
 
 
 def bias(intercept: bool, shape: tuple[int, ...] = ()) -> cp.Expression:

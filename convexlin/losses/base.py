@@ -72,6 +72,13 @@ class Loss(ABC):
     def dual_form(self, y: Array, g: Expression) -> Constrained:
         """``conjugate`` in CVXPY."""
 
+    def in_units(self, unit: float) -> tuple[Loss, float] | None:
+        """A loss and a factor whose product is this loss, once targets and predictions are divided by ``unit``.
+
+        It lets CVXPY see data of ordinary size. Only a loss of the residual alone, or one with the log link, can say.
+        """
+        return None
+
 
 class SmoothLoss(Loss):
     """A loss with two derivatives. Written as NumPy arithmetic, they are compiled into the passes over ``X``."""

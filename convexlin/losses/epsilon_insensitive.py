@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,9 @@ class EpsilonInsensitive(PiecewiseLoss):
 
     def pieces(self, y: Array) -> tuple[Box, Box]:
         return Box(y - self.epsilon, 0.0, 1.0), Box(y + self.epsilon, -1.0, 0.0)
+
+    def in_units(self, unit: float) -> tuple[EpsilonInsensitive, float]:
+        return replace(self, epsilon=self.epsilon / unit), unit
 
     def primal_form(self, y: Array, f: Expression) -> Constrained:
         import cvxpy as cp

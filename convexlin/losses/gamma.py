@@ -37,6 +37,9 @@ class Gamma(SmoothLoss):
     def conjugate(self, y: Array, g: Array) -> Array:
         return x_log1p(1 - g, -g) + g * (np.log(y) + 1)
 
+    def in_units(self, unit: float) -> tuple[Gamma, float]:
+        return self, 1.0
+
     def primal_form(self, y: Array, f: Expression) -> Constrained:
         import cvxpy as cp
 

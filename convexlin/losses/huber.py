@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,9 @@ class Huber(PiecewiseLoss):
 
     def pieces(self, y: Array) -> tuple[Box]:
         return (Box(y, -2 * self.delta, 2 * self.delta, ridge=1 / 2),)
+
+    def in_units(self, unit: float) -> tuple[Huber, float]:
+        return replace(self, delta=self.delta / unit), unit**2
 
     def primal_form(self, y: Array, f: Expression) -> Constrained:
         import cvxpy as cp

@@ -39,6 +39,9 @@ class Poisson(SmoothLoss):
         count = np.where(y > 0, y, 1)
         return np.where(y > 0, x_log1p(y + g, g / count) + g * np.log(count), x_log_x(g)) - g
 
+    def in_units(self, unit: float) -> tuple[Poisson, float]:
+        return self, unit
+
     def primal_form(self, y: Array, f: Expression) -> Constrained:
         import cvxpy as cp
 

@@ -28,6 +28,9 @@ class Quantile(PiecewiseLoss):
     def pieces(self, y: Array) -> tuple[Box]:
         return (Box(y, self.q - 1, self.q),)
 
+    def in_units(self, unit: float) -> tuple[Quantile, float]:
+        return self, unit
+
     def primal_form(self, y: Array, f: Expression) -> Constrained:
         import cvxpy as cp
 

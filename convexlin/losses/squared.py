@@ -26,6 +26,9 @@ class Squared(SmoothLoss):
     def conjugate(self, y: Array, g: Array) -> Array:
         return g * (y + g / 4)
 
+    def in_units(self, unit: float) -> tuple[Squared, float]:
+        return self, unit**2
+
     def primal_form(self, y: Array, f: Expression) -> Constrained:
         import cvxpy as cp
 

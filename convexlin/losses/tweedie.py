@@ -54,12 +54,16 @@ class Tweedie(SmoothLoss):
         f = np.log(amount) + np.sign(g) * _root(np.abs(g) / amount**a, np.where(g > 0, a, c))
         return np.where(y > 0, g * f - self.value(amount, f), (x_log_x(g) - g) / a)
 
+    def in_units(self, unit: float) -> tuple[Tweedie, float]:
+        return self, unit ** (2 - self.power)
+
     def primal_form(self, y: Array, f: Expression) -> Constrained:
         import cvxpy as cp
 
         a, c = 2 - self.power, self.power - 1
-        falling = cp.exp(cp.multiply(-c * (y > 0), f))
-        return cp.exp(a * f) / a + cp.multiply(y / c, falling) - y**a / (a * c), []
+        amount = np.where(y > 0, y, 1)  # a cone that costs nothing would leave the solver's dual no interior
+        falling = cp.exp(cp.multiply(-c * (y > 0), f)) - (y == 0)
+        return cp.exp(a * f) / a + cp.multiply(amount / c, falling) - y**a / (a * c), []
 
     def dual_form(self, y: Array, g: Expression) -> Constrained:
         """The conjugate of a sum: split the slope between the two exponentials, as cheaply as possible."""
@@ -68,7 +72,9 @@ class Tweedie(SmoothLoss):
         a, c = 2 - self.power, self.power - 1
         falling = cp.Variable(len(y), name="falling")
         rising = g + cp.multiply(y, falling)
-        return -(cp.entr(rising) + rising) / a - cp.multiply(y / c, cp.entr(falling) + falling) + y**a / (a * c), []
+        of_rising = -(cp.entr(rising) + rising) / a
+        of_falling = cp.multiply(np.where(y > 0, y, 1) / c, (y == 0) - cp.entr(falling) - falling)  # 0 at best if y = 0
+        return of_rising + of_falling + y**a / (a * c), []
 
 
 def _root(level: Array, rate: Array) -> Array:

@@ -74,7 +74,10 @@ class ElasticNet(Penalty):
     def primal_form(self, w: Any) -> Any:
         import cvxpy as cp
 
-        return cp.sum(cp.multiply(self.l1, cp.abs(w)))
+        return cp.sum(cp.abs(cp.multiply(self.l1, w)))
 
     def dual_form(self, v: Any) -> list[Any]:
-        return [v <= self.l1, v >= -self.l1]
+        radii = np.broadcast_to(self.l1, v.shape)
+        free = radii == 0
+        box = [] if free.all() else [v[~free] <= radii[~free], v[~free] >= -radii[~free]]
+        return [*box, v[free] == 0] if free.any() else box

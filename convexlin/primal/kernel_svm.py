@@ -25,12 +25,12 @@ from convexlin.primal.soft_margin import soft_margin
 from convexlin.primal.squared_hinge import squared_hinge
 
 
-def kernel_svm(K: Array, y: Array, s: Array, C: float, loss: str, intercept: bool) -> Page:
+def kernel_svm(K: Array, y: Array, s: Array, C: float, slack: str, intercept: bool) -> Page:
     F = gram_factor(K)  # K = F @ F.T
 
-    if loss == "hinge":
+    if slack == "hinge":
         linear = soft_margin(F, y, s, C, intercept)
-    elif loss == "squared_hinge":
+    elif slack == "squared_hinge":
         linear = squared_hinge(F, y, s, C, intercept)
     else:
         linear = hard_margin(F, y, intercept)

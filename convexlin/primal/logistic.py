@@ -8,7 +8,7 @@ the sample's margin. The mean negative log-likelihood is convex in the margins:
 Here ``p = s/Σs`` is each sample's share of the weight, and ``R`` is in ``penalty.py``.
 
 A sample's loss has the slope ``−αᵢ``, where ``αᵢ = σ(−mᵢ)`` is the probability given to the wrong class. That is
-the dual variable: the worse a sample is classified, the harder it pulls on ``w``.
+the dual variable: the worse a sample is classified, the more it weighs in ``w``.
 
 The loss is positive and tends to 0. If some direction makes no margin negative and some positive, moving along
 it always helps, and without a penalty no minimiser exists. This is called separation.

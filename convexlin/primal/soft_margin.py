@@ -9,7 +9,7 @@ Let sample ``i`` fall short of the margin by a slack ``ξᵢ``, at the cost ``C�
 The cheapest slack is ``ξᵢ = max(0, 1 − yᵢfᵢ)``, the hinge loss. It exceeds 1 just when the sample is misclassified,
 so ``Σξᵢ`` bounds the number of errors. A small ``C`` buys a wide margin; a large one approaches the hard margin.
 
-Stationarity in ``ξᵢ`` gives ``αᵢ + μᵢ = C·sᵢ``: no sample can pull harder than its slack would cost.
+Stationarity in ``ξᵢ`` gives ``αᵢ + μᵢ = C·sᵢ``: no sample's multiplier exceeds what its slack would cost.
 """
 
 import cvxpy as cp

@@ -5,8 +5,8 @@
 
 ``ξᵢ ≥ 0`` need not be said: a negative slack would tighten the constraint and still be charged for.
 
-Stationarity in ``ξᵢ`` gives ``αᵢ = 2C·sᵢξᵢ``. A sample pulls in proportion to its intrusion, without limit, so the
-loss is smooth but minds outliers more than the hinge does.
+Stationarity in ``ξᵢ`` gives ``αᵢ = 2C·sᵢξᵢ``. A multiplier grows in proportion to the intrusion, without limit,
+so the loss is smooth but minds outliers more than the hinge does.
 """
 
 import cvxpy as cp

@@ -4,7 +4,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 import scipy.sparse
-from convexlin.formulation.affine import read_constraints
+from convexlin.model.affine import read_constraints
 from numpy.testing import assert_allclose
 
 import convexlin as cl
