@@ -21,7 +21,7 @@ Constrained = tuple[Expression, list[Any]]
 
 
 class Loss(ABC):
-    """A convex function ``ℓ(y, f)`` of the score that is bounded below. Subclass ``SmoothLoss`` or ``PiecewiseLoss``."""
+    """A convex function ``ℓ(y, f)`` of the score, bounded below. Subclass ``SmoothLoss`` or ``PiecewiseLoss``."""
 
     #: What ``predict`` makes of a score.
     link: ClassVar[Link] = IDENTITY

@@ -1,4 +1,4 @@
-"""What a penalty states: ``R(w) = N(w) + ½ Σ ridgeⱼ·wⱼ²``, where ``N`` is a sum of norms over disjoint blocks of columns.
+"""What a penalty states: ``R(w) = N(w) + ½ Σ ridgeⱼ·wⱼ²``, where ``N`` sums norms over disjoint blocks of columns.
 
 ``N(w)`` is the largest ``vᵀw`` over its dual ball. So the projection onto that ball gives the rest: the conjugate,
 the gap, and the proximal map ``w − project(w)``. Under softmax, ``w`` and ``v`` have one column for each class.
@@ -101,7 +101,7 @@ class Penalty(ABC):
         return v - self.project(v) if self.has_norm else v
 
     def dual_scale(self, v: Array) -> float:
-        """The largest factor, up to 1, that brings ``v`` into the conjugate's domain on the columns that are not free."""
+        """The largest factor, up to 1, that brings ``v`` into the conjugate's domain on the penalised columns."""
         if not self.has_norm:
             return 1.0
         ratios = self.block_norms(v) / np.where((self.radii > 0) & (self.ridge == 0), self.radii, np.inf)

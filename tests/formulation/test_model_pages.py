@@ -39,7 +39,7 @@ def side_constraints(cap=0.0, level=0.0):
 
 def unpolished(side, problem):
     formulation = side.formulate(problem)
-    fit = formulation.solve("CLARABEL", polish=False, tol=1e-3)
+    fit = formulation.solve("CLARABEL", polish=False, tol=1e-3, tol_gap_abs=1e-10, tol_gap_rel=1e-10)
     return fit, formulation
 
 

@@ -4,10 +4,10 @@ import cvxpy as cp
 import numpy as np
 import pytest
 import scipy.sparse
-from convexlin.model.affine import read_constraints
 from numpy.testing import assert_allclose
 
 import convexlin as cl
+from convexlin.model.affine import read_constraints
 
 M = np.arange(12.0).reshape(4, 3) - 5
 OF_A_VECTOR = {
