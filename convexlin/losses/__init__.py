@@ -1,5 +1,8 @@
 """The losses ``ℓ(y, f)``, one to a file. A loss sees a target and a score, and never ``X`` or the weights."""
 
+from typing import TYPE_CHECKING
+
+from convexlin import lazy
 from convexlin.losses.base import Loss, SmoothLoss
 from convexlin.losses.binomial import Binomial
 from convexlin.losses.epsilon_insensitive import EpsilonInsensitive
@@ -15,12 +18,16 @@ from convexlin.losses.softmax import Softmax
 from convexlin.losses.squared import Squared
 from convexlin.losses.tweedie import Tweedie
 
+if TYPE_CHECKING:
+    from convexlin.losses.laws import BrokenLawError, check
+
 __all__ = [
     "IDENTITY",
     "LOG",
     "LOGIT",
     "Binomial",
     "Box",
+    "BrokenLawError",
     "EpsilonInsensitive",
     "Gamma",
     "HardMargin",
@@ -37,4 +44,7 @@ __all__ = [
     "Squared",
     "SquaredHinge",
     "Tweedie",
+    "check",
 ]
+
+__getattr__ = lazy.loader(__name__, {"BrokenLawError": "laws", "check": "laws"})

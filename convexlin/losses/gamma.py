@@ -26,10 +26,12 @@ class Gamma(SmoothLoss):
         return np.expm1(log_ratio) - log_ratio
 
     def derivative(self, y: Array, f: Array) -> Array:
-        return 1 - y * np.exp(-f)
+        root = np.exp(-f / 2)  # e⁻ᶠ itself may overflow where its product with a tiny y does not
+        return 1 - y * root * root
 
     def curvature(self, y: Array, f: Array) -> Array:
-        return y * np.exp(-f)
+        root = np.exp(-f / 2)
+        return y * root * root
 
     def slopes(self, y: Array) -> tuple[float, float]:
         return -np.inf, 1.0
