@@ -41,6 +41,7 @@ nav:
       - models/hard-margin-svm.md
       - models/soft-margin-svm.md
       - models/kernel-svm.md
+      - losses.md
   - Solving:
       - solving.md
       - formulations.md

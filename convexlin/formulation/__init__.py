@@ -62,7 +62,7 @@ class Formulation:
         """The page's constraints, and on a primal the side constraints. A dual page has their prices instead."""
         self.constraints = dict(self._page.constraints)
         constraints = self._problem.centred_constraints
-        self._side = side = constraints and self._scaled.side(constraints)
+        self._side = side = None if constraints is None else self._scaled.side(constraints)
         if side is not None and self.side == "primal":
             left = side.G @ cp.vec(self._page.variables["w"], order="C")
             if self._problem.intercept:

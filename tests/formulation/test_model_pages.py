@@ -15,6 +15,7 @@ ROWS = 40
 WEIGHTS = np.random.default_rng(1).choice([0, 0.3, 1, 4.5], ROWS, p=[0.1, 0.3, 0.3, 0.3])
 LOWER = np.array([-np.inf, -0.1, -np.inf, -2])
 UPPER = np.array([0.25, np.inf, np.inf, 2])
+TIGHT = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-10}
 SIDES = pytest.mark.parametrize("side", [cl.primal, cl.dual], ids=["primal", "dual"])
 
 
@@ -39,7 +40,7 @@ def side_constraints(cap=0.0, level=0.0):
 
 def unpolished(side, problem):
     formulation = side.formulate(problem)
-    fit = formulation.solve("CLARABEL", polish=False, tol=1e-3, tol_gap_abs=1e-10, tol_gap_rel=1e-10)
+    fit = formulation.solve("CLARABEL", polish=False, tol=1e-3, **TIGHT)
     return fit, formulation
 
 

@@ -70,7 +70,7 @@ def fenchel_young(probe: Probe) -> None:
     """``ℓ(f) + ℓ*(g) ≥ g·f`` for any pair, also at slopes that were clipped from far outside."""
     rng = np.random.default_rng(1)
     for spread in (0.0, 0.1, 1.0, 10.0, 1e3):
-        g = probe.loss.clip(probe.y, spread * rng.standard_normal(probe.f.shape))
+        g = probe.loss.clip(probe.y, np.asarray(rng.normal(0, spread, probe.f.shape)))
         stated = probe.loss.conjugate(probe.y, g)
         probe.require(np.isfinite(stated), "finite conjugate", "it is {} at the slope g = {}", stated, g)
         tilted = _tilted(probe, g, probe.f)
