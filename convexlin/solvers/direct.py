@@ -17,7 +17,7 @@ _MOST_REFINEMENTS = 12
 
 def candidates(problem: Model, start: Point | None, tol: float, workspace: Workspace) -> Candidates:
     if problem.is_wide and not problem.penalty:
-        yield _candidate(problem, *_from_the_rows(problem))
+        yield _candidate(problem, *_from_the_rows(problem, workspace.row_span))
         return
     rows, weight = problem.rows, problem.weight
     span = workspace.ridged_span(problem.penalty.ridge / 2) if problem.penalty else workspace.span
@@ -68,10 +68,9 @@ def _refined(problem: Model, span: Span, ridge: Array, z: Array, residual: Array
     return span.least_norm(z), residual
 
 
-def _from_the_rows(problem: Model) -> tuple[Array, Array]:
+def _from_the_rows(problem: Model, span: RowSpan) -> tuple[Array, Array]:
     """The shortest ``w`` is ``Xᵀa``, where ``XXᵀa`` gives the fitted values less the intercept."""
     rows, target = problem.rows, problem.risk.target
-    span = RowSpan(rows)
     residual = span.unexplained(target, problem.weight, problem.intercept)
     ones = np.append(np.ones(rows.n), 0.0)
     # The intercept is fixed by the part of 1 outside the span of X's columns; with none, it shortens w.

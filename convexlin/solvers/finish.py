@@ -36,7 +36,7 @@ def certified(
     if search.best is None:
         raise NotCertifiedError(_too_late(clock))
     method, findings = search.best
-    solution = solution_of(findings, method, tuple(search.trace), vars(search.workspace).get("span"))
+    solution = solution_of(findings, method, tuple(search.trace), search.workspace.known_span)
     if findings.certificate.ok:
         return solution
     raise NotCertifiedError(f"{_reason(findings, clock)}\n{findings.certificate}", solution=solution)

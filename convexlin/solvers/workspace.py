@@ -13,7 +13,7 @@ from convexlin.model import Model, Point
 from convexlin.model.risk import Risk
 
 if TYPE_CHECKING:
-    from convexlin.data.span import Span
+    from convexlin.data.span import RowSpan, Span
 
 DEFAULT_MEMORY = 2**30  # bytes, for blocks of a Gram matrix
 
@@ -62,6 +62,18 @@ class Workspace:
     def span(self) -> Span:
         """The span of the weighted columns, which decides the rank."""
         return self.ridged_span(0.0)
+
+    @cached_property
+    def row_span(self) -> RowSpan:
+        """The span of the rows, which does the same for a wide ``X``."""
+        from convexlin.data.span import RowSpan
+
+        return RowSpan(self._problem.rows)
+
+    @property
+    def known_span(self) -> Span | None:
+        """The one of those two that suits the shape of ``X``, if a solver has asked for it."""
+        return vars(self).get("row_span" if self._problem.is_wide else "span")
 
     def ridged_span(self, ridge: Array | float) -> Span:
         """The same with ``ridge`` added to the mean of the rows' outer products."""
