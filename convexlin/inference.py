@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
+import scipy.linalg
 
 from convexlin.data.span import RowSpan, Span
 from convexlin.linalg import EPS, Array, inner
@@ -33,7 +34,7 @@ class StandardErrors(NamedTuple):
 
 
 class Inference:
-    """For a smooth loss that is a negative log-likelihood. ``span`` is that of the weighted columns, if it is known."""
+    """For a smooth loss that is a negative log-likelihood. ``span`` is the solver's, if it factored ``X``."""
 
     def __init__(self, problem: Problem, point: Point, span: Span | None) -> None:
         assert isinstance(problem.risk, SmoothRisk)
@@ -44,7 +45,13 @@ class Inference:
     def _span(self) -> Span:
         problem = self._linear_problem
         problem.require_factorable(problem.rows.d, "columns", "for a rank")
-        return self._known_span or Span(problem.rows, problem.weight, problem.intercept, centre=problem.centre)
+        if self._known_span is not None and not isinstance(self._known_span, RowSpan):
+            return self._known_span
+        return Span(problem.rows, problem.weight, problem.intercept, centre=problem.centre)
+
+    @cached_property
+    def _row_span(self) -> RowSpan:
+        return self._known_span if isinstance(self._known_span, RowSpan) else RowSpan(self._linear_problem.rows)
 
     @property
     def _linear_problem(self) -> Problem:
@@ -57,7 +64,7 @@ class Inference:
         problem = self._linear_problem
         if not problem.is_wide:
             return int(self._span.rank) - problem.intercept
-        span = RowSpan(problem.rows)
+        span = self._row_span
         return int(span.rank) - int(problem.intercept and span.holds_ones)
 
     @own_threads()
@@ -68,15 +75,24 @@ class Inference:
     def singular_values(self) -> Array:
         """Of ``X``, centred if there is an intercept, with each row scaled by the root of its weight."""
         problem = self._linear_problem
-        if problem.is_wide:
-            X = problem.rows.dense()
-            X = X - problem.intercept * self.risk.weight @ X
-            return np.asarray(np.linalg.svdvals(np.sqrt(problem.weight)[:, None] * X))
-        # The basis without its intercept is a root of the pseudo-inverse of the centred Gram matrix.
+        rank = self._rank
         values = np.zeros(min(problem.n_samples, problem.n_features))
-        if self._rank:
-            values[: self._rank] = 1 / np.linalg.svdvals(self._span.shortest().basis[:-1])[: self._rank][::-1]
+        if rank and problem.is_wide:
+            values[:rank] = np.linalg.svdvals(self._narrowed())[:rank]
+        elif rank:
+            # The basis without its intercept is a root of the pseudo-inverse of the centred Gram matrix.
+            values[:rank] = 1 / np.linalg.svdvals(self._span.shortest().basis[:-1])[:rank][::-1]
         return values
+
+    def _narrowed(self) -> Array:
+        """The centred and weighted rows of a wide ``X``, in an orthonormal basis of their span."""
+        problem = self.problem
+        # The basis is a root of the pseudo-inverse of XXᵀ, so its own pseudo-inverse is a root of XXᵀ.
+        orthonormal, triangle = np.linalg.qr(self._row_span.shortest().basis[:-1])
+        rows = scipy.linalg.solve_triangular(triangle, orthonormal.T).T
+        if problem.intercept:
+            rows = rows - self.risk.weight @ rows
+        return np.asarray(np.sqrt(problem.weight)[:, None] * rows)
 
     def _kind_of(self, weights: Weights | None) -> Weights:
         """What the sample weights stand for. Unless that is said, whole numbers are counts."""

@@ -82,8 +82,11 @@ class Scorer:
         rows = as_rows(X, "X", self.n_features).shifted(self.centre)
         if rows.sparse != self.vectors.sparse:
             rows = type(rows)(rows.dense() if rows.sparse else scipy.sparse.csr_array(rows.matrix))
-        with own_threads():
-            return np.asarray(expansion_scores(self.kernel, rows, self.vectors, self.coefficients) + self.b)
+        with own_threads(), np.errstate(all="ignore"):
+            scores = np.asarray(expansion_scores(self.kernel, rows, self.vectors, self.coefficients) + self.b)
+        if not (finite := np.isfinite(scores)).all():
+            raise refuse("X", "makes the kernel overflow, which leaves no score", (np.argwhere(~finite)[0, 0],))
+        return scores
 
     def column(self, number: int) -> Scorer:
         """The scorer of one column of scores, with only the support vectors that it uses."""

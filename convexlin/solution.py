@@ -195,7 +195,7 @@ class LikelihoodSolution(Solution):
     which are then counts.
     """
 
-    #: The span of the columns, if the solver factored them.
+    #: The span of the columns, or of the rows of a wide ``X``, if the solver factored them.
     _span: Span | None = None
 
     @property

@@ -134,3 +134,30 @@ def test_errors_without_an_intercept():
     errors = cl.solve(cl.LeastSquares(X[:, [0, 1, 1]], y, intercept=False)).standard_errors()
     assert_allclose(stacked(errors), [0, sm.OLS(y, X[:, :2]).fit().bse[0], np.nan, np.nan])
     assert np.isnan(cl.solve(cl.LeastSquares(0 * X, y, intercept=False)).standard_errors().w).all()
+
+
+@pytest.mark.parametrize("composed", [False, True])
+def test_an_offset_enters_the_likelihood_and_the_standard_errors(composed):
+    api = pytest.importorskip("statsmodels.api")
+    chance = np.random.default_rng(7)
+    rows, offset = chance.normal(size=(80, 2)), chance.normal(size=80)
+    amounts = rows @ [1, -1] + offset + 2 * chance.normal(size=80)
+    design = np.column_stack([rows, np.ones(80)])
+    logit = api.Logit(amounts > 0, design, offset=offset).fit(disp=0, tol=1e-12)
+    for preset, y, theirs in [
+        (cl.LeastSquares, amounts, api.OLS(amounts - offset, design).fit()),
+        (cl.Logistic, amounts > 0, logit),
+    ]:
+        problem = cl.Model(rows, y, loss=preset.loss, offset=offset) if composed else preset(rows, y, offset=offset)
+        fit = cl.solve(problem)
+        np.testing.assert_allclose(np.append(*fit.standard_errors()), theirs.bse, rtol=1e-7)
+        assert fit.log_likelihood == pytest.approx(theirs.llf)
+
+
+@pytest.mark.parametrize("options", [{"bounds": (0, None)}, {"l2": [0, 1]}, {"l2": 1, "kernel": cl.kernels.RBF()}])
+def test_bounds_and_any_penalty_leave_no_standard_errors(options):
+    chance = np.random.default_rng(8)
+    fit = cl.solve(cl.LeastSquares(chance.normal(size=(20, 2)), chance.normal(size=20), **options))
+    for figure in (fit.standard_errors, fit.degrees_of_freedom, lambda: fit.residual_sd):
+        with pytest.raises(cl.InvalidProblemError, match="defined only without"):
+            figure()

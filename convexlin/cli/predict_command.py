@@ -22,6 +22,7 @@ from convexlin.datafiles.table import Table
 from convexlin.linalg import Array
 from convexlin.records.atomic import replacing
 from convexlin.results import MultiLabel
+from convexlin.solution import Solution
 from convexlin.validation import printable, refuse
 
 _NUMBER = re.compile(r"[-+](\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -37,6 +38,7 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(help="Copy these columns, such as an identifier, to the output.", metavar="A,B")
     ] = None,
+    offset: Annotated[str | None, typer.Option(help="Add this column to the scores.", metavar="COLUMN")] = None,
     drop: Drop = None,
     drop_missing: DropMissing = False,
     fit: WhichFit = None,
@@ -48,15 +50,21 @@ def predict(
     require_safe_outputs({"--output": output}, [saved, file])
     roles = datafiles.Roles(target=target, drop=drop or (), drop_missing=drop_missing)
     model = predictor(saved, fit)
+    if offset is not None and (not isinstance(model, Solution) or np.ndim(model.b)):
+        raise refuse("--offset", "is one column, so it needs a single fit with one score for each row")
     encoding = datafiles.encoding_of(model)
     table = reading.read(file, encoding, keep or ())
-    data = datafiles.new_rows(table, encoding, roles, labels=model.classes is not None, scored=False)
-    results = interruptibly(lambda: _results(datafiles.taking(model, data), data.X, scores))
+    data = datafiles.new_rows(table, encoding, roles, labels=model.classes is not None, scored=False, offset=offset)
+    results = interruptibly(lambda: _results(datafiles.taking(model, data), data, scores))
     remarks = notes_on(data)
     if not is_certified(model):
         remarks.append("This model was NOT certified when it was saved.")
     test = None
-    if isinstance(model, MultiLabel):
+    if offset is None and isinstance(model, Solution) and model.had_offset:
+        remarks.append(
+            "This model was fitted with an offset. These predictions have none, so they are not scored; see --offset."
+        )
+    elif isinstance(model, MultiLabel):
         remarks += [] if data.y is None else ["The predictions are not scored, since each row has several labels."]
     elif complaint := foreign_labels(data, model.classes):
         remarks.append(f"The predictions are not scored: {complaint}.")
@@ -86,12 +94,13 @@ def predict(
         show(printable(remark), stderr=True)
 
 
-def _results(model: Any, X: Any, scores: bool) -> dict[str, Array]:
-    results = {"predictions": model.predict(X)}
+def _results(model: Any, data: datafiles.Dataset, scores: bool) -> dict[str, Array]:
+    options = {} if data.offset is None else {"offset": data.offset}
+    results = {"predictions": model.predict(data.X, **options)}
     if scores and model.classes is not None:
-        results["scores"] = model.decision_function(X)
+        results["scores"] = model.decision_function(data.X, **options)
     if scores and hasattr(model, "predict_proba"):
-        results["probabilities"] = model.predict_proba(X)
+        results["probabilities"] = model.predict_proba(data.X, **options)
     return results
 
 

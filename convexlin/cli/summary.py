@@ -78,7 +78,8 @@ def fit_fields(fit: Solution, data: Dataset, weight_kind: WeightKind | None) -> 
 def fit_lines(fields: Fields) -> list[str]:
     """The coefficients under their names, and the figures that go with them."""
     if fields["w"] is None:
-        lines = [f"  b = {fields['b']:.7g}; under a kernel there is no w."]
+        intercepts = ", ".join(f"{b:.7g}" for b in np.ravel(fields["b"]))
+        lines = [f"  b = {intercepts}; under a kernel there is no w."]
     else:
         lines = _coefficients(fields)
     figures = {

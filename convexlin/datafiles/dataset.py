@@ -26,6 +26,7 @@ class Dataset:
     kept: Array
     dropped: int = 0
     weights: Array | None = None
+    offset: Array | None = None
     notes: tuple[str, ...] = ()
 
     def with_encoding(self, fit: AnySolution) -> AnySolution:

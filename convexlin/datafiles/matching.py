@@ -30,27 +30,38 @@ def encoding_of(model: Predictor) -> Encoding:
     return Encoding(columns=tuple(str(place + 1) for place in range(scorer.n_features)), from_array=True)
 
 
-def new_rows(table: Table | SparseTable, encoding: Encoding, roles: Roles, *, labels: bool, scored: bool) -> Dataset:
+def new_rows(
+    table: Table | SparseTable,
+    encoding: Encoding,
+    roles: Roles,
+    *,
+    labels: bool,
+    scored: bool,
+    offset: str | None = None,
+) -> Dataset:
     """A file's rows under a known encoding. Of ``roles``, only ``target``, ``drop`` and ``drop_missing`` apply.
 
     With ``scored``, every row needs its target; otherwise ``y`` is ``None`` unless every row has one.
+    ``offset`` names a column that is added to the scores.
     """
     if isinstance(table, SparseTable):
+        if offset is not None:
+            raise file_error(table.path, "--offset chooses among a table's columns, and this is a LIBSVM file")
         return _from_libsvm(table, encoding, labels)
+    offsets = [] if offset is None else [table.choose(offset, "--offset")]
     target = None if roles.target is None else table.choose(roles.target, "--target")
     notes = list(table.notes)
     if encoding.by_name:
         features = _by_name(table, encoding)
         target = target or (None if encoding.target is None else table.find(encoding.target))
     else:
-        features, target, note = _by_position(table, encoding, roles, target)
+        features, target, note = _by_position(table, encoding, roles, target, offsets)
         notes.append(note)
     if scored and target is None:
         raise file_error(table.path, "--test needs the target column too. For rows without it, use convexlin predict")
 
-    cells = Cells(
-        table, [*features, target] if target and scored else features, roles.drop_missing, every_row=not scored
-    )
+    used = [*features, *offsets, target] if target and scored else [*features, *offsets]
+    cells = Cells(table, used, roles.drop_missing, every_row=not scored)
     if len(cells.trailing):
         notes.append(f"The empty rows at the end of the file ({len(cells.trailing):,}) are left out.")
     values = [
@@ -65,7 +76,8 @@ def new_rows(table: Table | SparseTable, encoding: Encoding, roles: Roles, *, la
         else:
             notes.append(f"{target.name} lacks a usable value in some rows, so the predictions are not scored.")
     X = encoding.scaled(encoding.assembled(values))
-    return Dataset(X=X, y=y, encoding=encoding, kept=cells.kept, dropped=cells.dropped, notes=tuple(notes))
+    data = Dataset(X=X, y=y, encoding=encoding, kept=cells.kept, dropped=cells.dropped, notes=tuple(notes))
+    return dataclasses.replace(data, offset=cells.numbers(cells.of(offsets[0]))) if offsets else data
 
 
 def taking(model: Predictor, data: Dataset) -> Any:
@@ -104,10 +116,11 @@ def _by_name(table: Table, encoding: Encoding) -> list[Column]:
 
 
 def _by_position(
-    table: Table, encoding: Encoding, roles: Roles, target: Column | None
+    table: Table, encoding: Encoding, roles: Roles, target: Column | None, offsets: list[Column]
 ) -> tuple[list[Column], Column | None, str]:
     """The features, the target, and a note of how they were found."""
     left_out = {*table.choose_all(roles.drop, "--drop"), *table.row_names, *([target.name] if target else [])}
+    left_out |= {column.name for column in offsets}
     unused_in_training = set(encoding.layout or ()) - set(encoding.columns)
     left_out |= table.verbatim.keys() - unused_in_training  # an identifier is no feature
     columns = [column for column in table.columns if column.name not in left_out]

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import narwhals as nw
 import numpy as np
 import scipy.sparse
 
@@ -178,6 +177,8 @@ class Encoding:
         for name, candidates in found.items():
             if len(candidates) != 1 or (names[candidates[0]] != name and names[candidates[0]] in found):
                 raise refuse("X", f"must have one column named {name!r}, on which the model was fitted")
+        import narwhals as nw
+
         frame = nw.from_native(X, eager_only=True)
         return [frame[:, found[name][0]].to_numpy() for name in self.columns]
 

@@ -76,3 +76,35 @@ def test_an_audit_takes_a_precomputed_kernel():
     header = "svm_type c_svc\nkernel_type precomputed\nnr_class 2\ntotal_sv 2\nrho 2\nlabel 1 -1\nnr_sv 1 1\nSV\n"
     Path("model").write_text(header + "0.25 0:1\n-0.25 0:3\n")
     assert fields("audit model gram --C 10")["verdict"] == "optimal"
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_counts_are_predicted_with_their_offset(named):
+    rows_given = COLUMNS[["b"]] if named else COLUMNS[["b"]].to_numpy()
+    fit = cl.solve(cl.Model(rows_given, FRAME["count"], loss=cl.losses.Poisson(), offset=FRAME.a))
+    fit.save("m")
+    FRAME[["a", "b", "count"]].to_csv("new.csv", index=False)
+    rate = np.exp(FRAME.b * fit.w[0] + fit.b)
+    answer = fields("predict m new.csv --target count --offset a")
+    np.testing.assert_allclose(answer["predictions"], rate * np.exp(FRAME.a))
+    assert answer["test"]["mse"] == pytest.approx(np.mean((rate * np.exp(FRAME.a) - FRAME["count"]) ** 2))
+    answer = fields("predict m new.csv --target count --drop a")
+    np.testing.assert_allclose(answer["predictions"], rate)
+    assert answer["test"] is None
+    assert "fitted with an offset" in answer["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("model", "target"), [("least-squares", "amount"), ("logistic", "noisy"), ("softmax", "group")]
+)
+def test_a_regression_takes_a_kernel(model, target):
+    statement = f"--model {model} --features a,b --target {target} --standardize --kernel rbf"
+    assert "ridge penalty" in run(f"solve data.csv {statement}", 2).stderr
+    assert "there is no w" in run(f"solve data.csv {statement} --l2 0.1 --test data.csv --save m").stdout
+    assert fields("predict m data.csv --scores")["predictions"] == pytest.approx(cl.load("m").predict(FRAME).tolist())
+    assert "Certified" in run(f"verify data.csv m {statement} --l2 0.1").stdout
+
+
+def test_one_column_is_no_offset_for_several_scores():
+    cl.solve(cl.Softmax(COLUMNS, FRAME.group)).save("m")
+    assert "one score for each row" in run("predict m data.csv --offset amount", 2).stderr

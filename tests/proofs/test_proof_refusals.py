@@ -224,3 +224,25 @@ def test_the_manual_states_the_limits():
     page = (Path(__file__).parents[2] / "docs" / "proofs.md").read_text(encoding="utf-8")
     stated = re.findall(r"^\| ([^|]+) \| ([\d,]+) \|", page, re.MULTILINE)
     assert {name.lower(): int(size.replace(",", "")) for name, size in stated} == limits.LIMITS
+
+
+@pytest.mark.parametrize("preset", [cl.LeastSquares, cl.Logistic])
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"offset": NOISY[0][:, 0]}, "an offset"),
+        ({"bounds": (0, None)}, "bounds on w"),
+        ({"kernel": Polynomial(2)}, "a kernel"),
+        ({"l1": [0, 0.1, 0.1]}, "each column"),
+        ({"l2": {1: 0.1}}, "each column"),
+    ],
+)
+def test_a_regression_beyond_its_textbook_form_is_refused(preset, options, reason):
+    with pytest.raises(NoProofError, match=reason):
+        cl.prove(cl.solve(preset(*NOISY, **{"l2": 0.1} | options)))
+
+
+@pytest.mark.parametrize("loss", [cl.losses.Squared(), cl.losses.Logistic(), cl.losses.Hinge(), cl.losses.Huber(1)])
+def test_a_composed_model_is_refused(loss):
+    with pytest.raises(NoProofError, match="stated as Model"):
+        cl.prove(cl.solve(cl.Model(*NOISY, loss=loss, penalty=cl.penalties.ElasticNet(l2=0.1))))
