@@ -84,8 +84,10 @@ class Polynomial(Kernel):
         base *= self.gamma
         base += self.coef0
         power = base.copy()
-        for _ in range(self.degree - 1):  # far quicker than a general power
-            power *= base
+        for bit in f"{self.degree:b}"[1:]:  # repeated squaring, far quicker than a general power
+            power *= power
+            if bit == "1":
+                power *= base
         return power
 
 
