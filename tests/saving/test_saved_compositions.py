@@ -10,7 +10,7 @@ import scipy.sparse
 
 import convexlin as cl
 from convexlin import losses
-from convexlin.kernels import RBF, Precomputed
+from convexlin.kernels import RBF, Polynomial, Precomputed
 from convexlin.penalties import ElasticNet, GroupLasso
 
 rng = np.random.default_rng(3)
@@ -151,3 +151,9 @@ def test_several_fits_of_a_composed_model(reloaded):
         cl.multilabel(X, X[:, :2] > 0, l2=0.1, kernel=RBF()),
     ):
         assert_same_predictions(reloaded(fit), fit, NEW)
+
+
+def test_a_row_on_which_the_kernel_overflows_gets_no_class(reloaded):
+    model = reloaded(cl.solve(cl.SoftMarginSVM(X, SIDE, kernel=Polynomial(6, 0.1))))
+    with pytest.raises(cl.InvalidProblemError, match=r"overflow.*row 1"):
+        model.predict([[1, 1, 1], [1e60, 0, 0]])
