@@ -14,12 +14,14 @@ from convexlin.linalg.threads import own_threads, this_thread_only, thread_count
 from convexlin.losses import LOGIT
 from convexlin.model import HardMarginSVM, Logistic, Model, Perceptron, Problem, SoftMarginSVM
 from convexlin.prediction import Scorer
-from convexlin.results import LogisticOneVsRest, MultiLabel, OneVsRest
+from convexlin.results import BinaryFits, LogisticOneVsRest, MultiLabel, OneVsRest
 from convexlin.solution import Solution
 from convexlin.solvers.finish import certified
 from convexlin.solvers.workspace import Workspace
 from convexlin.validation import as_labels, as_matrix, as_tolerance, as_weights, column_labels, refuse
 from convexlin.watch import Watch
+
+__all__ = ["BinaryFits", "LogisticOneVsRest", "MultiLabel", "OneVsRest", "multilabel", "one_vs_rest", "solve_each"]
 
 _BINARY = Logistic, HardMarginSVM, SoftMarginSVM, Perceptron
 _WORTH_THREADS = 100_000  # entries of X, or of a Gram matrix; below, the interpreter is the bottleneck

@@ -11,7 +11,7 @@ from sklearn.linear_model import ElasticNet as TheirElasticNet
 from sklearn.linear_model import LogisticRegression
 
 import convexlin as cl
-from convexlin import losses, watch
+from convexlin import calibration, losses, multiclass, perceptron_rule, results, watch
 from convexlin.penalties import ElasticNet, GroupLasso
 
 rng = np.random.default_rng(5)
@@ -98,3 +98,15 @@ def test_an_error_in_one_thread_stops_the_others(monkeypatch):
     with pytest.raises(cl.NotCertifiedError, match="Class 0"):
         cl.one_vs_rest(cl.Logistic, X, THREE, n_jobs=2)
     assert stopped.wait(60)
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [
+        (multiclass, ["BinaryFits", "OneVsRest", "LogisticOneVsRest", "MultiLabel"]),
+        (calibration, ["Calibrated"]),
+        (perceptron_rule, ["PerceptronRun"]),
+    ],
+)
+def test_a_result_is_found_beside_the_function_that_returns_it(module, names):
+    assert [getattr(module, name) for name in names] == [getattr(results, name) for name in names]
