@@ -52,8 +52,9 @@ def limited(bounds: Bounds | None, shape: tuple[int, ...]) -> Iterator[tuple[str
     for name, sign, level in (("lower", -1, bounds.lower), ("upper", 1, bounds.upper)):
         finite = np.flatnonzero(np.isfinite(level))
         if len(finite):
-            pick = scipy.sparse.eye_array(shape[0], format="csr")[finite]
-            yield name, sign, pick, np.broadcast_to(level, shape)[finite]
+            shrink = 1 / np.maximum(np.abs(level), 1)  # a distant bound would swamp the other costs of a dual
+            pick = scipy.sparse.diags_array(shrink.ravel(), format="csr")[finite]
+            yield name, sign, pick, np.broadcast_to(level, shape)[finite] * shrink[finite]
 
 
 def bias(intercept: bool, shape: tuple[int, ...] = ()) -> cp.Expression:

@@ -37,7 +37,11 @@ class Scaled:
     def __init__(self, problem: Problem, side: str, relaxed: bool = False) -> None:
         self.problem = problem
         self.relaxed = relaxed
-        self.page = problem.page
+        has_prices = side == "dual" and problem.constraints is not None  # which no named dual has room for
+        #: Whether the page is a general one, whose dual variable is ``θ`` and not a named model's ``alpha``.
+        self.in_theta = has_prices or problem.page == "model"
+        general = "model" if problem.kernel is None else "kernel_model"
+        self.page = general if self.in_theta else problem.page
         self.level = 0.0
         self.score_scale = 1.0
         self.objective_scale: Any = 1.0
@@ -49,20 +53,14 @@ class Scaled:
         else:
             self._scale_kernel()
         self._scale_targets()
-        if problem.loss.hard or "C" in problem.options:
+        if problem.loss.hard or ("C" in problem.options and not self.in_theta):
             self._scale_cost()
         else:
             self._scale_penalty()
         self.symbols["bounds"] = problem.bounds and Bounds(*(end / self.w_scale for end in problem.bounds))
-
-        if side == "dual":
-            self.symbols["side"] = problem.centred_constraints and self.side(problem.centred_constraints)
-            if problem.constraints is not None:  # no named dual has their prices
-                self.page = "model"
-        #: Whether the page's dual variable is ``θ``, and not a named model's ``alpha``.
-        self.in_theta = self.page == "model"
-        if self.in_theta and problem.kernel is not None:
-            self.page = "kernel_model"
+        self.symbols["side"] = None
+        if side == "dual" and problem.centred_constraints is not None:
+            self.symbols["side"] = self.side(problem.centred_constraints)
 
     def _power_of_two(self, size: Any) -> Any:
         size = np.where(size > 0, size, 1.0)
@@ -122,9 +120,8 @@ class Scaled:
         """An SVM keeps its ``½‖w‖²``, so ``C`` takes up the scale."""
         problem = self.problem
         ridge = problem.penalty.plain_ridge
-        loss_scale = self.objective_scale
         self.objective_scale = self.w_scale**2 if ridge else 1.0
-        C = problem.options.get("C", math.inf) * loss_scale / self.objective_scale
+        C = problem.options.get("C", math.inf) / self.objective_scale
         s = problem.weight
         slack = problem.options.get("loss", "hard")
         if self.relaxed:
@@ -133,13 +130,16 @@ class Scaled:
             slack = "hinge"
             ridge = 1.0
             self.symbols["loss"] = Hinge()
-            self.page = "kernel_svm" if self.page == "kernel_svm" else "soft_margin"
+            if not self.in_theta and self.page != "kernel_svm":
+                self.page = "soft_margin"
         p = C * s if math.isfinite(C) else s
         self.symbols |= {"C": C, "s": s, "slack": slack, "p": p, "N": problem.penalty, "ridge": ridge}
 
     def _scale_penalty(self) -> None:
-        """A mean loss keeps its weights, so the penalty takes up the scale."""
-        penalty = self.problem.penalty
+        """The loss is made a mean, if it is far from one, and the penalty takes up the scale."""
+        penalty, risk = self.problem.penalty, self.problem.risk
+        total = self._power_of_two(risk.total_weight)
+        self.objective_scale *= total
         w_scale = self.w_scale if penalty else 1.0
         factor = w_scale / self.objective_scale
         ridge = penalty.ridge * factor * w_scale
@@ -147,7 +147,7 @@ class Scaled:
             factor /= max(factor * np.max(penalty.radii) / 1e2, 1.0)
             ridge = np.clip(ridge, 1e-3, 1e3)
         N = penalty.with_norm_times(float(factor))
-        self.symbols |= {"p": self.problem.risk.weight, "N": N, "ridge": ridge, "l1": N.radii, "l2": ridge}
+        self.symbols |= {"p": risk.weight / total, "N": N, "ridge": ridge, "l1": N.radii, "l2": ridge}
 
     @property
     def w_scale(self) -> Any:

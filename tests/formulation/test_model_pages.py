@@ -205,6 +205,14 @@ def test_constraints_on_a_formulation_are_those_on_its_problem(loss):
 
 
 @SIDES
+@pytest.mark.parametrize("loss", LOSSES)
+def test_distant_bounds_change_nothing(loss, side):
+    problems = [cl.Model(*data_for_loss(loss), loss=LOSSES[loss][0], bounds=bounds) for bounds in (None, (-1e9, 1e9))]
+    free, bounded = (unpolished(side, problem)[0].objective for problem in problems)
+    assert bounded == pytest.approx(free, rel=1e-6)
+
+
+@SIDES
 @pytest.mark.parametrize("unit", [1e-9, 1e9])
 @pytest.mark.parametrize("loss", ["squared", "quantile", "poisson", "gamma", "tweedie"])
 def test_the_targets_units_change_no_prediction(loss, unit, side):
