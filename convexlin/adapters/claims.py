@@ -23,7 +23,7 @@ AGAINST_THE_REST = "Each class is fitted against the rest, where the textbook ha
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A tool's answer to one task, in the problem's own terms: ``w`` and ``b`` as in ``Point``, and ``alpha`` if known."""
+    """A tool's answer to one task, in the problem's own terms. ``alpha`` may be unknown."""
 
     task: Task
     w: Array
