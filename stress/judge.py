@@ -10,7 +10,7 @@ import scipy.sparse
 
 import convexlin as cl
 from convexlin.linalg import EPS, Array
-from stress import definitions
+from stress import definitions, existence
 
 ROUTES: dict[str, Callable[[cl.Problem], cl.Solution]] = {
     "solve": cl.solve,
@@ -41,6 +41,8 @@ def judge(problem: cl.Problem, routes: Sequence[str], *, prove: bool = False) ->
         _check_witness(problem, error)
     for fit in fits:
         _check_objective(problem, fit)
+    if fits and problem.kernel is None and problem.rows.n * problem.rows.d <= 10_000:
+        assert not existence.can_run_off(problem), "a direction of descent is unbounded"
     bounds = [_enclosure(problem, fit) for fit in fits]
     within_reach = bool(fits)
     for proof in _proofs(results, fits) if prove else ():

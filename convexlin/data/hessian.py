@@ -71,7 +71,7 @@ class NewtonSystem:
 
     Given a ``span``, it works in that basis, which removes redundant columns and their ill-conditioning.
     Adding one vector to all of softmax's classes changes nothing, and its solutions have no such part.
-    ``extraᵀextra`` is added to the Hessian. A ``rough`` one is summed in single precision.
+    A ``rough`` Hessian is summed in single precision.
     """
 
     def __init__(
@@ -81,7 +81,6 @@ class NewtonSystem:
         intercept: bool,
         ridge: Array | float = 0.0,
         span: Span | None = None,
-        extra: Array | None = None,
         rough: bool = False,
     ) -> None:
         self._classes = count = curvature.classes
@@ -102,9 +101,6 @@ class NewtonSystem:
                 whitened = ((Rows(rows.take(part).scores(span.basis)), curvature.take(part)) for part in parts)
                 matrix = sum((hessian(*block)[used, used] for block in whitened), np.zeros((used.stop,) * 2))
             matrix += (ridge * basis[:-count].T) @ basis[:-count]
-        if extra is not None:
-            extra = extra[:, used] if self._basis is None else extra @ self._basis
-            matrix += extra.T @ extra
         if count > 1:
             each = np.arange(self._size)
             shift_curvature = matrix.diagonal().reshape(-1, count).mean(axis=1) / count

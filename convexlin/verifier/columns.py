@@ -51,6 +51,7 @@ class Columns(Coefficients):
         self.free = problem.penalty.free(problem.rows.d)
         #: ``Xᵀθ`` less what the side constraints and the bounds take up.
         self.v = pair.correlations[:-1]
+        self._exists = self._must_exist()
         self._idle = 0.0
         if problem.bounds is not None:
             self.bound_prices = self._read_bound_prices(constraints)
@@ -97,7 +98,7 @@ class Columns(Coefficients):
         """The first bound that will do, or else the best. For an exact fit, the gap is judged against the scale of y."""
         pair, risk, tol = self.pair, self.problem.risk, self.pair.judge.tol
         primal = self.samples.value + self.value
-        exists = self._must_exist()
+        exists = self._exists
         ridge = float(np.min(self.problem.penalty.ridge))
         if not math.isfinite(primal + largest(pair.correlations)):
             return Duality(primal, Bound(-math.inf, primal, 0.0), 1.0, ridge, exists)
@@ -216,7 +217,12 @@ class Columns(Coefficients):
             if repaired is None or self.bound_prices is None:
                 return repaired
             left = (repaired.correlations[:-1] - subgradient) * np.sign(prices)
-            lost = _any_class((prices != 0) & (left <= 8 * repaired.correlation_noise[:-1])) & self.free & ~columns
+            doubt = repaired.correlation_noise[:-1]
+            if not self._exists:  # then a bound holds a direction only by a price that rounding cannot explain
+                unsure = (repaired.noise * float(projector.mobility.by_row.sum())) ** 0.5
+                sizes = by_row(self.problem.column_sizes, self.pair.z)
+                doubt = doubt + (NOISE * self.pair.correlation_sizes + unsure * sizes)[:-1]
+            lost = _any_class((prices != 0) & (left <= 8 * doubt)) & self.free & ~columns
             if not lost.any():
                 return repaired
             columns = columns | lost

@@ -5,8 +5,7 @@ projection is in the metric of the multipliers' mobility ``C``: with ``H = X̃�
 
     step = H⁻¹(X̃ᵀθ − goal),    θ ← θ − C·X̃·step.
 
-That shrinks each correction in proportion to the distance from the end of the domain. Throughout, ``root`` is a
-matrix ``T`` with ``TTᵀ = H⁻¹``.
+That shrinks each correction in proportion to the distance from the end of the domain.
 """
 
 from __future__ import annotations
@@ -23,8 +22,8 @@ from convexlin.linalg.curvature import Curvature
 from convexlin.model.model import LARGEST_FACTORED
 from convexlin.verifier.judge import NOISE
 from convexlin.verifier.pair import Pair
+from convexlin.verifier.roots import constrained_root, plain_root
 
-_RESOLVED = 1e-13  # a pivot that still has three digits, well within the margin of the safe shift
 _SAFE_SHIFT = 0.25  # of a score's unit; it changes no multiplier by as much as its distance from the domain's end
 
 
@@ -45,18 +44,6 @@ class Repaired(NamedTuple):
     rank: int | None = None
     #: What the objective could gain along directions in which no sample could move to restore the equalities.
     unrepaired: float = 0.0
-
-
-class _Root(NamedTuple):
-    """``whole`` is the span of all the samples, if that of those that can move is less."""
-
-    matrix: Array
-    rank: int | None = None
-    whole: Span | None = None
-
-    @property
-    def spans(self) -> bool:
-        return self.whole is None
 
 
 class Projector:
@@ -89,7 +76,10 @@ class Projector:
         entries = np.append(columns, problem.rows.d)
         rows = movable.take_columns(columns)
         normals, stiffness = self._binding(entries, prices_move)
-        found = self._root(columns, rows, mobility, np.sqrt(stiffness)[:, None] * normals, persist=among is None)
+        if prices_move:
+            found = constrained_root(problem, columns, rows, mobility, normals[stiffness > 0], stiffness[stiffness > 0])
+        else:
+            found = plain_root(problem, columns, rows, mobility, persist=among is None)
         if found is None:
             return None
         root = found.matrix
@@ -118,7 +108,9 @@ class Projector:
 
         theta = pair.theta.copy()
         theta[chosen] -= change
-        movement = (movement + rounding * self._leverage(columns, rows, root, rounding)) / problem.risk.unit
+        # What could not be removed might be all that holds a tiny multiplier up.
+        doubt = rounding + norm(np.abs(remainder[entries]).ravel() @ np.abs(root))
+        movement = (movement + doubt * self._leverage(columns, rows, root, doubt)) / problem.risk.unit
         interior = found.spans and movement < _SAFE_SHIFT
         if among is not None and not (interior and inner(shift, change) < self.negligible):
             return None
@@ -128,10 +120,10 @@ class Projector:
         if prices_move:
             assert problem.constraints is not None
             prices = prices + moved
-            doubt = np.abs(moved) + stiffness * rounding * np.linalg.norm(normals @ root, axis=1)
+            price_doubt = np.abs(moved) + stiffness * doubt * np.linalg.norm(normals @ root, axis=1)
             if (problem.constraints.clip(prices) != prices).any():
                 return None
-            interior = interior and bool(((doubt <= np.abs(pair.prices) / 2) | problem.constraints.equal).all())
+            interior = interior and bool(((price_doubt <= np.abs(pair.prices) / 2) | problem.constraints.equal).all())
         correlations = goal + remainder
         independent = found.rank is None and len(columns) == problem.rows.d and not prices_move
         convexity = 1 / norm(root[:-1]) ** 2 if independent else 0.0
@@ -140,7 +132,7 @@ class Projector:
         if found.whole is None or problem.penalty:
             return repaired
         reach = max(problem.risk.unit, largest(pair.scores))
-        return repaired._replace(rank=None, unrepaired=reach * norm(found.whole.basis.T @ remainder[entries]))
+        return repaired._replace(rank=None, unrepaired=reach * norm(found.whole.T @ remainder[entries].reshape(len(found.whole), -1)))
 
     def _exact_correlations(self) -> Array:
         if self._exact is None:
@@ -174,35 +166,6 @@ class Projector:
     def _normal(self, prices: Array) -> Array | float:
         constraints = self.problem.centred_constraints
         return 0.0 if constraints is None or not len(prices) else (prices @ constraints.G).reshape(self.pair.z.shape)
-
-    def _root(self, columns: Array, rows: Rows, mobility: Curvature, extra: Array, persist: bool) -> _Root | None:
-        """The root for ``H + extraᵀextra``. To ``persist`` is to cope with dependent columns."""
-        problem, intercept = self.problem, self.problem.intercept
-        centre, full = problem.centre[columns], len(columns) + intercept
-        if problem.score_shape and rows.n:
-            system = NewtonSystem(rows, mobility, intercept, extra=extra if len(extra) else None)
-            if not system.singular or not persist:
-                return None if system.singular else _Root(system.inverse_root())
-        if not rows.n and not len(extra):
-            root, rank = np.zeros(((rows.d + 1) * problem.scores_per_row, 0)), 0
-        elif len(extra) and not problem.score_shape:
-            stacked = rows.with_column(float(intercept)).stacked(extra * np.append(np.ones(rows.d), intercept))
-            span = Span(stacked, np.append(mobility.diagonal, np.ones(len(extra))), False, centre=np.append(centre, 0))
-            root, rank = span.basis[:-1], span.rank
-        else:
-            span = Span(rows, mobility.by_row, intercept, centre=centre)
-            root, rank = span.basis, span.rank
-        if rank < full and not persist:
-            return None
-        whole = None
-        if rank < full and not problem.loss.quadratic:
-            whole = Span(problem.rows.take_columns(columns), problem.risk.weight, intercept, centre=centre)
-        if problem.score_shape and (rows.n or len(extra)):
-            system = NewtonSystem(rows, mobility, intercept, span=whole or span if len(extra) else span, extra=extra)
-            if system.least_pivot < _RESOLVED:
-                return None
-            root = system.inverse_root()
-        return _Root(root, rank - intercept if rank < full else None, whole if whole and whole.rank > rank else None)
 
     def _leverage(self, columns: Array, rows: Rows, root: Array, rounding: float) -> float:
         """A bound on ``‖Tᵀx̃‖`` over the rows; exact, if the cheap one would not do."""

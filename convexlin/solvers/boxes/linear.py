@@ -41,6 +41,8 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
         machine.sigma *= softening
         machine.run(1e-15 if machine.factored else tol * softening / 1e4, exact=True)
         yield Candidate("augmented Lagrangian", machine.point())
+    if problem.constraints is not None and start is None:  # now that the size of w is known, scale them to it
+        yield from candidates(problem, machine.point(), tol, workspace)
 
 
 def _first_sigma(cost: float, squares: Array, has_ridge: bool) -> float:
@@ -94,7 +96,10 @@ class _Machine:
         assert constraints is not None
         prices = np.zeros(len(constraints.h)) if start is None or start.prices is None else start.prices
         used = problem.rows.d + problem.intercept
-        lengths = np.linalg.norm((constraints.G / problem.column_units)[:, :used], axis=1)
+        sizes = problem.column_units.copy()
+        if (length := norm(self.z[:-1])) and problem.penalty:  # a faint column's coefficient must be right beside ‖w‖
+            sizes[:-1] = np.maximum(sizes[:-1], min(1 / length, problem.radius))
+        lengths = np.linalg.norm((constraints.G / sizes)[:, :used], axis=1)
         self.row_scale = 1 / np.where(lengths > 0, lengths, 1.0)
         rows = self.rows.with_column(1.0) if problem.intercept else self.rows
         self.rows = rows.stacked(constraints.G[:, :used] * self.row_scale[:, None])
