@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from convexlin import costs
 from convexlin.data import loops
 from convexlin.data.storage import Storage
 from convexlin.linalg import EPS, Array
 
 _FOLD = 8  # short rows are read this many at a time, as one long row that fills the vector registers
+_SHORT_ROW, _WORTH_FOLDING = 32, 60_000  # entries of a row, and of the matrix
 
 
 class Columns(NamedTuple):
@@ -43,14 +45,16 @@ def survey(rows: Storage) -> Columns:
         loops.survey(rows.data, start, stop, *summary)
         return [summary]
 
-    return _merged(rows.reduce(task, work=3 * rows.work - 20 * rows.d))
+    merging = costs.COEFFICIENT * rows.d  # which threads only add to
+    return _merged(rows.reduce(task, work=costs.SURVEY * rows.work - merging))
 
 
 def fill(rows: Storage, source: Array, centre: Array, chosen: Array | None = None) -> Columns:
     """Set the dense ``rows`` to ``source[chosen] − centre``, and summarise them while they are in the cache."""
 
     def fill_folded(start: int, stop: int, fold: int) -> list[Array]:
-        summary, shift = _blank(fold * rows.d), np.tile(centre, fold) if fold > 1 else centre
+        summary = _blank(fold * rows.d)
+        shift = np.tile(centre, fold) if fold > 1 else centre
         direct = source.dtype == np.float64 and source.flags.c_contiguous and chosen is None
         for first, last in [(start, stop)] if direct else rows.blocks(start, stop, rows.d):
             block = source[first:last] if chosen is None else source[chosen[first:last]]
@@ -60,7 +64,7 @@ def fill(rows: Storage, source: Array, centre: Array, chosen: Array | None = Non
         return list(summary.reshape(4, fold, rows.d).swapaxes(0, 1))
 
     def task(start: int, stop: int) -> list[Array]:
-        if rows.d >= 32 or rows.stored < 60_000:
+        if rows.d >= _SHORT_ROW or rows.stored < _WORTH_FOLDING:
             return fill_folded(start, stop, 1)
         middle = stop - (stop - start) % _FOLD
         return fill_folded(start, middle, _FOLD) + fill_folded(middle, stop, 1)

@@ -7,11 +7,15 @@ from typing import Any
 from convexlin.linalg import Array
 from convexlin.linalg.compiled import compiled, decay, row_entry, row_length
 
+_DOUBTFUL = 16  # times that cancellation may magnify a value's rounding
+
 
 @compiled
 def distance(A: Any, i: int, B: Any, m: int, squared: bool) -> float:
     """The L1 or squared L2 distance between two rows, from their differences."""
-    total, p, q, p_end, q_end = 0.0, 0, 0, row_length(A, i), row_length(B, m)
+    total = 0.0
+    p, q = 0, 0
+    p_end, q_end = row_length(A, i), row_length(B, m)
     while p < p_end or q < q_end:
         in_a = q == q_end or (p < p_end and row_entry(A, i, p)[0] <= row_entry(B, m, q)[0])
         in_b = p == p_end or (q < q_end and row_entry(B, m, q)[0] <= row_entry(A, i, p)[0])
@@ -48,15 +52,16 @@ def gaussian(A: Any, B: Any, a_squares: Array, b_squares: Array, gamma: float, p
     ``‖a‖² + ‖b‖² − 2aᵀb`` cancels for close rows far from the origin, so those are measured directly.
     """
     for i in range(len(products)):
-        row, own, doubtful = products[i], a_squares[i], 0
+        row, own = products[i], a_squares[i]
+        doubtful = 0
         for m in range(len(row)):
             size = gamma * (own + b_squares[m])
             # Lowering a huge exponent by its rounding keeps a close pair from vanishing unnoticed.
             exponent = size - 2 * gamma * row[m] - (1e-14 * size if size > 1e12 else 0.0)
             value = decay(exponent if exponent > 0 else 0.0)
             row[m] = value if value > 1e-100 else 0.0
-            doubtful += value * size > 16
+            doubtful += value * size > _DOUBTFUL
         if doubtful:
             for m in range(len(row)):
-                if row[m] * gamma * (own + b_squares[m]) > 16:
+                if row[m] * gamma * (own + b_squares[m]) > _DOUBTFUL:
                     row[m] = decay(gamma * distance(A, i, B, m, True))

@@ -14,13 +14,17 @@ from convexlin.linalg import TINY, Array
 from convexlin.linalg.curvature import Curvature
 from convexlin.linalg.factor import Cholesky
 
+_WELL_CONDITIONED = 1e3  # a basis that may be applied to the Hessian, and need not be to the rows
+_LEAST_PIVOT, _LEAST_ROUGH_PIVOT = 1e-10, 1e-5
+
 
 def _costs(rows: Rows, classes: int) -> tuple[float, float]:
     """Of softmax's Hessian: by pairs of classes, and all at once."""
-    pair = rows.n * (rows.outer_cost + 15) + 30 * rows.d**2 + 3 * costs.INTERPRETER
-    return classes * (classes - 1) / 2 * pair, classes * pair + rows.n * (
-        (rows.d + 1) * classes
-    ) ** 2 * costs.DENSE_PRODUCT
+    set_up = 3 * (costs.MATRIX_ENTRY * rows.d**2 + costs.INTERPRETER)  # a pair's block goes to three places
+    block = rows.n * (rows.outer_cost + costs.PAIR_WEIGHT) + set_up
+    pairs = classes * (classes - 1) / 2
+    coupled = rows.n * ((rows.d + 1) * classes) ** 2 * costs.DENSE_PRODUCT
+    return pairs * block, classes * block + coupled
 
 
 def hessian_cost(rows: Rows, classes: int) -> float:
@@ -40,7 +44,7 @@ def hessian(rows: Rows, curvature: Curvature, entries: Array | None = None, roug
 
 
 def _by_pairs(rows: Rows, coupling: Array, rough: bool) -> Array:
-    """Softmax's curvature is a sum over pairs of classes, each of which resists a change of their difference."""
+    """Softmax's curvature is a sum over pairs of classes, each of which depends on their difference alone."""
     blocks = np.zeros((len(coupling), len(coupling), rows.d + 1, rows.d + 1))
     for k, m in itertools.combinations(range(len(coupling)), 2):
         gram = rows.gram(coupling[k] * coupling[m], rough)
@@ -51,7 +55,8 @@ def _by_pairs(rows: Rows, coupling: Array, rough: bool) -> Array:
 
 
 def _at_once(rows: Rows, curvature: Curvature, entries: Array, rough: bool) -> Array:
-    (diagonal, coupling), chosen = curvature, np.flatnonzero(curvature.by_row)
+    diagonal, coupling = curvature
+    chosen = np.flatnonzero(curvature.by_row)
     columns, classes = np.divmod(entries, curvature.classes)
 
     def task(start: int, stop: int) -> Array:
@@ -94,7 +99,7 @@ class NewtonSystem:
             matrix.flat[: rows.d * count * (len(matrix) + 1) : len(matrix) + 1] += ridge
         else:
             self._basis = basis = np.kron(span.basis, np.eye(count))
-            if span.condition < 1e3:
+            if span.condition < _WELL_CONDITIONED:
                 matrix = basis.T @ hessian(rows, curvature) @ basis
             else:
                 parts = (slice(*bounds) for bounds in rows.blocks(0, rows.n, 1))
@@ -112,11 +117,11 @@ class NewtonSystem:
             pivots = self._factor.upper.diagonal() ** 2 / np.maximum(matrix.diagonal(), TINY)
             self.least_pivot = 0.0 if self._factor.damping else float(pivots.min())
         #: Whether a direction is so flat that rounding costs most of its digits.
-        self.singular = self.least_pivot < (1e-5 if rough else 1e-10)
+        self.singular = self.least_pivot < (_LEAST_ROUGH_PIVOT if rough else _LEAST_PIVOT)
 
     def _expanded(self, reduced: Array) -> Array:
         if self._basis is not None:
-            return np.asarray(self._basis @ reduced)
+            return self._basis @ reduced
         full = np.zeros((self._shape[0] * self._classes, *reduced.shape[1:]))
         full[: len(reduced)] = reduced
         return full
@@ -152,6 +157,6 @@ class RowSystem:
     def solve(self, right: Array) -> Array:
         theta = self._weighed(self._rows.scores(np.append(right[:-1], 0.0)))
         b = self._intercept * (right[-1] - theta.sum()) / (self._ridge * self._response.sum())
-        step: Array = (right - self._rows.adjoint(theta + self._ridge * b * self._response)) / self._ridge
+        step = (right - self._rows.adjoint(theta + self._ridge * b * self._response)) / self._ridge
         step[-1] = b
         return step

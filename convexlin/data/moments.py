@@ -9,6 +9,8 @@ from convexlin.data import gram_tiles, loops
 from convexlin.data.storage import Storage
 from convexlin.linalg import Array
 
+_FEW_ROWS, _LITTLE_WORK = 8, 2000  # below either, the rows are added one by one
+
 
 def is_scattered(rows: Storage) -> bool:
     """Whether the rows are so sparse that their products are best added entry by entry."""
@@ -22,7 +24,8 @@ def add_gram(rows: Storage, out: Array, chosen: Array, weights: Array, rough: bo
     """
     scattered = is_scattered(rows)
     work = len(chosen) * rows.outer_cost
-    if len(chosen) < 8 or rows.stored < loops.FEW or work < (100 * out.size if scattered else 2000):
+    set_up = costs.block_upkeep(len(out)) if scattered else _LITTLE_WORK
+    if len(chosen) < _FEW_ROWS or rows.stored < loops.FEW or work < set_up:
         loops.add_outer_products(rows.data, chosen, weights, out)
         return
     if not scattered and weights.min() < 0:

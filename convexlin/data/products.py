@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from convexlin import costs
 from convexlin.data.storage import Storage, nothing
 from convexlin.linalg import Array, aligned
 from convexlin.linalg.compiled import compiled, row_add, row_entry, row_length
@@ -37,7 +38,8 @@ def transposed_with_ones(rows: Storage) -> tuple[Array, Array, Array]:
     """The values, indices and starts of the sparse ``X̃ᵀ``."""
     places, ends, _ = _plan(rows.data, rows.n, rows.d, np.inf)
     size = rows.stored + rows.n
-    values, indices, starts = np.empty(size), np.empty(size, np.uint32), np.append(ends, np.uint32(size))
+    values, indices = np.empty(size), np.empty(size, np.uint32)
+    starts = np.append(ends, np.uint32(size))
     _distribute(rows.data, rows.n, places, np.empty((0, rows.n)), (values, indices, starts))
     values[rows.stored :], indices[rows.stored :] = 1.0, np.arange(rows.n)
     return values, indices.view(np.int32), starts.view(np.int32)
@@ -46,7 +48,9 @@ def transposed_with_ones(rows: Storage) -> tuple[Array, Array, Array]:
 @compiled
 def _plan(X: Any, n: int, d: int, most: float) -> tuple[Array, Array, int]:
     """Number the frequent columns, and find where each rare one ends."""
-    places, ends, count, total = np.empty(d, np.int32), np.zeros(d + 1, np.uint32), 0, 0
+    places = np.empty(d, np.int32)
+    ends = np.zeros(d + 1, np.uint32)
+    count, total = 0, 0
     for i in range(n):
         for k in range(row_length(X, i)):
             ends[row_entry(X, i, k)[0]] += 1
@@ -54,7 +58,8 @@ def _plan(X: Any, n: int, d: int, most: float) -> tuple[Array, Array, int]:
         frequent = ends[j] > most
         if j < d:
             places[j] = count if frequent else -1
-        count, total = count + frequent, total + (0 if frequent else ends[j])
+        count += frequent
+        total += 0 if frequent else ends[j]
         ends[j] = total
     return places, ends, count
 
@@ -84,7 +89,8 @@ def _times_columnwise(X: Any, start: int, stop: int, columns: Any, out: Array) -
         for k in range(row_length(X, i)):
             j, x = row_entry(X, i, k)
             if places[j] >= 0:
-                chosen[count], factors[count], count = places[j], x, count + 1
+                chosen[count], factors[count] = places[j], x
+                count += 1
             else:
                 row_add(rare, np.int64(j), x, row)
         for k in range(count, count + 3):
@@ -99,7 +105,7 @@ def _times_columnwise(X: Any, start: int, stop: int, columns: Any, out: Array) -
 def own_products(A: Storage) -> Array:
     """``AAᵀ`` for wide dense rows, where symmetry halves the work."""
     parts = in_parts(lambda first, last: A.matrix[:, first:last] @ A.matrix[:, first:last].T, A.d, A.products_cost)
-    return np.asarray(sum(parts[1:], parts[0]))
+    return sum(parts[1:], parts[0])
 
 
 def inner_products(A: Storage, right: Any, width: int) -> Array:
@@ -112,5 +118,6 @@ def inner_products(A: Storage, right: Any, width: int) -> Array:
         else:
             np.matmul(A.matrix[start:stop], right, out=out[start:stop])
 
-    A.reduce(task, nothing, work=A.work * (1 + width / (16 if A.sparse else 4)))
+    per_column = costs.CLASS / costs.SPARSE_ENTRY if A.sparse else costs.CLASS  # an index is read only once
+    A.reduce(task, nothing, work=A.work * (1 + width * per_column))
     return out

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
+from convexlin import costs
 from convexlin.data import lanes, loops
 from convexlin.data.columns import Columns, exact_centres, fill, survey
 from convexlin.data.moments import add_gram
@@ -17,6 +18,12 @@ from convexlin.data.storage import Storage, nothing
 from convexlin.linalg import Array
 from convexlin.linalg.probabilities import row_maxima
 from convexlin.linalg.threads import this_thread_only
+
+_MOST_LANES = 32  # columns of the other factor
+_FEW_LANES, _SHORT_ROW = 8, 64  # dense rows need one or the other, or BLAS is quicker
+_WORTH_SYMMETRY = 1000  # columns
+_STRIDE = 16  # rows, of which one is looked at to estimate the share in use
+_MOSTLY_USED = 0.6  # of the rows; beyond, BLAS is quicker than skipping the others
 
 
 class Sweep(NamedTuple):
@@ -69,9 +76,8 @@ class Rows(Storage):
         if not centre.any():
             return self
         if self.sparse:
-            return Rows(
-                self.matrix - scipy.sparse.csr_array(np.ones((self.n, 1))) @ scipy.sparse.csr_array(centre[None])
-            )
+            ones = scipy.sparse.csr_array(np.ones((self.n, 1)))
+            return Rows(self.matrix - ones @ scipy.sparse.csr_array(centre[None]))
         return Rows(self.matrix - centre)
 
     def clear_columns(self, chosen: Array) -> None:
@@ -91,9 +97,9 @@ class Rows(Storage):
     def with_column(self, value: float) -> Rows:
         """These rows, with one more column that holds ``value``."""
         column = np.full((self.n, 1), value)
-        return Rows(
-            scipy.sparse.hstack([self.matrix, column], "csr") if self.sparse else np.hstack([self.matrix, column])
-        )
+        if self.sparse:
+            return Rows(scipy.sparse.hstack([self.matrix, column], "csr"))
+        return Rows(np.hstack([self.matrix, column]))
 
     def take(self, chosen: Array | slice) -> Rows:
         if isinstance(chosen, slice):
@@ -147,19 +153,22 @@ class Rows(Storage):
     def scores(self, z: Array) -> Array:
         """``X̃z``, for a vector or a matrix ``z``."""
         if z.ndim == 2 and not self.suits_lanes(z.shape[1]):
-            return np.asarray(np.add(product := self.products(Rows(z[:-1].T)), z[-1], out=product))
+            product = self.products(Rows(z[:-1].T))
+            return np.add(product, z[-1], out=product)
         out = np.empty((self.n, *z.shape[1:]))
-        loop, held, cost = (loops.scores, z, 1) if z.ndim == 1 else (lanes.scores, lanes.padded(z), 2 + z.shape[1] / 4)
+        loop, held = (loops.scores, z) if z.ndim == 1 else (lanes.scores, lanes.padded(z))
+        cost = 1 if z.ndim == 1 else _passes(z.shape[1])
         self.reduce(lambda start, stop: loop(self.data, start, stop, held, out), nothing, work=cost * self.work)
         return out
 
     def suits_lanes(self, width: int) -> bool:
         """Whether products with a matrix of this width are quickest by ``lanes``."""
-        return width <= 32 and (self.sparse or (self.stored >= loops.FEW and (width <= 8 or self.d <= 64)))
+        beats_blas = self.stored >= loops.FEW and (width <= _FEW_LANES or self.d <= _SHORT_ROW)
+        return width <= _MOST_LANES and (self.sparse or beats_blas)
 
     def products(self, other: Rows) -> Array:
         """The inner product of each row with each of ``other``'s."""
-        if self is other and not self.sparse and self.d > 1000:
+        if self is other and not self.sparse and self.d > _WORTH_SYMMETRY:
             return own_products(self)
         if self.sparse:
             return inner_products(self, other.columnwise, other.n)
@@ -174,9 +183,9 @@ class Rows(Storage):
         shape = (self.d + 1, *theta.shape[1:])
         if theta.ndim == 2:
             loop = _adjoint_by_lanes if self.sparse or self.suits_lanes(shape[1]) else _dense_adjoint
-            return self._summed(loop, shape, np.ascontiguousarray(theta), cost=2 + shape[1] / 4)
-        used = 1.0 if self.stored < loops.FEW else np.count_nonzero(theta[::16]) * 16 / self.n
-        by_blas = not self.sparse and used > 0.6 and self.stored >= loops.FEW
+            return self._summed(loop, shape, np.ascontiguousarray(theta), cost=_passes(shape[1]))
+        used = 1.0 if self.stored < loops.FEW else np.count_nonzero(theta[::_STRIDE]) * _STRIDE / self.n
+        by_blas = not self.sparse and used > _MOSTLY_USED and self.stored >= loops.FEW
         return self._summed(_dense_adjoint if by_blas else loops.adjoint, shape, theta, cost=used)
 
     def exact_adjoint(self, theta: Array) -> tuple[Array, Array]:
@@ -187,7 +196,7 @@ class Rows(Storage):
             loops.exact_adjoint(self.take(slice(start, stop)).data, theta[start:stop], high, low)
 
         with this_thread_only():  # adding up the threads' sums would round them
-            self.reduce(task, nothing, work=10 * self.work)
+            self.reduce(task, nothing, work=costs.EXACT * self.work)
         return high, low
 
     def exact_misfit(self, z: Array, y: Array, residual: Array) -> Array:
@@ -198,7 +207,7 @@ class Rows(Storage):
             part = slice(start, stop)
             loops.exact_misfit(self.take(part).data, z, y[part], residual[part], out[part])
 
-        self.reduce(task, nothing, work=10 * self.work)
+        self.reduce(task, nothing, work=costs.EXACT * self.work)
         return out
 
     def sweep(self, z: Array, theta: Array) -> Sweep:
@@ -245,6 +254,11 @@ class _Stretch(Rows):
         return self._whole.squares[self._part]
 
 
+def _passes(classes: int) -> float:
+    """The cost of one pass for several classes, in plain ones."""
+    return 2 + costs.CLASS * classes
+
+
 def _adjoint_by_lanes(X: Any, start: int, stop: int, theta: Array, out: Array) -> None:
     sums = lanes.zeros(*out.shape)
     lanes.adjoint(X, start, stop, theta[start:stop], sums)
@@ -254,4 +268,5 @@ def _adjoint_by_lanes(X: Any, start: int, stop: int, theta: Array, out: Array) -
 def _dense_adjoint(X: Array, start: int, stop: int, theta: Array, out: Array) -> None:
     # Unlike the @ operator, np.dot lets other threads run however small its result.
     part = theta[start:stop]
-    out[:-1], out[-1] = np.dot(part.T, X[start:stop]).T, part.sum() if part.ndim == 1 else np.ones(len(part)) @ part
+    out[:-1] = np.dot(part.T, X[start:stop]).T
+    out[-1] = part.sum() if part.ndim == 1 else np.ones(len(part)) @ part

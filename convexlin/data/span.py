@@ -105,8 +105,7 @@ class Span:
 
     def solve(self, right: Array) -> Array:
         """A solution of ``Hz = right``, for ``right`` in the range of ``H``."""
-        solution: Array = self.basis @ (self.basis.T @ right)
-        return solution
+        return self.basis @ (self.basis.T @ right)
 
     def least_norm(self, z: Array) -> Array:
         """The coefficients with the same scores as ``z`` and the shortest ``w``."""
@@ -147,4 +146,4 @@ class RowSpan(Span):
             null = null @ scipy.linalg.null_space(null.sum(axis=0)[None])
         root = np.sqrt(weights)
         basis = np.linalg.qr(null / root[:, None])[0]
-        return np.asarray(basis @ (basis.T @ (root * values)) / root)
+        return basis @ (basis.T @ (root * values)) / root

@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 BLOCK = 40_000  # entries of a block that stays in the processor's cache
 _BETWEEN_INTERRUPTS = 2e9  # multiply-adds
+_LEAST_STAGE = 1024  # rows
 
 
 def nothing(*_: None) -> None:
@@ -74,8 +75,7 @@ class Storage:
         return ((first, min(first + step, stop)) for first in range(start, stop, step))
 
     def dense(self) -> Array:
-        matrix: Array = self.matrix.toarray() if self.sparse else self.matrix
-        return matrix
+        return self.matrix.toarray() if self.sparse else self.matrix
 
     def gathered(self, chosen: Array, factors: Array) -> Array:
         """The rows ``chosen`` of ``X̃``, dense, each times its factor."""
@@ -99,7 +99,7 @@ class Storage:
 
 
 def _by_stages(task: Callable[[int, int], Result], count: int, work: float) -> Iterator[Result]:
-    stages = max(1, min(math.ceil(work / _BETWEEN_INTERRUPTS), count // 1024))
+    stages = max(1, min(math.ceil(work / _BETWEEN_INTERRUPTS), count // _LEAST_STAGE))
     for first, last in itertools.pairwise(count * stage // stages for stage in range(stages + 1)):
         watch.current().check()
         yield from in_parts(lambda start, stop: task(first + start, first + stop), last - first, work / stages)  # noqa: B023

@@ -15,7 +15,9 @@ from convexlin.linalg.threads import this_thread_only
 if TYPE_CHECKING:
     from convexlin.data.rows import Rows
 
-_TILE = (160, 384)
+_TILE, _LARGE_TILE = (160, 384), (512, 512)
+_WIDE = 64  # columns, beyond which larger tiles repay their set-up
+_MOST_INDEXED = 20_000_000  # columns in all sparse tiles together, since each has an index over every column
 
 
 def row_tiles(rows: Rows, size: int) -> list[tuple[slice, Rows]]:
@@ -26,16 +28,16 @@ def row_tiles(rows: Rows, size: int) -> list[tuple[slice, Rows]]:
 
 def entry_cost(rows: Rows) -> float:
     """The time to compute one kernel value, in the multiply-adds of a plain pass."""
-    return costs.KERNEL_VALUE + rows.stored / max(rows.n, 1) / (1 if rows.sparse else 3)
+    length = rows.stored / max(rows.n, 1)
+    return costs.KERNEL_VALUE + length * (1 if rows.sparse else costs.KERNEL_PRODUCT)
 
 
 def tile_shape(kernel: Kernel, count: int, B: Rows) -> tuple[int, int]:
     """For ``count`` rows against ``B``."""
-    large = (B.d > 64 and not B.sparse) or isinstance(kernel, Function)  # larger tiles repay their set-up
-    height, width = (512, 512) if large else _TILE
-    # Each sparse tile has an index over all the columns.
-    width = max(width, B.n * B.d // 20_000_000 if B.sparse else height * width // max(count // 2, 1))
-    width = min(width, B.n)
+    large = (B.d > _WIDE and not B.sparse) or isinstance(kernel, Function)
+    height, width = _LARGE_TILE if large else _TILE
+    wanted = B.n * B.d // _MOST_INDEXED if B.sparse else height * width // max(count // 2, 1)
+    width = min(max(width, wanted), B.n)
     return max(height, _TILE[0] * _TILE[1] // max(width, 1)), width
 
 

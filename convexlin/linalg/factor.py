@@ -9,6 +9,9 @@ from scipy.linalg.lapack import dpotrs
 
 from convexlin.linalg import TINY, Array, inner, lapack
 
+_LEAST_DAMPING, _DAMPING_GROWTH, _MOST_DAMPING = 1e-14, 100, 1e4
+_PLAIN_STEPS = 3  # of conjugate gradients, before rounding can have cost orthogonality
+
 
 class Cholesky:
     """Solves with a semidefinite matrix, of which only the lower triangle is read.
@@ -27,13 +30,12 @@ class Cholesky:
             self.upper, failed = lapack.cholesky(damped, overwrite=bool(self.damping))
             if not failed:
                 return
-            if self.damping > 1e4:
+            if self.damping > _MOST_DAMPING:
                 raise FloatingPointError("a matrix could not be factored")
-            self.damping = max(100 * self.damping, 1e-14)
+            self.damping = max(_DAMPING_GROWTH * self.damping, _LEAST_DAMPING)
 
     def solve(self, right: Array) -> Array:
-        solution: Array = dpotrs(self.upper, right)[0]
-        return solution
+        return dpotrs(self.upper, right)[0]
 
     def inverse_root(self) -> Array:
         """``T`` such that ``TTᵀ`` is the matrix's inverse."""
@@ -51,7 +53,7 @@ def gram_factor(K: Array) -> Array:
 def double_centred(K: Array) -> Array:
     """The Gram matrix of the same points moved to their mean. It equals ``K`` on ``1ᵀv = 0``."""
     means = K.mean(axis=0)
-    centred: Array = K - means
+    centred = K - means
     centred -= (means - means.mean())[:, None]
     return centred
 
@@ -72,20 +74,26 @@ def conjugate_gradients(
     solution, residual = np.zeros_like(right), right.copy()
     direction = preconditioned = precondition(residual)
     size = inner(residual, direction)
-    goal, count, past = accuracy**2 * size, 0, np.empty((2, min(remembered, limit), right.size))
+    goal = accuracy**2 * size
+    past_residuals, past_preconditioned = np.empty((2, min(remembered, limit), right.size))
+    count = 0
     while size > goal and count < limit:
         if count < remembered:
-            past[0, count], past[1, count] = residual.ravel(), preconditioned.ravel() / size
+            past_residuals[count] = residual.ravel()
+            past_preconditioned[count] = preconditioned.ravel() / size
         product = times(direction)
-        curvature, count = inner(direction, product), count + 1
+        count += 1
+        curvature = inner(direction, product)
         if not curvature > 0:
             return (solution if count > 1 else direction), count
         solution += size / curvature * direction
         residual -= size / curvature * product
-        if remembered and count > 3:
-            residual -= (past[1, :count] @ residual.ravel() @ past[0, :count]).reshape(right.shape)
+        if remembered and count > _PLAIN_STEPS:
+            overlaps = past_preconditioned[:count] @ residual.ravel()
+            residual -= (overlaps @ past_residuals[:count]).reshape(right.shape)
         preconditioned = precondition(residual)
-        size, previous = inner(residual, preconditioned), size
+        previous = size
+        size = inner(residual, preconditioned)
         direction *= size / previous
         direction += preconditioned
     return solution, count

@@ -6,9 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from convexlin import costs
 from convexlin.linalg import Array
 from convexlin.linalg.compiled import compiled, decay
 from convexlin.linalg.threads import in_parts
+
+_LIKELY = 0.6  # a probability that only one class can exceed
 
 
 def _by_rows(fill: Callable[..., object], cost: float, *arrays: Array) -> Array:
@@ -38,7 +41,7 @@ def fill_softmax(f: Array, out: Array) -> None:
 
 def softmax(f: Array) -> Array:
     """Each row's exponentials, scaled to sum to 1."""
-    return _by_rows(fill_softmax, 20, f, np.empty(f.shape))
+    return _by_rows(fill_softmax, 2 * costs.EXPONENTIAL, f, np.empty(f.shape))
 
 
 @compiled
@@ -51,7 +54,7 @@ def _fill_both_classes(f: Array, out: Array) -> None:
 
 def both_classes(f: Array) -> Array:
     """The logistic probabilities of the classes −1 and +1, side by side."""
-    return _by_rows(_fill_both_classes, 10, f, np.empty((len(f), 2)))
+    return _by_rows(_fill_both_classes, costs.EXPONENTIAL, f, np.empty((len(f), 2)))
 
 
 @compiled
@@ -73,7 +76,7 @@ def fill_misses(probabilities: Array, target: Array, factors: Array, out: Array)
 
 def misses(probabilities: Array, target: Array, factors: Array) -> Array:
     """``factors·(indicator − probabilities)``, with the own class's entry summed from the others'."""
-    return _by_rows(fill_misses, 8, probabilities, target, factors, np.empty(probabilities.shape))
+    return _by_rows(fill_misses, costs.PROBABILITY, probabilities, target, factors, np.empty(probabilities.shape))
 
 
 @compiled
@@ -83,15 +86,15 @@ def _fill_variances(probabilities: Array, out: Array) -> None:
         for k in range(out.shape[1]):
             p = probabilities[i, k]
             out[i, k] = p * (1 - p)
-            likeliest = k if p > 0.6 else likeliest
-            rest += 0.0 if p > 0.6 else p
+            likeliest = k if p > _LIKELY else likeliest
+            rest += 0.0 if p > _LIKELY else p
         if likeliest >= 0:
             out[i, likeliest] = probabilities[i, likeliest] * rest
 
 
 def variances(probabilities: Array) -> Array:
     """``p·(1 − p)``, where near certainty ``1 − p`` is summed from the other classes."""
-    return _by_rows(_fill_variances, 8, probabilities, np.empty(probabilities.shape))
+    return _by_rows(_fill_variances, costs.PROBABILITY, probabilities, np.empty(probabilities.shape))
 
 
 @compiled
@@ -106,7 +109,7 @@ def _fill_coupled_product(diagonal: Array, q: Array, change: Array, out: Array) 
 
 def coupled_product(diagonal: Array, q: Array, change: Array) -> Array:
     """Each row of ``change`` times the matrix with that ``diagonal`` and ``−qₖqₗ`` off it."""
-    return _by_rows(_fill_coupled_product, 6, diagonal, q, change, np.empty(change.shape))
+    return _by_rows(_fill_coupled_product, costs.COUPLED_SCORE, diagonal, q, change, np.empty(change.shape))
 
 
 @compiled

@@ -6,14 +6,14 @@ import copy
 
 import numpy as np
 
+from convexlin import costs
 from convexlin.data.rows import Rows
 from convexlin.kernels import Kernel
 from convexlin.kernels.tiles import entry_cost, expansion_scores, row_tiles, tile_shape, tiled
 from convexlin.linalg import Array, inner
 from convexlin.linalg.gather import gather_symmetric
 
-#: The cost of an entry that is held, of one that is cached, and of one that is worth caching.
-_HELD, _CACHED, _WORTH_CACHING = 2.0, 4.0, 16.0
+_WORTH_CACHING = 4 * costs.CACHED_ENTRY  # the cost of computing an entry
 _MOST_TRAVEL = 4  # times the size of θ, after which updates would round more than a fresh product
 
 
@@ -29,7 +29,9 @@ class RowCache:
 
     def serves(self, wanted: Array) -> bool:
         """Whether it has most of these rows, or room for a fair share of the rest."""
-        return bool(np.count_nonzero(self.slots[wanted] < 0) <= len(wanted) / 4 + 4 * (len(self.store) - self.count))
+        missing = np.count_nonzero(self.slots[wanted] < 0)
+        vacant = len(self.store) - self.count
+        return bool(missing <= len(wanted) / 4 + 4 * vacant)
 
     def handed_to(self, rows: Rows) -> RowCache:
         """Forget everything, and lend the room to fewer ``rows``, more of which will fit."""
@@ -45,7 +47,7 @@ class RowCache:
             tiled(self.kernel, self.rows.take(new), self.rows, out=self.store[places], columns=self._columns)
             self.slots[new] = np.arange(places.start, places.stop)
             self.count = places.stop
-        return np.asarray(self.slots[wanted])
+        return self.slots[wanted]
 
 
 class CachedGram:
@@ -100,14 +102,17 @@ class CachedGram:
     @property
     def cost(self) -> float:
         """That of getting one entry."""
-        return _HELD if self.held is not None else _CACHED if self._cache is not None else entry_cost(self.rows)
+        if self.held is not None:
+            return costs.HELD_ENTRY
+        return entry_cost(self.rows) if self._cache is None else costs.CACHED_ENTRY
 
     def times(self, theta: Array) -> Array:
         """``Kθ``: the last such product plus that of the difference, if that is cheaper and rounds as little."""
         change = theta - self._known_theta
         size = inner(self._lengths, np.abs(theta))
         self._travelled += inner(self._lengths, np.abs(change))
-        if np.count_nonzero(change != 0) < np.count_nonzero(theta != 0) and self._travelled <= _MOST_TRAVEL * size:
+        is_cheaper = np.count_nonzero(change != 0) < np.count_nonzero(theta != 0)
+        if is_cheaper and self._travelled <= _MOST_TRAVEL * size:
             self._known_product = self._known_product + self.product(change)
         else:
             self._known_product = self.product(theta)

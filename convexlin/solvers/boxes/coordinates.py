@@ -17,7 +17,14 @@ from convexlin.linalg import Array
 from convexlin.linalg.compiled import compiled, row_add, row_dot, row_length, row_prefetch
 from convexlin.losses import Box
 
-AHEAD = 3  # rows
+AHEAD = 3  # rows, which are fetched before they are needed
+_STIFFNESS = 0.1  # of a row's mean squared length
+_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # Knuth's linear congruential generator
+_BURST = 2e5  # multiply-adds on the near rows, before they are chosen again
+_RECHECK = 30  # times that the violation may fall before all rows are swept again,
+_TRUSTED = 1e-3  # unless it was already this small
+_SLOW = 1 / 8  # of the worst violation; rows beyond it get sweeps of their own, if they are at most this share
+_SLOW_GAIN = 20  # times that those sweeps should lower it
 
 
 @compiled
@@ -25,7 +32,7 @@ def shuffle(order: Array) -> None:
     """Permute in place, seeded by the present order so that a solve can be repeated."""
     seed = np.uint64(len(order) + order[0])
     for position in range(len(order)):
-        seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        seed = seed * np.uint64(_MULTIPLIER) + np.uint64(_INCREMENT)
         other = np.int64((seed >> np.uint64(32)) * np.uint64(position + 1) >> np.uint64(32))
         order[other], order[position] = order[position], order[other]
 
@@ -52,7 +59,8 @@ def _sweeps(
             gradient = target[i] - row_dot(X, i, z) - z[-1] - stiffness * total - ridge[i] * theta[i]
             excess[i] = -abs(gradient)
             if theta[i] < upper[i] if gradient > 0 else theta[i] > lower[i]:
-                worst, excess[i] = max(worst, abs(gradient)), abs(gradient)
+                excess[i] = abs(gradient)
+                worst = max(worst, abs(gradient))
                 new = min(max(theta[i] + gradient / (squares[i] + stiffness + ridge[i] + 1e-200), lower[i]), upper[i])
                 row_add(X, i, new - theta[i], z)
                 total += new - theta[i]
@@ -61,27 +69,35 @@ def _sweeps(
             return worst, spent
 
 
+def equality_stiffness(rows: Rows, intercept: bool) -> float:
+    """The weight of the penalty on ``Σθ``."""
+    return _STIFFNESS * float(rows.squares.mean()) if intercept else 0.0
+
+
 def ascend(rows: Rows, box: Box, theta: Array, z: Array, intercept: bool, goal: float, budget: float) -> float:
     """Improve ``theta`` and ``z`` in place within a budget of multiply-adds, and return the violation."""
-    stiffness = 0.1 * float(rows.squares.mean()) * intercept
-    excess, everything = np.empty(rows.n), np.arange(rows.n)
+    stiffness = equality_stiffness(rows, intercept)
     fixed = rows.data, rows.squares, tuple(box), stiffness, theta, z
-    near, checked, violation = everything, np.inf, np.inf
+    excess = np.empty(rows.n)
+    near = everything = np.arange(rows.n)
+    violation = on_all_rows = np.inf
     while budget > 0 and watch.current().allows_more(min(violation, 1.0)):
-        violation, spent = _sweeps(*fixed, near, excess, goal, 2e5 * (len(near) < rows.n))
+        is_whole = len(near) == rows.n
+        violation, spent = _sweeps(*fixed, near, excess, goal, 0.0 if is_whole else _BURST)
+        budget -= spent
         imbalance = stiffness * float(theta.sum())
         z[-1] += imbalance
-        violation, budget = max(violation, abs(imbalance)), budget - spent
-        if len(near) == rows.n:
-            checked = violation
+        violation = max(violation, abs(imbalance))
+        if is_whole:
+            on_all_rows = violation
             if violation <= goal:
                 return violation
-        elif violation <= max(goal, checked / 30 if checked > 1e-3 else 0.0):
+        elif violation <= max(goal, on_all_rows / _RECHECK if on_all_rows > _TRUSTED else 0.0):
             near = everything
             continue
         near = near[excess[near] >= -violation]
-        slowest = near[excess[near] > violation / 8]
-        if 0 < len(slowest) < len(near) / 8:
-            budget -= _sweeps(*fixed, slowest, excess, violation / 20, spent)[1]
+        slowest = near[excess[near] > _SLOW * violation]
+        if 0 < len(slowest) < _SLOW * len(near):
+            budget -= _sweeps(*fixed, slowest, excess, violation / _SLOW_GAIN, spent)[1]
         near = near if len(near) else everything
     return max(violation, 2 * goal)

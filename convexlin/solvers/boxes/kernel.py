@@ -11,6 +11,7 @@ from convexlin.losses import Box
 from convexlin.model import Model, Point
 from convexlin.solvers.boxes.cached_gram import CachedGram
 from convexlin.solvers.boxes.decomposition import NEAR, Decomposition
+from convexlin.solvers.boxes.lagrangian import FINEST
 from convexlin.solvers.boxes.optimality import violation
 from convexlin.solvers.boxes.scaled import ScaledDual
 from convexlin.solvers.witnesses.overlap import refute_separability
@@ -25,17 +26,21 @@ _GLANCE, _SEARCH = 2e8, 2e9
 def candidates(problem: Model, start: Point | None, tol: float, workspace: Workspace) -> Candidates:
     if problem.loss.hard:
         refute_separability(problem, np.ones(problem.rows.n), _GLANCE)
-    dual, any_separator = ScaledDual(problem), problem.is_feasibility_problem
-    box, gram = dual.box, _gram(problem, dual.samples, workspace.memory / 2)
-    solver = Decomposition(gram, problem.intercept, int((workspace.memory / 16 / _COPIES) ** 0.5))
+    any_separator = problem.is_feasibility_problem
+    dual = ScaledDual(problem)
+    box = dual.box
+    memory = workspace.memory / 2  # half for cached rows, and half for held blocks
+    gram = _gram(problem, dual.samples, memory)
+    solver = Decomposition(gram, problem.intercept, largest_held=int((memory / 8 / _COPIES) ** 0.5))
     crowding = min(1.0, problem.radius**2 * dual.cost * problem.rows.n)
     theta = np.zeros(len(box.target))
     if start is not None:
         theta = dual.scaled(start.w if any_separator else start.theta, balanced=problem.intercept)
     residual = box.target - gram.times(theta)
     solver.eager = start is not None and violation(box, residual - start.b / dual.unit, theta) < NEAR
-    b, clearance = 0.0, np.zeros(len(theta))
-    goals = 0.5 if any_separator else tol / 10, tol / 1e3, tol / 1e5, 1e-15, 1e-15
+    b = 0.0
+    clearance = np.zeros(len(theta))
+    goals = 0.5 if any_separator else tol / 10, tol / 1e3, tol / 1e5, FINEST, FINEST
     for attempt, goal in enumerate(goals):
         if attempt == len(goals) - 1 and problem.loss.most_classes and not problem.loss.hard:
             # Under a huge C a margin that rounding leaves short of 1 is ruinous, so aim each one just past it.

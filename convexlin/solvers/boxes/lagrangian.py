@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -20,9 +21,19 @@ from convexlin.losses import Box
 from convexlin.solvers.boxes import optimality
 from convexlin.solvers.boxes.spaces import Coefficients, Space
 
+FINEST = 1e-15  # a goal that only rounding keeps a solve from
 _MOST_ROUNDS = 70
-_MOST_STEPS = 60
+_MOST_STEPS = 60  # in a round
+_MOST_TRIALS = 120  # in a line search
+_LEVEL = 1e-3  # of the first slope, at which a line search ends
+_BRACKET = 16  # times that a step grows or shrinks, until the minimum is bracketed
+_INEXACT = 0.03  # of the squared distance from the anchor; a round ends when a step gains less
+_SMOOTH, _SMOOTHEST = 10, 1e12  # σ·ridge, from which one round can finish the problem, and at which it does
+_FAST_GAIN = 1000  # times that a round must lower the violation for σ to stay
+_NEAR_NOISE = 100  # times the rounding of a score
+_MOST_NOISE = 1e-2  # in a score, beyond which nothing can be solved
 _WORTH_RESTRICTING = 1500  # rows
+_REACH = 3  # times the scores' last move; rows further from the margin are left out
 
 
 @compiled
@@ -30,8 +41,9 @@ def _step_length(
     u: Array, lower: Array, upper: Array, slope: Array, q: Array, descent: float, curvature: float
 ) -> float:
     """The minimum along a direction: the root of a piecewise linear derivative, by bracketed Newton steps."""
-    t, low, high = 1.0, 0.0, np.inf
-    for _ in range(120):
+    t = 1.0
+    low, high = 0.0, np.inf
+    for _ in range(_MOST_TRIALS):
         first, second = t * curvature - descent, curvature
         for i in range(len(u)):
             start = lower[i] if u[i] < lower[i] else upper[i] if u[i] > upper[i] else u[i]
@@ -40,7 +52,7 @@ def _step_length(
             moved = (u[i] - start) - shift
             first -= q[i] * (room_below if moved < room_below else room_above if moved > room_above else moved)
             second += slope[i] * q[i] * q[i] if (moved > room_below) & (moved < room_above) else 0.0
-        if abs(first) <= 1e-3 * descent or high - low <= 1e-15 * low:
+        if abs(first) <= _LEVEL * descent or high - low <= FINEST * low:
             break
         if first > 0:
             high = t
@@ -48,7 +60,7 @@ def _step_length(
             low = t
         t = t - first / second if second > 0 else np.inf
         if not low < t < high:
-            t = 16 * low if high == np.inf else high / 16 if low == 0 else (low + high) / 2
+            t = _BRACKET * low if high == np.inf else high / _BRACKET if low == 0 else (low + high) / 2
     return t
 
 
@@ -66,7 +78,9 @@ def _move(
         if ((lower[i] < u[i]) != (lower[i] < moved)) | ((u[i] < upper[i]) != (moved < upper[i])):
             switched[count] = i
             count += 1
-        u[i], change[i], theta[i] = moved, new - theta[i], new
+        u[i] = moved
+        change[i] = new - theta[i]
+        theta[i] = new
         distance += (new - anchor[i]) ** 2
     return count, distance
 
@@ -83,14 +97,13 @@ class Settings:
     cheap_goal: float = np.inf
 
 
-def _round(
-    space: Space, box: Box, anchor: Array, residual: Array, sigma: float, settings: Settings
-) -> tuple[Array, int, bool]:
+def _round(space: Space, box: Box, anchor: Array, residual: Array, sigma: float) -> tuple[Array, int, bool]:
     """Minimise around one anchor, updating ``residual``. Returns ``θ``, the steps, and if the last was exact."""
     slope = sigma / (1 + sigma * box.ridge)
     u = anchor + slope * (residual - box.ridge * anchor)
     theta = box.clip(u)
-    change, switched = np.empty_like(u), np.empty(len(u), np.int64)
+    change = np.empty_like(u)
+    switched = np.empty(len(u), np.int64)
     space.begin(box, theta, slope)
     for steps in range(1, _MOST_STEPS + 1):
         q, descent, curvature = space.direction()
@@ -101,7 +114,7 @@ def _round(
         space.advance(t, change, switched[:count])
         if count == 0 and (t == 1 or max(t, 1.0) * largest(q) <= space.noise()):
             return theta, steps, True
-        if max(t, 1.0) * descent * sigma <= 0.03 * distance or watch.current().expired:
+        if max(t, 1.0) * descent * sigma <= _INEXACT * distance or watch.current().expired:
             break
     return theta, steps, False
 
@@ -117,44 +130,64 @@ def maximise(
 ) -> tuple[Array, float, bool]:
     """Solve from the anchor ``theta``, moving ``space`` and ``residual`` to the optimum.
 
-    Returns ``θ``, the σ at which the active set last changed, and whether it converged. It gives up once the
-    scores have moved by ``trust_radius``, beyond which rows that the caller left out would matter.
+    Returns ``θ``, the σ at which the active set last changed, and whether it converged. It gives up once the scores'
+    root mean square change exceeds ``trust_radius``, beyond which rows that the caller left out would matter.
     """
-    start, settled, previous, stalls = residual.copy(), sigma, np.inf, 0
-    least_ridge = float(box.ridge.min()) if len(theta) > _WORTH_RESTRICTING else 0.0
+    many_rows = len(theta) > _WORTH_RESTRICTING
+    goal = settings.goal if many_rows else min(settings.goal, settings.cheap_goal)
+    least_ridge = float(box.ridge.min()) if many_rows else 0.0
+    start = residual.copy()
+    settled = sigma
+    previous = np.inf  # the last round's violation
+    stalls = 0
     for _ in range(_MOST_ROUNDS):
+        # Minimise around the anchor, and move the anchor there.
         before = residual.copy()
-        if 10 < sigma * least_ridge < 1e12:  # the problem is smooth at this scale, and one round can finish it
-            sigma = 1e12 / least_ridge
-        theta, steps, exact = _round(space, box, theta, residual, sigma, settings)
-        violation, noise = optimality.violation(box, residual, theta), space.noise()
+        if _SMOOTH < sigma * least_ridge < _SMOOTHEST:
+            sigma = _SMOOTHEST / least_ridge
+        theta, steps, exact = _round(space, box, theta, residual, sigma)
         settled = sigma if steps > 1 else settled
-        goal = settings.goal if len(theta) > _WORTH_RESTRICTING else min(settings.goal, settings.cheap_goal)
+
+        # Stop at the optimum, or where going on is useless or unwanted.
+        violation = optimality.violation(box, residual, theta)
+        noise = space.noise()
         if violation <= max(goal, noise) and space.is_stationary(goal, exact):
             return theta, settled, True
-        stalls = stalls + 1 if violation > previous / 2 and violation < 100 * noise else 0
-        if (
-            stalls > 2
-            or not noise < 1e-2
-            or not watch.current().allows_more(lambda theta=theta: optimality.relative_gap(box, residual, theta))  # type: ignore[misc]
-            or (settings.enough is not None and settings.enough(theta, residual))
-            or (trust_radius < np.inf and norm(residual - start) > trust_radius * len(start) ** 0.5)
-        ):
+        stalls = stalls + 1 if previous / 2 < violation < _NEAR_NOISE * noise else 0
+        if stalls > 2 or not noise < _MOST_NOISE:
             break
-        if steps < _MOST_STEPS and violation > max(previous / 1000 if previous < np.inf else 0, goal, noise):
+        if not watch.current().allows_more(partial(optimality.relative_gap, box, residual, theta)):
+            break
+        if settings.enough is not None and settings.enough(theta, residual):
+            break
+        if trust_radius < np.inf and norm(residual - start) > trust_radius * len(start) ** 0.5:
+            break
+
+        # Raise σ, unless the round was hard or gained much.
+        hoped = previous / _FAST_GAIN if previous < np.inf else 0.0
+        if steps < _MOST_STEPS and violation > max(hoped, goal, noise):
             sigma *= space.growth(steps)
         previous = violation
-        if len(theta) > _WORTH_RESTRICTING and settings.enough is None and isinstance(space, Coefficients):
-            before -= residual
-            reach = 3 * (inner(before, before) / len(before)) ** 0.5
+
+        # Go on with the rows near the margin alone, if they are few.
+        if many_rows and settings.enough is None and isinstance(space, Coefficients):
+            move = np.subtract(before, residual, out=before)
+            reach = _REACH * (inner(move, move) / len(move)) ** 0.5
             near = np.flatnonzero((np.abs(residual) <= reach) | box.is_free(theta))
             if 0 < len(near) < len(theta) / 3:
-                part = space.restricted(near, theta)
-                theta[near], sigma, converged = maximise(
-                    part, box.take(near), theta[near], residual[near], sigma, settings, reach
-                )
-                np.subtract(box.target, space.rows.scores(space.z), out=residual)
-                if converged and optimality.violation(box, residual, theta) <= max(settings.goal, 4 * space.noise()):
+                sigma, converged = _maximise_on(near, space, box, theta, residual, sigma, settings, reach)
+                if converged:
                     return theta, sigma, True
                 previous = np.inf
     return theta, settled, False
+
+
+def _maximise_on(
+    near: Array, space: Coefficients, box: Box, theta: Array, residual: Array,
+    sigma: float, settings: Settings, reach: float,
+) -> tuple[float, bool]:  # fmt: skip
+    """Solve in place for the rows ``near``. Returns σ, and whether that is optimal for all rows."""
+    part = space.restricted(near, theta)
+    theta[near], sigma, converged = maximise(part, box.take(near), theta[near], residual[near], sigma, settings, reach)
+    np.subtract(box.target, space.rows.scores(space.z), out=residual)
+    return sigma, converged and optimality.violation(box, residual, theta) <= max(settings.goal, 4 * space.noise())

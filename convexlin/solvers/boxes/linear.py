@@ -11,7 +11,7 @@ from convexlin.kernels import Linear
 from convexlin.linalg import Array, inner, largest, norm, spread_sample
 from convexlin.losses import Box
 from convexlin.model import Model, Point
-from convexlin.solvers.boxes.lagrangian import Settings, maximise
+from convexlin.solvers.boxes.lagrangian import FINEST, Settings, maximise
 from convexlin.solvers.boxes.optimality import violation
 from convexlin.solvers.boxes.scaled import ScaledDual
 from convexlin.solvers.boxes.spaces import Coefficients, WideCoefficients
@@ -24,6 +24,17 @@ _MOST_GRAM_ROWS = 5000
 _FACTORED = 2500  # columns; beyond, the Hessian is not formed
 _ASCENT_SWEEPS, _MOST_SWEEPS = 40, 2000  # that coordinate ascent needs at best, and may take
 _SAMPLED_SHARE, _SAMPLED_PER_COLUMN, _LEAST_SAMPLE = 1 / 12, 30, 500
+_LARGEST_SAMPLE = 1 / 4  # of the rows
+_FACTORISATIONS = 24  # in a typical solve
+_ASCENT_ROW = 2.5 * costs.RANDOM_ROW  # reaching a row and updating its multiplier
+_LEAST_SPREAD = 1e-3  # of the scores, for coordinate ascent
+_LONGEST_SQUARE = 1e200  # of a row, for inner products that cannot overflow
+_SOFTENINGS = 1.0, 1e-3, 1e-6  # of σ, in the attempts that follow one that was not certified
+_NEGLIGIBLE = 1e-3  # of the largest multiplier
+_WARM_SIGMA = 10  # times a typical multiplier of the start
+_SEPARATED = 0.9  # the most by which a margin may fall short of 1
+_SUSPECT_MASS = 30  # times ‖w‖², which Σ|θ| equals at the optimum
+_SEARCH_AGAIN = 1e4  # times the Σ|θ| of the last search for overlap
 
 
 def candidates(problem: Model, start: Point | None, tol: float, workspace: Workspace) -> Candidates:
@@ -37,9 +48,9 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
         machine.start_from_sample()
     machine.run(tol / 100)
     yield Candidate("augmented Lagrangian", machine.point())
-    for softening in (1.0, 1e-3, 1e-6):
+    for softening in _SOFTENINGS:
         machine.sigma *= softening
-        machine.run(1e-15 if machine.factored else tol * softening / 1e4, exact=True)
+        machine.run(FINEST if machine.factored else tol * softening / 1e4, exact=True)
         yield Candidate("augmented Lagrangian", machine.point())
     if problem.constraints is not None and start is None:  # now that the size of w is known, scale them to it
         yield from candidates(problem, machine.point(), tol, workspace)
@@ -60,7 +71,9 @@ class _Machine:
         self.dual = dual = ScaledDual(problem)
         self.plain = problem.constraints is None and not problem.is_feasibility_problem
         self.rows = problem.rows if dual.samples is None else problem.rows.take(dual.samples)
-        self.box, self.sizes, self.intercept = dual.box, problem.column_sizes, problem.intercept
+        self.box = dual.box
+        self.sizes = problem.column_sizes
+        self.intercept = problem.intercept
         self.penalty = np.append(np.ones(self.rows.d), 0.0)
         squares = self.sizes[:-1] ** 2
         if problem.is_feasibility_problem and self.factored:  # any separator will do, so equilibrate
@@ -73,9 +86,7 @@ class _Machine:
         self.z, self.theta = np.zeros(self.rows.d + 1), np.zeros(self.rows.n)
         self.residual: Array | None = None
         if start is not None:
-            self.z, self.theta = problem.coefficients(start.w, start.b) / dual.unit, dual.scaled(start.theta)
-            if (top := (magnitudes := np.abs(self.theta)).max()) > 0:
-                self.sigma = max(self.sigma, 10 * float(np.median(magnitudes[magnitudes >= 1e-3 * top])))
+            self._start_from(start)
 
         #: The level around which the scores lie, if that is far from 0 beside their spread.
         self.base = 0.0
@@ -90,6 +101,14 @@ class _Machine:
     def factored(self) -> bool:
         return self.rows.d <= _FACTORED
 
+    def _start_from(self, start: Point) -> None:
+        self.z = self.problem.coefficients(start.w, start.b) / self.dual.unit
+        self.theta = self.dual.scaled(start.theta)
+        magnitudes = np.abs(self.theta)
+        if magnitudes.max() > 0:
+            typical = float(np.median(magnitudes[magnitudes >= _NEGLIGIBLE * magnitudes.max()]))
+            self.sigma = max(self.sigma, _WARM_SIGMA * typical)
+
     def _add_constraints(self, start: Point | None) -> None:
         """The intercept becomes a column, which a constraint's row need not have."""
         problem, constraints = self.problem, self.problem.centred_constraints
@@ -103,7 +122,8 @@ class _Machine:
         self.row_scale = 1 / np.where(lengths > 0, lengths, 1.0)
         rows = self.rows.with_column(1.0) if problem.intercept else self.rows
         self.rows = rows.stacked(constraints.G[:, :used] * self.row_scale[:, None])
-        levels, unbounded = constraints.h * self.row_scale / self.dual.unit, np.full(len(prices), np.inf)
+        levels = constraints.h * self.row_scale / self.dual.unit
+        unbounded = np.full(len(prices), np.inf)
         upper = np.where(constraints.equal, unbounded, 0.0)
         self.box = self.box.joined(Box(levels, -unbounded, upper, np.zeros(len(prices))))
         self.theta = self.box.clip(np.append(self.theta, -prices / self.row_scale / self.dual.theta_unit))
@@ -113,9 +133,10 @@ class _Machine:
     def start_from_sample(self) -> None:
         """Solve roughly on a sample of the rows, and anchor each multiplier by its residual there."""
         size = max(int(self.rows.n * _SAMPLED_SHARE), _SAMPLED_PER_COLUMN * self.rows.d, _LEAST_SAMPLE)
-        if size > self.rows.n / 4 or self.problem.loss.hard or not self.plain or self.spread < 1:
+        if size > _LARGEST_SAMPLE * self.rows.n or self.problem.loss.hard or not self.plain or self.spread < 1:
             return
-        chosen, share = spread_sample(self.rows.n, size), size / self.rows.n
+        chosen = spread_sample(self.rows.n, size)
+        share = size / self.rows.n
         box = self.box.take(chosen).times(1 / share)
         if box.target.min() == box.target.max():
             return
@@ -133,18 +154,20 @@ class _Machine:
 
     def _newton_cost(self) -> float:
         """That of forming and factoring Hessians, in a whole solve."""
-        return self.rows.n * self.rows.outer_cost + 24 * costs.cholesky(self.rows.d) if self.factored else np.inf
+        rows = self.rows
+        return rows.n * rows.outer_cost + _FACTORISATIONS * costs.cholesky(rows.d) if self.factored else np.inf
 
     def _gram_cost(self) -> float:
         """The same for a solve on the rows' inner products, if they take no more room than ``X`` or a Hessian may."""
         rows = self.rows
-        if rows.n > min(max(rows.stored**0.5, _FACTORED), _MOST_GRAM_ROWS) or not rows.squares.max() < 1e200:
+        most_rows = min(max(rows.stored**0.5, _FACTORED), _MOST_GRAM_ROWS)
+        if rows.n > most_rows or not rows.squares.max() < _LONGEST_SQUARE:
             return np.inf
-        return rows.products_cost + 100 * rows.n**2
+        return rows.products_cost + costs.block_upkeep(rows.n)
 
     def is_wide(self) -> bool:
         """Whether a method that forms no Hessian is worth trying first."""
-        sweeps = _ASCENT_SWEEPS * (self.rows.work + 2.5 * costs.RANDOM_ROW * self.rows.n)
+        sweeps = _ASCENT_SWEEPS * (self.rows.work + _ASCENT_ROW * self.rows.n)
         return self.plain and self.rows.d > _NARROW and self._newton_cost() > sweeps
 
     def ascend(self, tol: float) -> bool:
@@ -152,11 +175,10 @@ class _Machine:
         from convexlin.solvers.boxes.coordinates import ascend
 
         gram_cost = self._gram_cost()
-        if self.spread < 1e-3 or gram_cost < _ASCENT_SWEEPS * self.rows.work:
+        if self.spread < _LEAST_SPREAD or gram_cost < _ASCENT_SWEEPS * self.rows.work:
             return False
-        budget = min(
-            self._newton_cost() / (4 if self.rows.sparse else 2), gram_cost / 5, _MOST_SWEEPS * self.rows.stored
-        )
+        part_of_newton = self._newton_cost() / (4 if self.rows.sparse else 2)
+        budget = min(part_of_newton, gram_cost / 5, _MOST_SWEEPS * self.rows.stored)
         if self.theta.any() or self.z[:-1].any():
             self.z[:-1] = self.rows.adjoint(self.theta)[:-1]
         goal = tol * self.spread / 3
@@ -173,7 +195,8 @@ class _Machine:
             return False
         gram = CachedGram(Linear(), self.rows, self.rows.squares, self.rows.products(self.rows))
         theta = self.dual.risk.balanced(self.theta.copy()) if self.intercept else self.theta.copy()
-        residual, goal = self.box.target - gram.times(theta), tol * self.spread / 10
+        residual = self.box.target - gram.times(theta)
+        goal = tol * self.spread / 10
         Decomposition(gram, self.intercept, _MOST_GRAM_ROWS).descend(gram, self.box, theta, residual, goal)
         b = self.dual.best_intercept(self.box.target - residual) - self.base
         breach = violation(self.box, residual - b, theta)
@@ -184,6 +207,7 @@ class _Machine:
         return breach <= 3 * goal
 
     def _match_sigma(self, breach: float) -> None:
+        """The nearer another method came, the larger the σ that can go on from there."""
         free = np.abs(self.theta[self.box.is_free(self.theta)])
         if len(free) and breach < 0.1:
             self.sigma = max(self.sigma, float(free.mean()) / max(breach, 1e-2) / 10)
@@ -201,15 +225,17 @@ class _Machine:
 
     def _stopping_rule(self) -> Callable[[Array, Array], bool] | None:
         """Under a hard margin, multipliers that outgrow ``‖w‖²`` suggest overlap, and a witness is sought."""
-        problem, searched_at = self.problem, 0.0
+        problem = self.problem
+        searched_at = 0.0
         if not problem.loss.hard:
             return None
 
         def enough(theta: Array, residual: Array) -> bool:
             nonlocal searched_at
-            separated = (problem.target * residual[: problem.rows.n]).max() < 0.9
+            separated = (problem.target * residual[: problem.rows.n]).max() < _SEPARATED
             mass = float(np.abs(theta).sum())
-            if not separated and mass > max(30 * inner(self.penalty * self.z, self.z), 1e4 * searched_at):
+            suspect = _SUSPECT_MASS * inner(self.penalty * self.z, self.z)
+            if not separated and mass > max(suspect, _SEARCH_AGAIN * searched_at):
                 searched_at = mass
                 refute_separability(problem, np.abs(theta[: problem.rows.n]))
             return bool(separated) and problem.is_feasibility_problem and problem.constraints is None
@@ -218,7 +244,8 @@ class _Machine:
 
     def point(self) -> Point:
         problem, dual = self.problem, self.dual
-        count, used = len(dual.box.target), problem.rows.d + problem.intercept
+        count = len(dual.box.target)
+        used = problem.rows.d + problem.intercept
         z = np.zeros(problem.rows.d + 1)
         z[:used] = self.z[:used]
         z[-1] += self.base

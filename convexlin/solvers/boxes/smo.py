@@ -1,4 +1,4 @@
-"""Sequential minimal optimisation on a small Gram matrix, and the choice of the rows that make it up."""
+"""Sequential minimal optimisation on a small Gram matrix."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from convexlin.linalg.compiled import compiled
 _INDEX_BITS = 13
 LARGEST_WORKING_SET = 1 << _INDEX_BITS
 _INDEX = LARGEST_WORKING_SET - 1
+_FLAT = 1e-13  # of a row's own curvature; a pair with less is a duplicate
+_LEAST_CURVATURE = 1e-100
 
 
 @compiled
@@ -36,9 +38,9 @@ def movable_gradients(gradient: Array, theta: Array, lower: Array, upper: Array)
 def optimise_pairs(
     K: Array, lower: Array, upper: Array, ridge: Array, theta: Array, gradient: Array, goal: float, limit: int
 ) -> int:
-    """Improve pairs of multipliers, keeping their sum, until ``gradient`` differs by at most ``goal`` across them.
+    """Improve pairs of multipliers, keeping their sum, until the dual's ``gradient`` is level to within ``goal``.
 
-    ``gradient`` is the dual's gradient. The second of each pair is chosen for the gain of the exact step.
+    The second of each pair is chosen for the gain of the exact step.
     """
     size = len(theta)
     scores, diagonal = np.empty(size), np.empty(size)
@@ -53,14 +55,15 @@ def optimise_pairs(
         i = _best(scores, bits)
         if i < 0:
             return step
-        row, top, own, wide = K[i], gradient[i], diagonal[i], 0
+        row, top, own = K[i], gradient[i], diagonal[i]
+        violators = 0
         for m in range(size):
             gap = top - gradient[m] if theta[m] > lower[m] else 0.0
             curvature = own + diagonal[m] - 2 * row[m]
-            scores[m] = gap * abs(gap) / (curvature if curvature > 1e-13 * own else 1e-13 * own + 1e-100)
-            wide += gap > goal
+            scores[m] = gap * abs(gap) / (curvature if curvature > _FLAT * own else _FLAT * own + _LEAST_CURVATURE)
+            violators += gap > goal
         j = _best(scores, bits)
-        if wide == 0 or j < 0:
+        if violators == 0 or j < 0:
             return step
         room_i, room_j = upper[i] - theta[i], theta[j] - lower[j]
         amount = min(scores[j] / (top - gradient[j]), room_i, room_j)
@@ -94,7 +97,8 @@ def optimise_singly(
         i = _best(scores, bits)
         if i < 0 or scores[i] <= goal or step == limit - 1:
             return step
-        new = min(max(theta[i] + gradient[i] / (K[i, i] + ridge[i] + 1e-100), lower[i]), upper[i])
-        amount, theta[i] = new - theta[i], new
+        new = min(max(theta[i] + gradient[i] / (K[i, i] + ridge[i] + _LEAST_CURVATURE), lower[i]), upper[i])
+        amount = new - theta[i]
+        theta[i] = new
         gradient[i] -= amount * ridge[i]
     return limit

@@ -14,9 +14,15 @@ from convexlin.linalg.factor import Cholesky, conjugate_gradients
 from convexlin.linalg.gather import gather_symmetric
 from convexlin.losses import Box
 
+_LENT_CURVATURE = 1e-11  # of one row's, to a coefficient with no penalty, which has none while no row is free
+_CG_ACCURACY, _MOST_PRODUCTS = 1e-2, 1000
+
 
 class Space(ABC):
     """Holds the primal point."""
+
+    #: By how much σ rises after a round of one step, of two, and so on. The last serves for all longer rounds.
+    growths: tuple[float, ...] = (100.0, 12.0, 4.0)
 
     def begin(self, box: Box, theta: Array, slope: Array) -> None:
         """Start a round. ``theta`` then changes in place, and ``slope`` is its derivative in the residual."""
@@ -40,14 +46,14 @@ class Space(ABC):
         return exact
 
     def growth(self, steps: int) -> float:
-        """By how much to raise σ after a round of so many steps."""
-        return 100.0 if steps == 1 else 12.0 if steps == 2 else 4.0
+        return self.growths[min(steps, len(self.growths)) - 1]
 
 
 class Coefficients(Space):
     """``z`` itself, under the penalty ``½ Σ penaltyⱼ·zⱼ²``. The Hessian is kept up to date, and factored.
 
     ``outside`` is ``X̃ᵀθ`` over rows that are not here, and ``sizes`` the typical size of each column.
+    ``rhs``, the right-hand side of the Newton system, is minus the gradient.
     """
 
     def __init__(
@@ -61,7 +67,8 @@ class Coefficients(Space):
         exact: bool = False,
     ) -> None:
         self.rows, self.z, self.penalty, self.intercept, self.sizes = rows, z, penalty, intercept, sizes
-        self.outside, self.exact = np.zeros(len(z)) if outside is None else outside, exact
+        self.outside = np.zeros(len(z)) if outside is None else outside
+        self.exact = exact
 
     def begin(self, box: Box, theta: Array, slope: Array) -> None:
         super().begin(box, theta, slope)
@@ -73,9 +80,8 @@ class Coefficients(Space):
             self._hessian = np.diag(self.penalty)
             chosen = self.free.nonzero()[0]
             add_gram(self.rows, self._hessian, chosen, self.slope[chosen])
-            # A coefficient with no penalty has no curvature while no row is free; lend it a little.
-            unheld = (self.penalty == 0).nonzero()[0]
-            self._hessian[unheld, unheld] += 1e-11 * self.slope[0] * self.sizes[unheld] ** 2
+            unpenalised = (self.penalty == 0).nonzero()[0]
+            self._hessian[unpenalised, unpenalised] += _LENT_CURVATURE * self.slope[0] * self.sizes[unpenalised] ** 2
             self._damping = 0.0
         factor = Cholesky(self._hessian if self.intercept else self._hessian[:-1, :-1], self._damping)
         self._damping = factor.damping
@@ -118,49 +124,56 @@ class Coefficients(Space):
 class WideCoefficients(Coefficients):
     """For too many columns to factor the Hessian: steps by conjugate gradients on the free rows."""
 
+    growths = (4.0, 4.0, 4.0, 2.0)
+
     def _solve(self) -> Array:
         chosen = self.free.nonzero()[0]
         rows, weights = self.rows.take(chosen), self.slope[chosen]
         diagonal = self.penalty.copy()
-        diagonal[-1] = 1e-11 * self.slope[0]
+        diagonal[-1] = _LENT_CURVATURE * self.slope[0]
         # The penalty's identity is kept as the preconditioner: it clusters the eigenvalues off the free rows' span.
         inverse = np.ones(len(diagonal))
-        inverse[-1] = self.intercept * float(
-            rows.squares.mean() / len(chosen) + 1 / weights.sum() if len(chosen) else 1 / diagonal[-1]
-        )
+        if len(chosen):
+            inverse[-1] = rows.squares.mean() / len(chosen) + 1 / weights.sum()
+        else:
+            inverse[-1] = 1 / diagonal[-1]
+        inverse[-1] *= self.intercept
         self.rhs[-1] *= self.intercept
-        return conjugate_gradients(
-            lambda p: rows.gram_times(weights, p) + diagonal * p, self.rhs, inverse.__mul__, 1e-2, 1000
-        )[0]
+
+        def times(p: Array) -> Array:
+            return rows.gram_times(weights, p) + diagonal * p
+
+        return conjugate_gradients(times, self.rhs, inverse.__mul__, _CG_ACCURACY, _MOST_PRODUCTS)[0]
 
     def is_stationary(self, goal: float, exact: bool) -> bool:
         return super().is_stationary(goal, False)
-
-    def growth(self, steps: int) -> float:
-        return 4.0 if steps <= 3 else 2.0
 
 
 class Expansion(Space):
     """``w = Σ βᵢφ(xᵢ)`` with the Gram matrix ``K`` held. ``outside`` is ``Σθ`` over rows that are not here."""
 
+    growths = (1000.0, 30.0, 30.0, 5.0)
+
     def __init__(self, K: Array, beta: Array, intercept: bool, outside: float = 0.0) -> None:
         self.K, self.beta, self.intercept, self.outside = K, beta.copy(), intercept, outside
-        self.b, self._factored = 0.0, np.empty(0)
+        self._factored = np.empty(0)
 
     def _factor(self, chosen: Array) -> None:
         key = np.append(chosen, self.slope[chosen])
         if not np.array_equal(key, self._factored):
             matrix = gather_symmetric(self.K, chosen, chosen, self.K)
             matrix.flat[:: len(chosen) + 1] += 1 / self.slope[chosen]
-            self._cholesky, self._factored = Cholesky(matrix), key
+            self._cholesky = Cholesky(matrix)
+            self._factored = key
             self._response = self._cholesky.solve(np.ones(len(chosen)))
 
     def _times(self, v: Array) -> Array:
         support = v.nonzero()[0]
-        return np.asarray(v[support] @ self.K[support] if 3 * len(support) < len(v) else self.K @ v)
+        return v[support] @ self.K[support] if 3 * len(support) < len(v) else self.K @ v
 
     def direction(self) -> tuple[Array, float, float]:
-        chosen, lag = self.free.nonzero()[0], self.theta - self.beta
+        chosen = self.free.nonzero()[0]
+        lag = self.theta - self.beta
         total = (float(self.theta.sum()) + self.outside) * self.intercept
         step, step_b = lag.copy(), total / self.slope[0]
         if len(chosen):
@@ -169,12 +182,12 @@ class Expansion(Space):
             step[chosen] = self._cholesky.solve(lag[chosen] / self.slope[chosen] - self._times(step)[chosen])
             step_b = self.intercept * (step.sum() + self.beta.sum() + self.outside) / self._response.sum()
             step[chosen] -= step_b * self._response
-        self._step, self._step_b, product = step, step_b, self._times(step)
+        self._step = step
+        product = self._times(step)
         return product + step_b, inner(lag, product) + step_b * total, max(inner(step, product), TINY)
 
     def advance(self, t: float, change: Array, switched: Array) -> None:
         self.beta += t * self._step
-        self.b += t * self._step_b
         if t == 1:  # rounding must not leave a lag on rows that are at their bounds
             self.beta[~self.free] = (self.theta - change)[~self.free]
         self.free = self.box.is_free(self.theta)
@@ -182,6 +195,3 @@ class Expansion(Space):
     def noise(self) -> float:
         lengths = np.sqrt(np.abs(self.K.diagonal()))
         return EPS * float(lengths.mean() * (lengths @ np.abs(self.beta))) / 8
-
-    def growth(self, steps: int) -> float:
-        return 1000.0 if steps == 1 else 30.0 if steps <= 3 else 5.0

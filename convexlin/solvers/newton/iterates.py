@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from convexlin import costs
 from convexlin.data.loss_passes import Evaluation, evaluate_softmax
 from convexlin.linalg import Array, inner, largest
 from convexlin.model import Model
 from convexlin.model.risk import SmoothRisk
 
 _WORTH_ONE_PASS = 50_000  # the work of a pass; below it, compiling one more loop would never pay
-_CHEAP_PASS = 15  # multiply-adds for each score; such a pass costs no more than updating the scores
 _SATURATED = 20  # a change of score, in its unit
+_ROUNDING = 1e-15  # of the objective's scale
 _MOST_TRIALS = 40
+_OVERSHOOT, _MOST_GROWTH = 1.2, 2.5  # of the secant's root, and of the step, until the minimum is bracketed
+_LEAST_SHARE, _BLIND_SHARE, _MOST_SHARE = 0.1, 0.25, 0.9  # of the bracket, at which the next trial lies
 #: Slopes along the step, as shares of the descent at its start.
 _STILL_FALLING, _LEVEL, _NEARLY_LEVEL, _RISING = -0.25, 1e-6, 0.1, 0.5
 
@@ -81,12 +84,13 @@ class _Line:
     def _change(self) -> Array:
         if self._there is None:
             return self.objective.problem.rows.scores(self.step)
-        return np.asarray(self._there.scores - self.here.scores)
+        return self._there.scores - self.here.scores
 
     def move_to(self, t: float) -> float:
         """Set ``scores``, and return how much the loss's slope has risen."""
         objective, here = self.objective, self.here
-        if objective.takes_one_pass and (t == 1 or objective.problem.rows.work < _CHEAP_PASS * here.scores.size):
+        pass_is_cheap = objective.problem.rows.work < costs.SCORE_UPDATE * here.scores.size
+        if objective.takes_one_pass and (t == 1 or pass_is_cheap):
             self._there = objective.at(here.z + t * self.step)
             self.scores = self._there.scores
             return inner(here.correlations - self._there.correlations, self.step)
@@ -103,7 +107,7 @@ class _Line:
 def line_search(objective: Objective, here: Iterate, step: Array, descent: float, longest: float) -> Iterate:
     """Go up to ``longest`` steps, until the slope all but vanishes. Slopes stay accurate where values would not."""
     problem, unit = objective.problem, objective.risk.unit
-    if descent <= 1e-15 * unit * here.theta_size / problem.rows.n:  # rounding, or a step to feasibility
+    if descent <= _ROUNDING * unit * here.theta_size / problem.rows.n:  # rounding, or a step to feasibility
         return objective.at(here.z + step)
 
     def is_level(t: float, slope: float, moved: Array) -> bool:
@@ -128,8 +132,10 @@ def line_search(objective: Objective, here: Iterate, step: Array, descent: float
         else:
             low, low_slope = t, slope
         if high == np.inf:  # go a little past the secant's root
-            t *= min(2.5, 1.2 * descent / max(descent + slope, 1e-300))
+            t *= min(_MOST_GROWTH, _OVERSHOOT * descent / max(descent + slope, 1e-300))
         else:  # every third trial ignores the secant, which can creep
-            share = min(max(low_slope / (low_slope - high_slope), 0.1), 0.9) if remaining % 3 else 0.25
+            share = _BLIND_SHARE
+            if remaining % 3:
+                share = min(max(low_slope / (low_slope - high_slope), _LEAST_SHARE), _MOST_SHARE)
             t = low + share * (high - low)
     return line.iterate(t)

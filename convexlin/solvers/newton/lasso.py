@@ -20,6 +20,9 @@ from convexlin.losses import Box
 _DROPPED_SINGLY = 150  # coefficients
 _MOST_ROUNDS = 50
 _SOLVES_PER_ROUND = 8  # with more coefficients than are dropped singly
+_LEAST_SWEEPS, _COEFFICIENTS_PER_SWEEP = 4, 30  # in a round; more coefficients make a solve dearer
+_MOST_STUCK = 5  # rounds that end at a kink
+_SHORT_STEP = 0.3
 _DAMPING = 1e-14
 _LOST_IN_SUM = 1e-8  # a step this small beside w has lost half of its digits
 
@@ -41,9 +44,9 @@ class Separable(NamedTuple):
     def piece(self, signs: Array) -> tuple[Array, Array]:
         """The ends of the linear piece on which each coefficient has its sign."""
         signs = signs * self.radii
-        return np.where(signs > 0, np.maximum(self.lower, 0), self.lower), np.where(
-            signs < 0, np.minimum(self.upper, 0), self.upper
-        )
+        low = np.where(signs > 0, np.maximum(self.lower, 0), self.lower)
+        high = np.where(signs < 0, np.minimum(self.upper, 0), self.upper)
+        return low, high
 
     def violation(self, w: Array, rhs: Array, at_kinks: bool = False) -> float:
         """The largest breach of optimality, or the largest among the coefficients ``at_kinks``."""
@@ -82,16 +85,19 @@ def _solve_on_support(H: Array, rhs: Array, w: Array, terms: Separable) -> bool:
     support = terms.support(w)
     if not len(support):
         return True
-    block, old, terms = gather_symmetric(H, support, support, H), w[support], terms.take(support)
+    block = gather_symmetric(H, support, support, H)
+    old, terms = w[support], terms.take(support)
     slope = rhs[support] - terms.radii * np.sign(old)
     move = Cholesky(block, _DAMPING).solve(slope)
     low, high = terms.piece(np.sign(old))
     ends = np.where(move > 0, high, low)
     crossings = np.divide(ends - old, move, out=np.full(len(old), np.inf), where=move != 0)
     first = min(1.0, float(crossings.min()))
-    for t in (1.0, 0.3, first):  # stopping several coefficients at once often gains more than stopping at the first
+    # Stopping several coefficients at once often gains more than stopping at the first.
+    gain_at_first = first * (1 - first / 2) * (move @ slope)
+    for t in (1.0, _SHORT_STEP, first):
         new = np.where(crossings <= t, ends, old + t * move)
-        if t <= first or (new - old) @ (slope - block @ (new - old) / 2) > first * (1 - first / 2) * (move @ slope):
+        if t <= first or (new - old) @ (slope - block @ (new - old) / 2) > gain_at_first:
             break
     change = np.zeros(len(w))
     change[support] = new - old
@@ -101,7 +107,7 @@ def _solve_on_support(H: Array, rhs: Array, w: Array, terms: Separable) -> bool:
 
 
 def _solve_in_orthant(H: Array, rhs: Array, w: Array, terms: Separable, goal: float) -> None:
-    """Minimise while each coefficient keeps its sign, or takes that of its ``rhs``.
+    """Minimise while each coefficient keeps its sign, or takes the one that leads downhill.
 
     With more coefficients than samples, hundreds may have to go, which the augmented Lagrangian does at once.
     """
@@ -114,15 +120,15 @@ def _solve_in_orthant(H: Array, rhs: Array, w: Array, terms: Separable, goal: fl
     unit = largest(w * sizes) or 1.0
     K = H / np.outer(sizes, sizes)
     K.flat[:: len(K) + 1] += EPS * len(K) ** 0.5
-    theta, gradient = w * sizes / unit, (rhs - terms.radii * signs) / (sizes * unit)
+    theta = w * sizes / unit
+    residual = (rhs - terms.radii * signs) / (sizes * unit)
     low, high = terms.piece(signs)
-    box = Box(gradient, low * sizes / unit, high * sizes / unit, np.zeros(len(w)))
-    per_gradient = unit * largest(sizes)
-    sigma = float(np.abs(theta).mean()) / (violation(box, gradient, theta) + largest(terms.radii) / per_gradient)
-    found = maximise(
-        Expansion(K, theta, False), box, theta.copy(), gradient.copy(), sigma, Settings(goal / per_gradient)
-    )[0]
-    if (found - theta) @ (gradient - K @ (found - theta) / 2) > 0:
+    box = Box(residual, low * sizes / unit, high * sizes / unit, np.zeros(len(w)))
+    residual_unit = unit * largest(sizes)
+    sigma = float(np.abs(theta).mean()) / (violation(box, residual, theta) + largest(terms.radii) / residual_unit)
+    space = Expansion(K, theta, intercept=False)
+    found, _, _ = maximise(space, box, theta.copy(), residual.copy(), sigma, Settings(goal / residual_unit))
+    if (found - theta) @ (residual - K @ (found - theta) / 2) > 0:
         new = np.where(found <= box.lower, low, np.where(found >= box.upper, high, found * unit / sizes))
         rhs -= H @ (new - w)
         w[:] = new
@@ -135,8 +141,8 @@ def solve_lasso(H: Array, rhs: Array, start: Array, terms: Separable, accuracy: 
     goal = accuracy * terms.violation(w, rhs)
     stuck = 0
     for _ in range(_MOST_ROUNDS):
-        _descend_on_hessian(H, rhs, w, *terms, 4 + int(np.count_nonzero(w)) // 30)
-        if terms.violation(w, rhs) <= goal or watch.current().expired or (many and stuck > 5):
+        _descend_on_hessian(H, rhs, w, *terms, _LEAST_SWEEPS + int(np.count_nonzero(w)) // _COEFFICIENTS_PER_SWEEP)
+        if terms.violation(w, rhs) <= goal or watch.current().expired or (many and stuck > _MOST_STUCK):
             break
         if many and stuck > 1:
             _solve_in_orthant(H, rhs, w, terms, goal)
@@ -145,7 +151,11 @@ def solve_lasso(H: Array, rhs: Array, start: Array, terms: Separable, accuracy: 
         stuck += not reached
         if reached and terms.violation(w, rhs, at_kinks=True) <= _DAMPING * largest(terms.radii) + goal:
             break
-    step = w - start
+    return _refined(w - start, H, rhs, w, terms)
+
+
+def _refined(step: Array, H: Array, rhs: Array, w: Array, terms: Separable) -> Array:
+    """Give a tiny step the digits that it lost as a part of ``w``."""
     if largest(step) < _LOST_IN_SUM * largest(w) and len(support := terms.support(w)):
         slope = rhs[support] - terms.radii[support] * np.sign(w[support])
         rest = Cholesky(H[np.ix_(support, support)], _DAMPING).solve(slope)

@@ -1,13 +1,14 @@
 """Newton steps for a smooth objective, by whichever of three methods is cheapest.
 
 A Hessian that costs only a few passes is factored, and reused with BFGS corrections while they converge fast.
-One that costs more is left to conjugate gradients, unless they turn out to need more than it would cost.
+One that costs more is left to conjugate gradients, unless they gradient_change out to need more than it would cost.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,39 @@ from convexlin.model.model import LARGEST_FACTORED
 from convexlin.solvers.newton.steps import Steps
 from convexlin.solvers.workspace import Workspace
 
+_LONGEST = 4.0  # times its length that a step from a fresh Hessian may be taken
+
+# Factored Hessians.
 _CHEAP_HESSIAN = 12  # passes
+_DEAR_HESSIAN = 5000  # passes, which even a careful solve avoids
+_LEAST_WIDE = 300  # columns, for factoring XXᵀ
+_FAINTEST_RIDGE = 1e-15  # of a row's squared length, that still shows in XXᵀ
+_FRESH_GAIN = 0.05  # the share of the error that a step from a fresh Hessian leaves
+_MOST_CORRECTIONS = 20
+
+# Estimated Hessians.
+_SAMPLE_PASSES = 1.5  # a sample that costs less saves nothing
+_ROWS_PER_COEFFICIENT, _SOFTMAX_ROWS_PER_COEFFICIENT = 40, 12
+_SAMPLE_GROWTH = 1.5
+_LAST_SAMPLE = 0.35  # of the rows; after a larger one, all are used
+_MOST_ROUGH = 10  # Hessians in single precision
+_ROUGH_SIDE, _ROUGH_PRODUCTS = 24, 5e6  # from which single precision saves time
+_ROUGH_RANGE = 1e-8, 1e8  # of the columns' sizes
+
+# Conjugate gradients.
+_HESSIANS_RISKED = 3  # what they may spend before the Hessian is formed after all
+_HESSIANS_SPARED, _QUADRATIC_HESSIANS_SPARED = 2.0, 1.2  # that Newton's method would form instead
+_SETTLED = 1e-2  # an error below which the preconditioner is kept
+_LOOSEST, _TIGHTEST = 0.2, 1e-3  # the accuracy of a solve that is not the last
+_CAREFUL_GOAL = 1e-9
+_MOST_PRODUCTS = 2000
+_MOST_REMEMBERED, _REMEMBERED_SHARE = 100, 16  # residuals, and X's size over theirs
+
+
+class _Visit(NamedTuple):
+    z: Array
+    rhs: Array
+    error: float
 
 
 def hessian_passes(problem: Model) -> float:
@@ -32,40 +65,45 @@ def hessian_passes(problem: Model) -> float:
     cost = hessian_cost(rows, classes) + costs.cholesky(size)
     if _by_rows(problem):
         size, cost = rows.n, rows.products_cost + costs.cholesky(rows.n)
-    one_pass = (2 * rows.work + costs.EXPONENTIAL * rows.n + 20 * rows.d) * (
-        1.5 + classes / 4 if classes > 1 else 1
-    ) + costs.INTERPRETER
+    one_score = 2 * rows.work + costs.EXPONENTIAL * rows.n + costs.COEFFICIENT * rows.d
+    one_pass = one_score * (1.5 + costs.CLASS * classes if classes > 1 else 1) + costs.INTERPRETER
     return cost / one_pass if size <= LARGEST_FACTORED else math.inf
 
 
 def _by_rows(problem: Model) -> bool:
     """Whether to factor ``XXᵀ`` instead, which cannot equilibrate the columns and so needs the ridge to show."""
     ridge = problem.penalty.plain_ridge
-    if not ridge or problem.score_shape or problem.rows.d <= max(2 * problem.rows.n, 300):
+    if not ridge or problem.score_shape or problem.rows.d <= max(2 * problem.rows.n, _LEAST_WIDE):
         return False
-    return problem.rows.d > LARGEST_FACTORED or inner(problem.column_sizes, problem.column_sizes) < 1e15 * ridge
+    sizes = problem.column_sizes
+    return problem.rows.d > LARGEST_FACTORED or _FAINTEST_RIDGE * inner(sizes, sizes) < ridge
 
 
 def _sufficient_share(problem: Model, passes: float) -> float:
     """The share of the rows that estimates a Hessian well, if so few save much."""
-    rows, size = problem.rows, (problem.rows.d + 1) * problem.scores_per_row
-    share = max(1.5 / passes, (12 if problem.score_shape else 40) * size / rows.n)
+    rows = problem.rows
+    size = (rows.d + 1) * problem.scores_per_row
+    per_coefficient = _SOFTMAX_ROWS_PER_COEFFICIENT if problem.score_shape else _ROWS_PER_COEFFICIENT
+    share = max(_SAMPLE_PASSES / passes, per_coefficient * size / rows.n)
     mostly_factoring = not problem.score_shape and costs.cholesky(size) > rows.n * rows.outer_cost
     return 1.0 if share > 0.5 or mostly_factoring or problem.loss.quadratic else share
 
 
 def _suits_single_precision(problem: Model) -> bool:
     """Whether it would save time on the Hessian, and has the range for it."""
-    rows, size = problem.rows, (problem.rows.d + 1) * problem.scores_per_row
-    if size < 24 or rows.n * size**2 < 5e6 or _by_rows(problem) or is_scattered(rows):
+    rows = problem.rows
+    size = (rows.d + 1) * problem.scores_per_row
+    if size < _ROUGH_SIDE or rows.n * size**2 < _ROUGH_PRODUCTS or _by_rows(problem) or is_scattered(rows):
         return False
-    return bool(1e-8 < problem.column_units.min() <= problem.column_units.max() < 1e8)
+    least, most = _ROUGH_RANGE
+    return bool(least < problem.column_units.min() <= problem.column_units.max() < most)
 
 
 def _preconditioner(problem: Model, weights: Array, like: Array) -> Callable[[Array], Array]:
     """The inverse of the Hessian's diagonal, in coordinates that centre the columns."""
     rows = problem.rows
-    diagonal, means = rows.column_squares(weights), np.zeros(rows.d + 1)
+    diagonal = rows.column_squares(weights)
+    means = np.zeros(rows.d + 1)
     if problem.intercept:
         means[:-1] = rows.adjoint(weights)[:-1] / (diagonal[-1] + TINY)
         diagonal = np.maximum(diagonal - diagonal[-1] * means**2, EPS * diagonal)
@@ -76,7 +114,7 @@ def _preconditioner(problem: Model, weights: Array, like: Array) -> Callable[[Ar
     inverse[-1] *= problem.intercept
 
     def precondition(v: Array) -> Array:
-        scaled: Array = np.multiply.outer(means, -v[-1])
+        scaled = np.multiply.outer(means, -v[-1])
         scaled += v
         scaled *= inverse
         scaled[-1] -= means @ scaled
@@ -87,63 +125,81 @@ def _preconditioner(problem: Model, weights: Array, like: Array) -> Callable[[Ar
 
 class SmoothSteps(Steps):
     name = "Newton"
-    longest = 4.0
+    longest = _LONGEST
 
     def __init__(self, problem: Model, goal: float, workspace: Workspace) -> None:
         super().__init__(problem, goal, workspace)
         self.ridge = problem.penalty.ridge
-        self.cost, careful = hessian_passes(problem), self.careful
+        #: That of the next Hessian, in passes.
+        self.cost = hessian_passes(problem)
         #: How many more Hessians may be summed in single precision.
-        self.rough = 10 * (not careful and _suits_single_precision(problem))
-        self.cost *= costs.SINGLE_PRECISION if self.rough else 1.0
+        self.rough = 0
+        if not self.careful and _suits_single_precision(problem):
+            self.rough = _MOST_ROUGH
+            self.cost *= costs.SINGLE_PRECISION
         #: The share of the rows from which the next Hessian is estimated.
-        self.share = 1.0 if careful else _sufficient_share(problem, self.cost)
+        self.share = 1.0 if self.careful else _sufficient_share(problem, self.cost)
         self.cost *= self.share
-        self.products_left = 3 * self.cost if self.cost > _CHEAP_HESSIAN and (not careful or self.cost > 5000) else 0
+        #: How many more products conjugate gradients may take.
+        self.products_left = 0.0
+        if self.cost > (_DEAR_HESSIAN if self.careful else _CHEAP_HESSIAN):
+            self.products_left = _HESSIANS_RISKED * self.cost
         self.system: NewtonSystem | RowSystem | None = None
         self.whiten = False
         self._precondition: Callable[[Array], Array] | None = None
         self._history: list[tuple[Array, Array]] = []
-        self._last: tuple[Array, Array, float] | None = None
+        self._last: _Visit | None = None
         self._row_products: Array | None = None
 
     def step(self, z: Array, rhs: Array, scores: Array, error: float) -> Array:
         if self.products_left > 0:
             return self._iterate(rhs, self.risk.curvature(scores), error)
-        last, self._last = self._last, (z, rhs, error)
-        # A fresh Hessian pays when the old one gains less in the passes that the new one would cost.
-        if (
-            last is None
-            or self.careful
-            or error > last[2] * 0.05 ** (1 / max(1.0, self.cost / 2))
-            or len(self._history) > 20
-        ):
+        last = self._last
+        self._last = _Visit(z, rhs, error)
+        if last is None or self._is_stale(last.error, error):
             self._refresh(scores)
-        elif inner(z - last[0], last[1] - rhs) > 0:
-            self._history.append((z - last[0], last[1] - rhs))
-        self.longest = 1.0 if self._history else 4.0  # the next correction makes up for a short step, at no cost
+        else:
+            move, gradient_change = z - last.z, last.rhs - rhs
+            if inner(move, gradient_change) > 0:
+                self._history.append((move, gradient_change))
+        self.longest = 1.0 if self._history else _LONGEST  # the next correction makes up for a short step, at no cost
         return self._quasi_newton(rhs)
 
+    def _is_stale(self, previous: float, error: float) -> bool:
+        """A fresh Hessian pays when the old one gains less in the passes that the new one would cost."""
+        steps_per_hessian = max(1.0, self.cost / 2)
+        is_slow = error > previous * _FRESH_GAIN ** (1 / steps_per_hessian)
+        return self.careful or is_slow or len(self._history) > _MOST_CORRECTIONS
+
     def _refresh(self, scores: Array) -> None:
-        problem, self._history = self.problem, []
-        if not _by_rows(problem) and (self.share < 1 or self.rough) and self._estimate(scores):
+        self._history = []
+        if _by_rows(self.problem):
+            self.system = self._row_system(self.risk.curvature(scores))
             return
-        curvature = self.risk.curvature(scores)
-        if _by_rows(problem):
-            if self._row_products is None:
-                self._row_products = problem.rows.products(problem.rows)
-            self.system = RowSystem(problem.rows, self._row_products, curvature, problem.intercept, self.ridge)
-            return
+        may_estimate = self.share < 1 or self.rough
+        if not (may_estimate and self._estimate(scores)):
+            self.system = self._column_system(self.risk.curvature(scores))
+
+    def _row_system(self, curvature: Curvature) -> RowSystem:
+        rows = self.problem.rows
+        if self._row_products is None:
+            self._row_products = rows.products(rows)
+        return RowSystem(rows, self._row_products, curvature, self.problem.intercept, self.ridge)
+
+    def _column_system(self, curvature: Curvature) -> NewtonSystem:
+        """On the columns as they are until that proves singular, and from then on in an orthonormal basis."""
+        problem = self.problem
         if not self.whiten:
-            self.system = NewtonSystem(problem.rows, curvature, problem.intercept, self.ridge)
-            self.whiten = self.system.singular
-        if self.whiten:
-            span = self.workspace.span
-            if problem.penalty.plain_ridge:  # then only the shortest coefficients for given scores can be optimal
-                span = span.shortest()
-            elif problem.penalty:
-                span = self.workspace.ridged_span(self.ridge / float(curvature.diagonal.sum()))
-            self.system = NewtonSystem(problem.rows, curvature, problem.intercept, self.ridge, span)
+            system = NewtonSystem(problem.rows, curvature, problem.intercept, self.ridge)
+            if not system.singular:
+                return system
+            self.whiten = True
+        span = self.workspace.span
+        if problem.penalty.plain_ridge:  # then only the shortest coefficients for given scores can be optimal
+            span = span.shortest()
+        elif problem.penalty:
+            span = self.workspace.ridged_span(self.ridge / float(curvature.diagonal.sum()))
+        return NewtonSystem(problem.rows, curvature, problem.intercept, self.ridge, span)
 
     def _estimate(self, scores: Array) -> bool:
         """Try a cheaper Hessian, and say if it has every direction. The next one will be from more rows."""
@@ -153,27 +209,31 @@ class SmoothSteps(Steps):
             rows, risk, scores = rows.take(chosen), risk.take(chosen), scores[chosen]
         curvature = risk.curvature(scores)
         self.system = NewtonSystem(rows, curvature, self.problem.intercept, self.ridge, rough=self.rough > 0)
-        share = 1.0 if self.system.singular or self.share > 0.35 else 1.5 * self.share
-        self.share, self.cost = share, self.cost * share / self.share
+        share = 1.0 if self.system.singular or self.share > _LAST_SAMPLE else _SAMPLE_GROWTH * self.share
+        self.cost = self.cost * share / self.share
+        self.share = share
         self.rough = 0 if self.system.singular else max(self.rough - 1, 0)
         return not self.system.singular
 
     def _quasi_newton(self, rhs: Array) -> Array:
+        """The two-loop recursion of limited-memory BFGS, around the factored Hessian."""
         assert self.system is not None
         shares = []
-        for move, turn in reversed(self._history):
-            shares.append(inner(move, rhs) / inner(move, turn))
-            rhs = rhs - shares[-1] * turn
+        for move, gradient_change in reversed(self._history):
+            shares.append(inner(move, rhs) / inner(move, gradient_change))
+            rhs = rhs - shares[-1] * gradient_change
         step = self.system.solve(rhs)
-        for move, turn in self._history:
-            step += (shares.pop() - inner(turn, step) / inner(move, turn)) * move
+        for move, gradient_change in self._history:
+            step += (shares.pop() - inner(gradient_change, step) / inner(move, gradient_change)) * move
         return step
 
     def _iterate(self, rhs: Array, curvature: Curvature, error: float) -> Array:
-        problem, rows, first = self.problem, self.problem.rows, self._precondition is None
-        quadratic, weights = problem.loss.quadratic, curvature.by_row
-        if self._precondition is None or (error > 1e-2 and not quadratic):
-            self._precondition = _preconditioner(problem, weights / curvature.classes, rhs)
+        """A step by conjugate gradients, which also shows whether they are worth keeping to."""
+        rows, weights = self.problem.rows, curvature.by_row
+        quadratic = self.problem.loss.quadratic
+        is_first = self._precondition is None
+        if self._precondition is None or (error > _SETTLED and not quadratic):
+            self._precondition = _preconditioner(self.problem, weights / curvature.classes, rhs)
 
         def times(p: Array) -> Array:
             product = rows.gram_times(weights, p) if p.ndim == 1 else rows.adjoint(curvature.times(rows.scores(p)))
@@ -181,12 +241,15 @@ class SmoothSteps(Steps):
             return product
 
         # A first, rough solve measures the rate. After it, only a changing Hessian is a reason to stop early.
-        needed = max(self.goal, 1e-9 * self.careful) / 4 / (error + TINY)
-        accuracy = min(0.2, max(needed, 0.0 if quadratic and not first else max(error**0.5, 1e-3)))
-        limit, remembered = int(min(self.cost, 2000)), min(rows.stored // (16 * rhs.size), 100)
+        needed = max(self.goal, _CAREFUL_GOAL if self.careful else 0.0) / 4 / (error + TINY)
+        useful = 0.0 if quadratic and not is_first else max(error**0.5, _TIGHTEST)
+        accuracy = min(_LOOSEST, max(needed, useful))
+        limit = int(min(self.cost, _MOST_PRODUCTS))
+        remembered = min(rows.stored // (_REMEMBERED_SHARE * rhs.size), _MOST_REMEMBERED)
         step, products = conjugate_gradients(times, rhs, self._precondition, accuracy, limit, remembered)
+
         to_come = products * (math.log(needed / accuracy) / math.log(accuracy))
-        hessians = 1.2 if quadratic else 2.0  # that Newton's method would form instead
+        hessians = _QUADRATIC_HESSIANS_SPARED if quadratic else _HESSIANS_SPARED
         self.products_left = self.products_left - products if to_come < hessians * self.cost else 0
         return step
 

@@ -25,11 +25,19 @@ _WORTH_SWEEPING = 200  # coefficients
 _CHEAP_GRAM = 20  # passes; a quadratic's Hessian is formed only once, so it may cost more
 _SWEEPS = 40  # that coordinate descent typically takes for a step
 _NEARLY_IN = 0.9  # of its radius; a correlation beyond that earns a place in the working set
+_FACTORISATIONS = 4  # in a typical step on the Hessian
+_WIDE = 2000  # sparse columns; merely picking some from the rows costs more than sweeping them
+_WORTH_CUTTING, _WORTH_CUTTING_SPARSE = 0.8, 0.5  # of the columns
+_MOST_SPARE = 1.5  # times the columns in use, that a cut-down copy may hold
+_LOOSEST, _TIGHTEST = 0.1, 1e-12  # the accuracy of a step
+_ROUNDING = 1e-10  # an error below which rounding steers a step
+_SHIFT_CURVATURE = 1e-7  # of a column's own, against shifting all its classes at once
 
 
 def _to_median_zero(w: Array, step: Array) -> Array:
     """Shifting all of softmax's classes changes no probability, and a median of 0 costs least."""
-    count, new = w.shape[1], w + step
+    count = w.shape[1]
+    new = w + step
     ordered = np.sort(new, axis=1)
     shift = np.clip(0.0, ordered[:, (count - 1) // 2], ordered[:, count // 2])[:, None]
     return np.where((new == shift) & (shift != 0), -w, step - shift)
@@ -42,6 +50,7 @@ class SparseSteps(Steps):
 
     def __init__(self, problem: Model, goal: float, workspace: Workspace) -> None:
         super().__init__(problem, goal, workspace)
+        #: Whether to form the Hessian even where sweeps over the columns look cheaper.
         self.hold = self.careful
         self.classes = problem.scores_per_row
         reused = problem.loss.quadratic and hessian_passes(problem) < _CHEAP_GRAM
@@ -106,8 +115,9 @@ class SparseSteps(Steps):
         columns = chosen if classes == 1 else np.unique(chosen // classes)
         start, rhs = z.take(entries), rhs.take(entries)
         start[: len(chosen)] = w.take(chosen)
-        terms, ridge = self._terms(chosen), self._at(chosen, problem.penalty.ridge, 0.0)
-        accuracy = min(0.1, max(error**0.5, self.goal / 4 / (error + TINY)))
+        terms = self._terms(chosen)
+        ridge = self._at(chosen, problem.penalty.ridge, 0.0)
+        accuracy = min(_LOOSEST, max(error**0.5, self.goal / 4 / (error + TINY)))
         if self._prefers_columns(chosen, columns):
             goal = accuracy * terms.violation(start, rhs)
             curvature = self.risk.curvature(scores)
@@ -117,9 +127,9 @@ class SparseSteps(Steps):
             self.hold = not converged
         else:
             H = self._hessian(scores, chosen, columns)
-            if classes > 1 and error < 1e-10:  # keep rounding from shifting all classes at once, where that is free
+            if classes > 1 and error < _ROUNDING:  # keep rounding from shifting all classes at once, where that is free
                 same = np.equal.outer(chosen // classes, chosen // classes)
-                H[: len(chosen), : len(chosen)] += 1e-7 * same * (same @ H.diagonal()[: len(chosen)])
+                H[: len(chosen), : len(chosen)] += _SHIFT_CURVATURE * same * (same @ H.diagonal()[: len(chosen)])
             H.flat[:: len(H) + 1] += ridge
             move = self._on_hessian(H, rhs, start, terms, len(chosen), accuracy)
         step = np.zeros(z.shape)
@@ -141,16 +151,18 @@ class SparseSteps(Steps):
         rows, size = self.problem.rows, len(chosen)
         if self.all_at_once or self._is_held(chosen) or not size:
             return False
-        if size > _LARGEST_HELD or self.hold:
-            return size > _LARGEST_HELD
-        if rows.sparse and rows.d > max(rows.n / 4, 2000):  # merely picking the columns from the rows would cost more
+        if size > _LARGEST_HELD:
             return True
-        # The columns in use tend to be the fuller ones.
-        work = (
-            costs.SPARSE_ENTRY * rows.stored * (len(columns) / rows.d) ** 0.5 if rows.sparse else rows.n * len(columns)
-        )
+        if self.hold:
+            return False
+        if rows.sparse and rows.d > max(rows.n / 4, _WIDE):
+            return True
+        work = rows.n * len(columns)
+        if rows.sparse:  # the columns in use tend to be the fuller ones
+            work = costs.SPARSE_ENTRY * rows.stored * (len(columns) / rows.d) ** 0.5
         sweeping = 2 * _SWEEPS * work * (size / len(columns))
-        return size >= _WORTH_SWEEPING and sweeping < 4 * costs.cholesky(size) + 100 * size**2
+        factoring = _FACTORISATIONS * costs.cholesky(size) + costs.block_upkeep(size)
+        return size >= _WORTH_SWEEPING and sweeping < factoring
 
     def _hessian(self, scores: Array, chosen: Array, columns: Array) -> Array:
         """The loss's, for the entries. It is the caller's to change."""
@@ -170,11 +182,13 @@ class SparseSteps(Steps):
     def _rows_with(self, columns: Array) -> tuple[Array, Rows]:
         """Columns that include these and not many more, and the rows cut down to them."""
         rows = self.problem.rows
-        if len(columns) > (0.5 if rows.sparse else 0.8) * rows.d:
+        if len(columns) > (_WORTH_CUTTING_SPARSE if rows.sparse else _WORTH_CUTTING) * rows.d:
             return np.arange(rows.d), rows
-        kept = columns[:0] if self._columns is None else self._columns[0]
-        if self._columns is None or len(kept) > 1.5 * len(columns) or not np.isin(columns, kept, kind="table").all():
-            self._columns = columns, rows.take_columns(columns)
+        if self._columns is not None:
+            kept = self._columns[0]
+            if len(kept) <= _MOST_SPARE * len(columns) and np.isin(columns, kept, kind="table").all():
+                return self._columns
+        self._columns = columns, rows.take_columns(columns)
         return self._columns
 
     @cached_property
@@ -193,5 +207,6 @@ class SparseSteps(Steps):
         is_last = self.problem.loss.quadratic and size == self.problem.rows.d
         centred_rhs = rhs[:size] - free_move @ mixed
         own = np.ascontiguousarray(own)
-        move = solve_lasso(own, centred_rhs, start[:size], terms.take(slice(size)), 1e-12 if is_last else accuracy / 10)
+        accuracy = _TIGHTEST if is_last else accuracy / 10
+        move = solve_lasso(own, centred_rhs, start[:size], terms.take(slice(size)), accuracy)
         return np.append(move, free_move - response @ move)
