@@ -34,17 +34,17 @@ def survey(X: Any, start: int, stop: int, low: Array, high: Array, total: Array,
 
 @compiled
 def copy_and_survey(
-    source: Array, offset: Array, X: Array, low: Array, high: Array, total: Array, squares: Array
+    source: Array, centre: Array, X: Array, low: Array, high: Array, total: Array, squares: Array
 ) -> None:
-    """Set the dense ``X`` to ``source − offset``, and survey it, four rows at a time."""
+    """Set the dense ``X`` to ``source − centre``, and survey it, four rows at a time."""
     last = len(X) - 1
     for i in range(0, len(X), 4):
         for m in range(i, min(i + 4, len(X))):
-            for j in range(len(offset)):
-                X[m, j] = source[m, j] - offset[j]
+            for j in range(len(centre)):
+                X[m, j] = source[m, j] - centre[j]
         p, q, r = min(i + 1, last), min(i + 2, last), min(i + 3, last)
         has_p, has_q, has_r = 1.0 * (p > i), 1.0 * (q > p), 1.0 * (r > q)
-        for j in range(len(offset)):
+        for j in range(len(centre)):
             a, b, c, e = X[i, j], X[p, j], X[q, j], X[r, j]
             low[j] = min(low[j], min(min(a, b), min(c, e)))
             high[j] = max(high[j], max(max(a, b), max(c, e)))
@@ -102,9 +102,12 @@ def gram_times(X: Any, start: int, stop: int, weights: Array, z: Array, out: Arr
 
 @compiled
 def sweep(X: Any, start: int, stop: int, z: Array, theta: Array, by_row: Array, by_column: Array) -> None:
-    b, sums, sum_sizes, total, mass = z[-1], by_column[0], by_column[1], 0.0, 0.0
+    b = z[-1]
+    sums, sum_sizes = by_column[0], by_column[1]
+    total, mass = 0.0, 0.0
     for i in range(start, stop):
-        score, size, factor = 0.0, 0.0, theta[i]
+        factor = theta[i]
+        score, size = 0.0, 0.0
         for k in range(row_length(X, i)):
             j, x = row_entry(X, i, k)
             score += x * z[j]
@@ -112,7 +115,8 @@ def sweep(X: Any, start: int, stop: int, z: Array, theta: Array, by_row: Array, 
             sums[j] += factor * x
             sum_sizes[j] += abs(factor * x)
         by_row[0, i], by_row[1, i] = score + b, size + abs(b)  # b comes last, lest it round every term
-        total, mass = total + factor, mass + abs(factor)
+        total += factor
+        mass += abs(factor)
     sums[-1], sum_sizes[-1] = total, mass
 
 

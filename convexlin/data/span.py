@@ -13,6 +13,8 @@ from convexlin.linalg import EPS, Array, lapack, largest, norm
 from convexlin.linalg.factor import Cholesky
 
 _RESOLVED = 1e-8  # directions in which the equilibrated Gram matrix is weaker are measured from the rows
+_DATA_ROUNDING = 8 * EPS  # a direction whose scores are smaller, beside the data, is null
+_NEGLIGIBLE, _MOST_NEGLIGIBLE = 64 * EPS, 1e-11  # an entry of a dependence: over the condition number, and at most
 
 
 class Span:
@@ -51,7 +53,8 @@ class Span:
         matrix *= np.outer(self._scale, self._scale)
 
         factor = Cholesky(matrix)
-        basis, self._null = factor.inverse_root(), np.zeros((size, 0))
+        basis = factor.inverse_root()
+        self._null = np.zeros((size, 0))
         if factor.damping or not norm(basis) ** 2 < 1 / _RESOLVED:
             basis, self._null = self._resolve(matrix)
         self.condition = norm(basis)
@@ -87,7 +90,7 @@ class Span:
         _, singular, rotation = np.linalg.svd(triangle)
         singular = np.append(singular, np.zeros(len(rotation) - len(singular)))
         weak = weak @ rotation.T
-        real = singular > 8 * EPS * (self._data_sizes @ np.abs(weak))
+        real = singular > _DATA_ROUNDING * (self._data_sizes @ np.abs(weak))
         return np.hstack([strong, weak[:, real] / singular[real]]), weak[:, ~real]
 
     @cached_property
@@ -100,7 +103,7 @@ class Span:
         _, triangle, order = scipy.linalg.qr(self._null.T, mode="economic", pivoting=True)
         echelon = np.empty_like(self._null)
         echelon[order] = np.linalg.solve(triangle[:, :count], triangle).T
-        echelon[np.abs(echelon) < min(64 * EPS * self.condition, 1e-11)] = 0
+        echelon[np.abs(echelon) < min(_NEGLIGIBLE * self.condition, _MOST_NEGLIGIBLE)] = 0
         return self._unscaled(echelon)
 
     def solve(self, right: Array) -> Array:

@@ -98,7 +98,10 @@ class Settings:
 
 
 def _round(space: Space, box: Box, anchor: Array, residual: Array, sigma: float) -> tuple[Array, int, bool]:
-    """Minimise around one anchor, updating ``residual``. Returns ``θ``, the steps, and if the last was exact."""
+    """Minimise around one anchor, updating ``residual``. Returns ``θ``, the steps, and if the last was exact.
+
+    ``u`` is ``θ`` before it is clipped, and ``q`` is a step's change of the scores.
+    """
     slope = sigma / (1 + sigma * box.ridge)
     u = anchor + slope * (residual - box.ridge * anchor)
     theta = box.clip(u)
