@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,8 @@ class ElasticNet(Penalty):
         for name, value in vars(self).items():
             if is_scalar(value):
                 object.__setattr__(self, name, as_number(value, name, at_least=0))
+            else:  # a later change to the caller's values must not reach a model
+                object.__setattr__(self, name, copy.copy(value))
 
     def on(self, columns: ColumnIndex) -> ElasticNet:
         return ElasticNet(columns.strengths(self.l1, "l1"), columns.strengths(self.l2, "l2"))

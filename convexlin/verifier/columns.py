@@ -13,6 +13,7 @@ from convexlin.model import Model
 from convexlin.verifier.certificate import LARGEST_FLOOR, Check
 from convexlin.verifier.coefficients import Coefficients, Duality
 from convexlin.verifier.constraints import Constraints
+from convexlin.verifier.existence import must_exist
 from convexlin.verifier.judge import NOISE
 from convexlin.verifier.pair import Bound, Pair
 from convexlin.verifier.projection import Projector, Repaired
@@ -51,7 +52,7 @@ class Columns(Coefficients):
         self.free = problem.penalty.free(problem.rows.d)
         #: ``Xᵀθ`` less what the side constraints and the bounds take up.
         self.v = pair.correlations[:-1]
-        self._exists = self._must_exist()
+        self._exists = must_exist(problem)
         self._idle = 0.0
         if problem.bounds is not None:
             self.bound_prices = self._read_bound_prices(constraints)
@@ -145,29 +146,6 @@ class Columns(Coefficients):
             best = Projector(own, self.samples.mobility(), 0.0).project(np.arange(problem.rows.d), 0 * pair.z)
             excess = excess if best is None else inner(best.theta, best.theta / problem.risk.weight) / 4
         return excess <= noise / LARGEST_FLOOR
-
-    def _must_exist(self) -> bool:
-        """Whether an optimum exists, whatever ``X`` is. If not, a dual point inside the domain must show it."""
-        problem, risk = self.problem, self.problem.risk
-        if problem.loss.quadratic or not problem.loss.strictly_convex:
-            return True
-        if problem.loss.most_classes:
-            resists_up = resists_down = True
-        else:
-            lowest, highest = problem.loss.slopes(risk.y)
-            if np.all((lowest < 0) & (highest > 0)):
-                return True
-            resists_down, resists_up = np.any(lowest < 0), np.any(highest > 0)
-        if problem.intercept and not (resists_up and resists_down):
-            return False
-        if not self.free.any():
-            return True
-        confined = np.zeros((2, *self.pair.z.shape), bool)
-        if problem.constraints is not None:
-            confined = problem.constraints.confined().reshape(confined.shape)
-        if problem.bounds is not None:
-            confined[:, :-1] |= np.isfinite(problem.bounds)
-        return bool(confined[:, :-1][:, self.free].all())
 
     def _repairs(self, allowed: float, stationary: bool, exists: bool) -> Iterator[Repaired | None]:
         """Feasible dual points near the given one, from the cheapest to find."""

@@ -11,6 +11,7 @@ from convexlin.linalg import TINY, Array, inner, largest, norm
 from convexlin.model.intercepts import best_intercepts
 from convexlin.verifier.certificate import LARGEST_FLOOR, Check
 from convexlin.verifier.coefficients import Coefficients, Duality
+from convexlin.verifier.existence import must_exist
 from convexlin.verifier.judge import NOISE
 from convexlin.verifier.pair import Bound, Pair
 from convexlin.verifier.samples import PiecewiseSamples, Samples
@@ -185,7 +186,7 @@ class Expansion(Coefficients):
         size = abs(primal)
         if not risk.loss.most_classes and size <= min(noise / LARGEST_FLOOR, pair.judge.tol**2 * risk.typical_value):
             size = risk.typical_value
-        return Duality(primal, Bound(dual, gap, noise), max(size, TINY), self.ridge)
+        return Duality(primal, Bound(dual, gap, noise), max(size, TINY), self.ridge, must_exist(pair.problem))
 
 
 def _shares(moves: Array, wanted: Array) -> Array:

@@ -15,6 +15,7 @@ from convexlin.solvers.multipliers.terms import LARGEST_DENSE, Term
 _MOST_ROUNDS = 80
 _MOST_STEPS = 100  # in a round
 _MOST_TRIALS = 60  # in a line search
+_MOST_UNFINISHED = 8  # rounds that use up their steps
 _MOST_PRODUCTS = 500  # in a step by conjugate gradients
 _INEXACT = 0.01  # a round may end once a step gains this share of the multipliers' move
 _DAMPING = 0.01  # a direction without curvature is followed for about the inverse of this, in units of the scores
@@ -36,7 +37,7 @@ def minimise(terms: Sequence[Term], start: Array, scales: Scales, goal: float) -
     """The step from ``start`` that leaves a relative gradient and violations below ``goal``, or rounding."""
     total = np.zeros(len(start))
     previous = np.full(len(terms), np.inf)
-    stalls = 0
+    stalls = unfinished = 0
     for _ in range(_MOST_ROUNDS):
         x = start + total
         allowed = max(goal * scales.unit, 4 * EPS * inner(scales.sizes, np.abs(x)), EPS**2 * scales.unit)
@@ -46,7 +47,10 @@ def minimise(terms: Sequence[Term], start: Array, scales: Scales, goal: float) -
         violations = np.array([term.violation() for term in terms])
         worst = float(violations.max())
         stalls = stalls + 1 if previous.max() / 2 < worst < 1000 * allowed else 0
-        if not worst > allowed or stalls > 2 or not watch.current().allows_more(min(worst / scales.unit, 1.0)):
+        unfinished += steps == _MOST_STEPS
+        if not worst > allowed or stalls > 2 or unfinished > _MOST_UNFINISHED:
+            break
+        if not watch.current().allows_more(min(worst / scales.unit, 1.0)):
             break
         growth = 100.0 if steps <= 1 else 20.0 if steps <= 3 else 5.0 if steps < _MOST_STEPS else 1.0
         for term, now, before in zip(terms, violations, previous, strict=True):

@@ -16,6 +16,7 @@ from convexlin.solvers.multipliers.terms import Boxes, Norm, Ridge, Term
 
 _ALL_AT_ONCE = 200  # coefficients
 _NEARLY_IN = 0.9  # of its radius; a correlation beyond that earns a place in the working set
+_FIRST_STIFFNESS = 3  # the penalty's kink is first rounded over a block's length divided by this
 _RELAXATION = 1000  # by which the stiffness that one subproblem needed is lowered for the next
 _ON_BOUND = 1e-12  # of the largest effect on the scores
 
@@ -68,18 +69,20 @@ class Subproblem:
         self.norm = None
         if penalty.has_norm:
             sizes = self.sizes[: w.size].reshape(w.shape)
-            # Within a block, take the scale of the column that the loss holds least.
-            softest = 1 / penalty.block_norms(self.curvatures[: w.size].reshape(w.shape) ** -0.5) ** 2
-            reach = np.where(penalty.radii > 0, penalty.radii, np.inf) / penalty.block_norms(unit / sizes)
+            # A block is about as long as its largest column needs to move the scores, or as the objective can afford.
+            inverse_length = penalty.block_norms(sizes) / unit + penalty.radii / (theta_size * unit)
+            scale = np.where(penalty.radii > 0, _FIRST_STIFFNESS * penalty.radii * inverse_length, 1.0)
             guess = penalty.nearest_subgradient(w, v) - penalty.ridge * w
-            self.norm = Norm(penalty, guess, np.minimum(softest, 10 * reach), sizes, classes)
+            per_turn = unit * penalty.radii / gradient_scale[: w.size].reshape(w.shape)
+            self.norm = Norm(penalty, guess, scale, sizes, per_turn, classes)
         if previous is not None:
             for term, before in zip(self._kinked, previous._kinked, strict=True):
-                term.stiffness = max(1.0, before.stiffness / _RELAXATION)
+                if term is not None and before is not None:
+                    term.stiffness = max(1.0, before.stiffness / _RELAXATION)
 
     @property
-    def _kinked(self) -> list[Term]:
-        return [term for term in (self.constraints, *self.bounds, self.norm) if term is not None]
+    def _kinked(self) -> tuple[Term | None, ...]:
+        return self.constraints, *self.bounds, self.norm
 
     def _flat(self, by_column: Array | float, for_intercepts: float = 0.0) -> Array:
         values = np.full(self.z.shape, for_intercepts)

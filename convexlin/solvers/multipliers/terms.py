@@ -21,6 +21,7 @@ from convexlin.losses import Box
 from convexlin.penalties import Penalty
 from convexlin.solvers.boxes.optimality import violation
 
+_SETTLED = 1e-3  # a block that turns by more may yet vanish
 LARGEST_DENSE = 2500  # entries of x; beyond, no Hessian is formed
 
 
@@ -194,11 +195,12 @@ class Boxes(Term):
 class Norm(Term):
     """A penalty's norm, on the first entries of ``x``. Its multiplier is ``v = project(anchor + stiffness·scale·w)``.
 
-    ``sizes`` are those of the columns, and ``scale`` is the same throughout a block.
+    ``sizes`` are those of the columns, and ``scale`` is the same throughout a block. ``per_turn`` is the
+    violation that an error of one radius in ``v`` counts for.
     """
 
-    def __init__(self, penalty: Penalty, v: Array, scale: Array, sizes: Array, intercepts: int) -> None:
-        self.penalty, self.scale, self.sizes = penalty, scale, sizes
+    def __init__(self, penalty: Penalty, v: Array, scale: Array, sizes: Array, per_turn: Array, intercepts: int) -> None:
+        self.penalty, self.scale, self.sizes, self.per_turn = penalty, scale, sizes, per_turn
         self.v = penalty.project(v)
         self._padding = np.zeros(intercepts)
 
@@ -243,5 +245,10 @@ class Norm(Term):
         return inner(self.v - self._anchor, (self.v - self._anchor) / self._tau)
 
     def violation(self) -> float:
-        """``w`` is this far from the point whose subgradient ``v`` is."""
-        return largest((self.v - self._anchor) / self._tau * self.sizes)
+        """``w`` is some way from the point whose subgradient ``v`` is, which in a small block turns it as well."""
+        distance = np.abs(self.v - self._anchor) / self._tau
+        if self.penalty.separable:
+            return largest(distance * self.sizes)
+        lengths = self.penalty.block_norms((self._u - self.v) / self._tau)
+        turn = np.divide(distance, lengths, out=np.zeros(lengths.shape), where=~self.zeros & (lengths > 0))
+        return max(largest(distance * self.sizes), largest(turn * (turn < _SETTLED) * self.per_turn))

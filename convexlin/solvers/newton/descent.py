@@ -25,6 +25,8 @@ _CHEAP_TO_OVERSOLVE = 20_000  # entries of X
 _SAMPLED_SHARE, _SAMPLED_PER_COEFFICIENT, _LEAST_SAMPLE = 1 / 12, 15, 500
 _FIRST_STAGE, _STAGE_RATIO = 30, 4  # by which a weak penalty is approached, from the one that zeroes w
 _SWEEPS_PER_HESSIAN = 30  # a Hessian must cost this many passes for dual ascent to be worth trying
+_UPHILL = 1e-3  # of the objective's scale; such a step is no rounding, and must not be taken
+_RUN_OFF = 1e-10  # the size of θ at which to ask whether a classifier has an optimum at all
 _LINEAR = 1e-3  # of a score's unit; the linear model of θ holds no further
 _ROUNDING = 1e-15  # of the objective's scale
 
@@ -154,7 +156,8 @@ def _descend(problem: Model, start: Point, goal: float, tol: float, workspace: W
         if stationary and _gap_is_small(problem, here, residual[:-1], tol):
             break
         errors.append(error)
-        if _has_separated(objective, here) or (z.size > _FEW and _is_idle(errors)):
+        has_run_off = has_free_columns and not careful and here.theta_size < _RUN_OFF and problem.loss.most_classes
+        if has_run_off or _has_separated(objective, here) or ((z.size > _FEW or steps.is_costly) and _is_idle(errors)):
             break
         if not watch.current().allows_more(min(error, 1.0) ** 2):
             break
@@ -162,10 +165,10 @@ def _descend(problem: Model, start: Point, goal: float, tol: float, workspace: W
         rhs = _less_ridge(problem, here.correlations, z)
         step = steps.step(z, rhs, here.scores, error)
         previous, descent = descent, inner(rhs, step) - penalty.norm_change(z[:-1], step[:-1])
-        if not np.isfinite(descent):
+        if not np.isfinite(descent) or (descent < -_UPHILL * size and problem.constraints is None):
             break
         # A nearly exact fit costs little but its penalty, and a saturated sample's loss falls by only e per step.
-        faint = min(_ROUNDING * size, 1e-10 * penalty.value(z[:-1])) if careful and penalty else _ROUNDING * size
+        faint = min(_ROUNDING * size, (careful and 1e-10 * penalty.value(z[:-1])) or np.inf)
         if abs(descent) <= faint and problem.constraints is None and not problem.loss.quadratic:
             # No line search can judge such a step, which along a flat direction may be huge.
             step /= max(1.0, largest(step.T * problem.column_sizes) / problem.risk.unit)

@@ -17,6 +17,7 @@ _ACCURACY = 1e-8  # of the present error; a rougher step may not descend under a
 
 class MultiplierSteps(Steps):
     name = "Newton with multipliers"
+    is_costly = True
 
     def __init__(self, problem: Model, goal: float, workspace: Workspace) -> None:
         super().__init__(problem, goal, workspace)

@@ -17,6 +17,8 @@ class Steps(ABC):
     """A rule for Newton steps towards a relative gradient of ``goal``. A goal of 0 asks for all possible care."""
 
     name: ClassVar[str]
+    #: Whether a step takes long even among few coefficients.
+    is_costly: ClassVar[bool] = False
     #: How many times its own length a step may be taken.
     longest = 1.0
     prices: Array | None = None
