@@ -6,9 +6,11 @@ import scipy.sparse
 import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 
-from convexlin.data.hessian import Curvature, hessian
+from convexlin import losses, watch
+from convexlin.data.hessian import hessian
+from convexlin.data.loss_passes import CompiledMethod, evaluate_softmax
 from convexlin.data.rows import Rows
-from convexlin.linalg import likelihood_passes
+from convexlin.linalg.curvature import Curvature
 
 SHAPES = [(7, 3), (9001, 41), (20_003, 5), (301, 1203)]
 
@@ -24,15 +26,15 @@ def data(request):
 
 
 @pytest.mark.parametrize("classes", [(), (3,), (8,), (11,), (40,)])
-def test_scores_and_pulls(data, classes):
+def test_scores_and_correlations(data, classes):
     rows, ones, rng = data
     z, theta = rng.standard_normal((rows.d + 1, *classes)), rng.standard_normal((rows.n, *classes))
     sweep = rows.sweep(z, theta)
     for scores in (rows.scores(z), sweep.scores):
         assert_allclose(scores, ones @ z, atol=1e-12)
-    for pull in (rows.adjoint(theta), rows.adjoint(theta, exact=True), sweep.pull):
-        assert_allclose(pull, ones.T @ theta, atol=1e-10)
-    assert np.all(sweep.pull_sizes * (1 + 1e-12) >= np.abs(ones.T) @ np.abs(theta))
+    for correlations in (rows.adjoint(theta), rows.adjoint(theta, exact=True), sweep.correlations):
+        assert_allclose(correlations, ones.T @ theta, atol=1e-10)
+    assert np.all(sweep.correlation_sizes * (1 + 1e-12) >= np.abs(ones.T) @ np.abs(theta))
     assert np.all(sweep.score_sizes * (1 + 1e-12) >= (np.abs(ones) @ np.abs(z)).T)
 
 
@@ -83,17 +85,46 @@ def test_inner_products_of_slices(data, other_sparse):
 
 
 @pytest.mark.parametrize("classes", [2, 3, 11])
-def test_one_pass_gives_scores_probabilities_and_gradient(data, classes):
+def test_one_pass_gives_scores_multipliers_and_gradient(data, classes):
     rows, ones, rng = data
     y, weight = rng.integers(classes, size=rows.n), rng.random(rows.n)
     z = rng.standard_normal((rows.d + 1, classes))
     if classes == 2:
         y, z = 2.0 * y - 1, z[:, 0].copy()
-        alpha = scipy.special.expit(-y * (ones @ z))
-        miss = y * alpha
+        miss = y * scipy.special.expit(-y * (ones @ z))
+        evaluation = CompiledMethod.of(losses.Logistic().derivative).evaluate(rows, z, y, weight, None)
     else:
-        alpha = scipy.special.softmax(ones @ z, axis=1)
-        miss = np.eye(classes)[y] - alpha
-    expected = ones @ z, alpha, ones.T * weight @ miss, np.sum(weight @ miss**2)
-    for found, wanted in zip(likelihood_passes.evaluate(rows, z, y, weight), expected, strict=True):
+        miss = np.eye(classes)[y] - scipy.special.softmax(ones @ z, axis=1)
+        evaluation = evaluate_softmax(rows, z, y, weight)
+    expected = ones @ z, (miss.T * weight).T, ones.T * weight @ miss, np.sum(weight @ miss**2)
+    for found, wanted in zip(evaluation, expected, strict=True):
         assert_allclose(found, wanted, rtol=1e-12, atol=1e-10)
+
+
+#: name -> a call that reads every row once
+PASSES = {
+    "scores": lambda rows: rows.scores(np.ones(rows.d + 1)),
+    "scores by class": lambda rows: rows.scores(np.ones((rows.d + 1, 3))),
+    "scores of many classes": lambda rows: rows.scores(np.ones((rows.d + 1, 40))),
+    "adjoint": lambda rows: rows.adjoint(np.ones(rows.n)),
+    "adjoint by class": lambda rows: rows.adjoint(np.ones((rows.n, 3))),
+    "exact adjoint": lambda rows: rows.adjoint(np.ones(rows.n), exact=True),
+    "exact misfit": lambda rows: rows.exact_misfit(np.ones(rows.d + 1), np.ones(rows.n), np.ones(rows.n)),
+    "sweep": lambda rows: rows.sweep(np.ones(rows.d + 1), np.ones(rows.n)),
+    "gram times": lambda rows: rows.gram_times(np.ones(rows.n), np.ones(rows.d + 1)),
+    "column squares": lambda rows: rows.column_squares(np.ones(rows.n)),
+    "gram": lambda rows: rows.gram(np.ones(rows.n)),
+    "survey": lambda rows: Rows(rows.matrix).columns,
+    "products": lambda rows: rows.products(rows.take(np.arange(5))),
+    "softmax": lambda rows: evaluate_softmax(rows, np.ones((rows.d + 1, 3)), np.arange(rows.n) % 3, np.ones(rows.n)),
+}
+
+
+@pytest.mark.parametrize("storage", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("name", PASSES)
+def test_a_pass_is_counted_once(name, storage):
+    """Only ``Storage.reduce`` counts rows, so this shows that the pass goes through it."""
+    rows = Rows.copy_of(storage(np.random.default_rng(0).standard_normal((9001, 41))))
+    clock = watch.Watch()
+    clock.run(lambda: PASSES[name](rows), long_steps=False)
+    assert clock.rows_read == rows.n

@@ -13,6 +13,8 @@ import threadpoolctl
 from models import LINEAR, MODELS, build, data_for
 
 import convexlin as cl
+from convexlin.data.rows import Rows
+from convexlin.data.span import Span
 from stress.judge import judge
 
 
@@ -78,33 +80,52 @@ def test_weights_of_zero_cost_no_second_copy(sparse):
 
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("name", ["hard", "soft", "squared"])
-def test_wide_and_correlated_is_solved_on_its_gram_matrix(name, intercept, monkeypatch):
+def test_wide_and_correlated_is_solved_on_its_gram_matrix(name, intercept):
     rng = np.random.default_rng(0)
     X, y = np.exp(rng.standard_normal((120, 1500)) / 3 + rng.standard_normal((120, 1))), rng.random(120) < 0.4
-    monkeypatch.setattr("convexlin.solvers.linear_svm._Machine.run", None)
-    assert judge(build(name, X, y, intercept=intercept), ["solve"]) == {"solve": "certified"}
+    problem = build(name, X, y, intercept=intercept)
+    assert judge(problem, ["solve"]) == {"solve": "certified"}
+    assert [attempt.method for attempt in cl.solve(problem).trace] == ["SMO and Newton"]
+
+
+@pytest.fixture
+def factored_sides(monkeypatch):
+    """The side of every matrix that is factored for its span, and of the rows' inner products."""
+    sides = []
+    span, products = Span.__init__, Rows.products
+
+    def noting_span(self, rows, *arguments, **options):
+        sides.append(rows.d)
+        span(self, rows, *arguments, **options)
+
+    def noting_products(self, other):
+        sides.append(min(self.n, other.n))
+        return products(self, other)
+
+    monkeypatch.setattr(Span, "__init__", noting_span)
+    monkeypatch.setattr(Rows, "products", noting_products)
+    return sides
 
 
 @pytest.mark.parametrize("model", [cl.Logistic, cl.Softmax])
 @pytest.mark.parametrize("kind", ["complete", "quasi"])
-def test_wide_separation_is_found_without_factoring_the_columns(model, kind):
+def test_wide_separation_is_found_without_factoring_the_columns(model, kind, factored_sides):
     X, y = np.random.default_rng(0).standard_normal((60, 3000)), np.arange(60) % (2 if model is cl.Logistic else 3)
     X[1] = X[0] if kind == "quasi" else X[1]
     problem = model(X, y)
     assert judge(problem, ["solve"]) == {"solve": "witness"}
-    assert "span" not in problem.shared
+    assert 0 < max(factored_sides) <= 60 * problem.scores_per_row
     with pytest.raises(cl.SeparationError) as caught:
         cl.solve(problem)
     assert caught.value.kind == kind
 
 
 @pytest.mark.parametrize("model", [cl.Logistic, cl.SoftMarginSVM])
-def test_nothing_wide_is_factored_after_the_time_limit(model, monkeypatch):
-    monkeypatch.setattr("convexlin.solvers.linear_svm.Gram", None)
+def test_nothing_wide_is_factored_after_the_time_limit(model, factored_sides):
     problem = model(np.random.default_rng(0).standard_normal((60, 3000)), np.arange(60) % 2)
     with pytest.raises(cl.NotCertifiedError, match="time limit"):
         cl.solve(problem, time_limit=1e-9)
-    assert "span" not in problem.shared
+    assert max(factored_sides, default=0) <= 60 * (model is cl.Logistic)  # which is cut down to its rows' span
 
 
 def test_wide_rows_at_the_limit_of_magnitude():
@@ -152,19 +173,19 @@ def test_time_limit_returns_the_best_so_far():
 
 
 def test_progress_is_reported_and_ctrl_c_stops_the_solve(monkeypatch, request):
-    monkeypatch.setattr("convexlin.solvers.watch._REPORT_EVERY", 0)
+    monkeypatch.setattr("convexlin.watch.REPORT_EVERY", 0)
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     gaps = []
 
     def interrupt(seconds, gap):
         gaps.append(gap)
-        signal.raise_signal(signal.SIGINT)
+        if len(gaps) == 1:  # the solver's thread may report again before the signal is heard
+            signal.raise_signal(signal.SIGINT)
 
     before = [library["num_threads"] for library in threadpoolctl.threadpool_info()]
     with pytest.raises(KeyboardInterrupt):
         cl.solve(slow_problem(), progress=interrupt)
-    assert len(gaps) == 1
     assert gaps[0] > 0
     assert [library["num_threads"] for library in threadpoolctl.threadpool_info()][: len(before)] == before
 
