@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -186,6 +187,9 @@ def test_progress_is_reported_and_ctrl_c_stops_the_solve(monkeypatch, request):
     before = [library["num_threads"] for library in threadpoolctl.threadpool_info()]
     with pytest.raises(KeyboardInterrupt):
         cl.solve(slow_problem(), progress=interrupt)
+    for thread in threading.enumerate():
+        if thread.name == "convexlin.watch":  # it gives BLAS its threads back as it stops
+            thread.join()
     assert gaps[0] > 0
     assert [library["num_threads"] for library in threadpoolctl.threadpool_info()][: len(before)] == before
 
