@@ -48,10 +48,10 @@ def on_entering(monkeypatch, module, name, action):
     """Run ``action`` before each call of a function. Returns the list of how its calls ended."""
     original, endings = getattr(module, name), []
 
-    def entered(*arguments):
+    def entered(*arguments, **options):
         action()
         try:
-            result = original(*arguments)
+            result = original(*arguments, **options)
         except BaseException as error:
             endings.append(type(error))
             raise

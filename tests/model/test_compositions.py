@@ -126,3 +126,11 @@ def test_replacing_the_loss(name):
 def test_awkward_compositions(first):
     outcomes = {seed: judge(draw_composed(seed), ["solve"])["solve"] for seed in range(first, first + 50)}
     assert [seed for seed, outcome in outcomes.items() if outcome == "missed"] == []
+
+
+def test_replace_does_not_read_the_callers_strengths_again():
+    X, y = data_for_loss("squared")
+    l1 = np.full(4, 0.01)
+    problem = cl.Model(X, y, loss=cl.losses.Squared(), penalty=cl.penalties.ElasticNet(l1=l1))
+    l1[:] = 5
+    assert cl.solve(problem.replace(y=y)).objective == pytest.approx(cl.solve(problem).objective)

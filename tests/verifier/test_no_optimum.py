@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from definitions import data_for_loss
 from numpy.testing import assert_allclose
 from reference_data import data_file
 from sklearn.datasets import load_svmlight_file
@@ -86,3 +87,15 @@ def test_softmax_on_the_zoning_of_houses():
     houses = pd.read_csv(data_file("csv/ames.csv.gz"))
     X = houses.select_dtypes("number").dropna(axis=1)
     assert judge(cl.Softmax(X, houses["MS_Zoning"]), ["solve"]) == WITNESS
+
+
+@with_zeros
+def test_nothing_but_zeros_under_a_kernel(loss):
+    problem = cl.Model(CELLS, np.zeros(9), loss=loss, penalty=ElasticNet(l2=1), kernel=cl.kernels.RBF(1.0))
+    assert witness_of(problem).witness.b < 0
+
+
+def test_a_kernel_model_without_an_optimum_is_not_certified():
+    X = data_for_loss("poisson")[0]
+    problem = cl.Model(X, np.zeros(40), loss=cl.losses.Poisson(), penalty=ElasticNet(l2=1), kernel=cl.kernels.RBF(1.0))
+    assert not cl.verify(problem, alpha=np.zeros(40), b=-800).ok
