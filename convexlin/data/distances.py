@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from convexlin.linalg import Array
 from convexlin.linalg.compiled import compiled, decay, row_entry, row_length
 
@@ -65,3 +67,30 @@ def gaussian(A: Any, B: Any, a_squares: Array, b_squares: Array, gamma: float, p
             for m in range(len(row)):
                 if row[m] * gamma * (own + b_squares[m]) > _DOUBTFUL:
                     row[m] = decay(gamma * distance(A, i, B, m, True))
+
+
+@compiled
+def gaussian_sums(A: Array, start: int, stop: int, BT: Array, coefficients: Array, gamma: float, out: Array) -> None:
+    """``out[i] = Σₘ coefficients[m]·exp(−γ‖aᵢ − bₘ‖²)``, with no kernel value leaving the cache.
+
+    ``BT`` holds ``B`` as blocks of columns, and has a multiple of four rows, the last of which may be zeros.
+    """
+    depth, width = BT.shape[1:]
+    x, squares = np.zeros(depth), np.empty(width)
+    for block in range(len(BT)):
+        B, shares = BT[block], coefficients[block]
+        for i in range(start, stop):
+            for j in range(A.shape[1]):
+                x[j] = A[i, j]
+            for m in range(width):
+                squares[m] = 0.0
+            for j in range(0, depth, 4):
+                x0, x1, x2, x3 = x[j], x[j + 1], x[j + 2], x[j + 3]
+                for m in range(width):
+                    p, q, r, s = x0 - B[j, m], x1 - B[j + 1, m], x2 - B[j + 2, m], x3 - B[j + 3, m]
+                    squares[m] += p * p + q * q + r * r + s * s
+            total = 0.0
+            for m in range(width):
+                value = decay(gamma * squares[m])
+                total += shares[m] * (value if value > 1e-100 else 0.0)
+            out[i] += total

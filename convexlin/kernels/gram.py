@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from convexlin.kernels import Function, Kernel, Precomputed
-from convexlin.kernels.tiles import expansion_scores, row_tiles, tiled
+from convexlin.kernels.tiles import expansion_scores, own_scores, row_tiles, tiled
 from convexlin.linalg import EPS, Array
 from convexlin.validation import refuse
 
@@ -81,8 +81,15 @@ class Gram:
             products = type(self.rows)(self.supplied).adjoint(theta)[:-1]
             return products if at is None else products[at]
         support = np.flatnonzero(theta.reshape(len(theta), -1).any(axis=1))
-        rows = self.rows.view() if at is None else self.rows.take(at)
-        return expansion_scores(self.kernel, rows, self.rows.take(support), theta[support])
+        vectors, coefficients = self.rows.take(support), theta[support]
+        if at is not None or 4 * len(support) < len(theta):
+            rows = self.rows.view() if at is None else self.rows.take(at)
+            return expansion_scores(self.kernel, rows, vectors, coefficients)
+        products, others = np.empty(theta.shape), np.delete(np.arange(len(theta)), support)
+        products[support] = own_scores(self.kernel, vectors, coefficients)
+        if len(others):
+            products[others] = expansion_scores(self.kernel, self.rows.take(others), vectors, coefficients)
+        return products
 
     def term_sizes(self, theta: Array) -> Array:
         """A bound on ``|K||θ|``, which sets the rounding of ``Kθ``."""

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from convexlin import costs
-from convexlin.kernels import Function, Kernel
-from convexlin.linalg import Array
-from convexlin.linalg.threads import this_thread_only
+from convexlin import costs, watch
+from convexlin.kernels import RBF, Function, Kernel
+from convexlin.linalg import Array, aligned
+from convexlin.linalg.threads import in_parts, this_thread_only
 
 if TYPE_CHECKING:
     from convexlin.data.rows import Rows
 
 _TILE, _LARGE_TILE = (160, 384), (512, 512)
 _WIDE = 64  # columns, beyond which larger tiles repay their set-up
+_NARROW, _FUSED = 32, 192  # columns and support vectors of a block that a fused loop takes faster than BLAS
 _MOST_INDEXED = 20_000_000  # columns in all sparse tiles together, since each has an index over every column
 
 
@@ -74,4 +76,48 @@ def tiled(
 
 def expansion_scores(kernel: Kernel, A: Rows, B: Rows, coefficients: Array) -> Array:
     """``Σⱼ coefficientsⱼ·k(a, bⱼ)`` for each row ``a``, and for each column of ``coefficients``."""
-    return tiled(kernel, A, B, coefficients) if B.n else np.zeros((A.n, *coefficients.shape[1:]))
+    if not B.n:
+        return np.zeros((A.n, *coefficients.shape[1:]))
+    if isinstance(kernel, RBF) and coefficients.ndim == 1 and not B.sparse and B.d <= _NARROW and B.n >= _FUSED / 2:
+        return _gaussian_sums(kernel.gamma, A, B, coefficients)
+    return tiled(kernel, A, B, coefficients)
+
+
+def _gaussian_sums(gamma: float, A: Rows, B: Rows, coefficients: Array) -> Array:
+    from convexlin.data.distances import gaussian_sums
+
+    blocks = -(-B.n // _FUSED)
+    width, depth = -(-B.n // (32 * blocks)) * 32, -(-B.d // 4) * 4
+    padded, shares = np.zeros((blocks * width, depth)), np.zeros((blocks, width))
+    padded[: B.n, : B.d] = B.matrix
+    shares.flat[: B.n] = coefficients
+    columns = aligned(blocks * depth, width).reshape(blocks, depth, width)
+    columns[:] = padded.reshape(blocks, width, depth).swapaxes(1, 2)
+    out = np.zeros(A.n)
+
+    def task(start: int, stop: int) -> None:
+        gaussian_sums(A.data, start, stop, columns, shares, gamma, out)
+
+    A.reduce(task, lambda *_: None, work=A.n * B.n * entry_cost(A))
+    return out
+
+
+def own_scores(kernel: Kernel, rows: Rows, coefficients: Array) -> Array:
+    """``expansion_scores`` of rows on themselves. A costly value serves both of its rows."""
+    if rows.n < 2 * _TILE[1] or entry_cost(rows) < 2 * costs.KERNEL_VALUE or isinstance(kernel, Function):
+        return expansion_scores(kernel, rows, rows, coefficients)
+    tiles = row_tiles(rows, max(_TILE[1], tile_shape(kernel, rows.n, rows)[1]))
+    pairs = list(itertools.combinations_with_replacement(tiles, 2))
+
+    def task(start: int, stop: int) -> Array:
+        out = np.zeros(coefficients.shape)
+        for (there, right), (here, left) in pairs[start:stop]:
+            watch_for_stop()
+            values = kernel.block(left, right)
+            out[here] += np.dot(values, coefficients[there])
+            if here != there:
+                out[there] += np.dot(coefficients[here].T, values).T
+        return out
+
+    watch_for_stop = watch.current().check
+    return sum(in_parts(task, len(pairs), rows.n**2 * entry_cost(rows) / 2))

@@ -12,6 +12,7 @@ import numpy as np
 from convexlin import frames, validation
 from convexlin.kernels import as_kernel
 from convexlin.linalg import Array, read_only
+from convexlin.linalg.threads import own_threads
 from convexlin.losses import Loss, PiecewiseLoss, SmoothLoss
 from convexlin.model.bounds import Bounds
 from convexlin.model.constraints import SideConstraints
@@ -78,6 +79,7 @@ class Model(TrainingSet):
     ) -> None:
         self._build(X, y, {"loss": loss, "penalty": penalty}, kernel, intercept, sample_weight, offset, bounds)
 
+    @own_threads()
     def _build(
         self, X: Any, y: Any, options: dict[str, Any], kernel: Any, intercept: Any,
         sample_weight: Any = None, offset: Any = None, bounds: Any = None,
@@ -138,6 +140,7 @@ class Model(TrainingSet):
         risk: Risk = kind(self.loss, self.target, self._loss_weights(), offset, self.intercept)
         return risk
 
+    @own_threads()
     def replace(self, *, y: Any = None, **options: Any) -> Self:
         """The same problem with other targets or ``options``, or other fields of its penalty. ``X`` is shared."""
         given = self.options | options

@@ -156,7 +156,7 @@ class Columns(Coefficients):
             yield Repaired(pair.theta, pair.prices, pair.correlations, NOISE * pair.correlation_sizes)
         projector = Projector(pair, self.samples.mobility(), min(allowed / 1e4, 1e-14 * problem.risk.typical_value))
         if free.any() or not exists:
-            count = max(problem.rows.n // 16, 10 * (np.count_nonzero(free) + problem.scores_per_row), 1000)
+            count = self._sufficient_rows(int(np.count_nonzero(free)) + problem.scores_per_row)
             if stationary and count < problem.rows.n / 3:
                 yield self._projected(projector, free, self.subgradient, among=spread_sample(problem.rows.n, count))
             yield self._projected(projector, free, self.subgradient)
@@ -176,6 +176,12 @@ class Columns(Coefficients):
         if exists and not problem.loss.quadratic:
             entries = in_use if affordable else free
             yield self._projected(projector, entries, self.subgradient, prices_move=problem.constraints is not None)
+
+    def _sufficient_rows(self, coefficients: int) -> int:
+        """How many rows can take up a stationary point's error. That of least squares is mere rounding."""
+        if self.problem.loss.quadratic:
+            return 3 * coefficients + 200
+        return max(self.problem.rows.n // 16, 10 * coefficients, 1000)
 
     def _projected(
         self,
