@@ -55,7 +55,8 @@ def main() -> int:
     drawn = draw_composed if options.composed else draw
     seeds = range(options.first, options.first + options.count)
     jobs = (
-        delayed(_run)(drawn, seed, seed % options.pages_every == 0, not options.no_proofs, options.large) for seed in seeds
+        delayed(_run)(drawn, seed, seed % options.pages_every == 0, not options.no_proofs, options.large)
+        for seed in seeds
     )
     tally: Counter[tuple[str, str]] = Counter()
     for seed, outcomes in zip(seeds, Parallel(options.jobs, return_as="generator")(jobs), strict=True):

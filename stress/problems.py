@@ -73,7 +73,12 @@ def _loss(rng: np.random.Generator, number: int) -> cl.losses.Loss:
     plain = losses.Squared, losses.Logistic, losses.Softmax, losses.Hinge, losses.SquaredHinge
     plain += losses.Poisson, losses.Gamma, losses.Binomial
     width, share = 10 ** rng.uniform(-2, 1), rng.choice([0.5, rng.uniform(0.02, 0.98)])
-    tuned = losses.Huber(width), losses.EpsilonInsensitive(width / 10), losses.Quantile(share), losses.Tweedie(1 + share)
+    tuned = (
+        losses.Huber(width),
+        losses.EpsilonInsensitive(width / 10),
+        losses.Quantile(share),
+        losses.Tweedie(1 + share),
+    )
     return [*(loss() for loss in plain), *tuned][number]
 
 

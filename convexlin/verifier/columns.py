@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Iterator
 
@@ -10,9 +9,10 @@ import numpy as np
 
 from convexlin.linalg import TINY, Array, by_row, inner, largest, norm, spread_sample
 from convexlin.model import Model
-from convexlin.verifier.certificate import LARGEST_FLOOR, Check
+from convexlin.verifier.certificate import Check
 from convexlin.verifier.coefficients import Coefficients, Duality
 from convexlin.verifier.constraints import Constraints
+from convexlin.verifier.exactness import is_exact
 from convexlin.verifier.existence import must_exist
 from convexlin.verifier.judge import NOISE
 from convexlin.verifier.pair import Bound, Pair
@@ -104,7 +104,7 @@ class Columns(Coefficients):
         if not math.isfinite(primal + largest(pair.correlations)):
             return Duality(primal, Bound(-math.inf, primal, 0.0), 1.0, ridge, exists)
         least = self._least() if primal <= 1e-4 * risk.typical_value else None
-        exact = least is not None and self._is_exact(primal - least)
+        exact = least is not None and is_exact(pair, self.samples, primal - least)
         size = risk.typical_value if exact else max(abs(primal), primal - (least or 0.0), TINY)
         allowed = tol * size
 
@@ -127,25 +127,6 @@ class Columns(Coefficients):
     def _least(self) -> float:
         """The least that the loss could be, were every score free."""
         return self.problem.risk.dual_value(np.zeros(self.pair.theta.shape))
-
-    def _is_exact(self, excess: float) -> bool:
-        """Whether the residuals are at the level of rounding; or near it, and the best ones are."""
-        pair, problem = self.pair, self.problem
-        noise = max(self.samples.gap_noise, NOISE**self.samples.growth * problem.risk.typical_value)
-        if problem.loss.most_classes and problem.loss.strictly_convex:
-            return False
-        if excess <= noise or excess > pair.judge.tol**self.samples.growth * problem.risk.typical_value:
-            return excess <= noise
-        if (
-            excess > noise / LARGEST_FLOOR
-            and problem.loss.quadratic
-            and not (problem.penalty or problem.is_constrained)
-        ):
-            assert isinstance(self.samples, SmoothSamples)
-            own = Pair.of(problem, dataclasses.replace(pair.point, theta=self.samples.own), pair.judge.tol)
-            best = Projector(own, self.samples.mobility(), 0.0).project(np.arange(problem.rows.d), 0 * pair.z)
-            excess = excess if best is None else inner(best.theta, best.theta / problem.risk.weight) / 4
-        return excess <= noise / LARGEST_FLOOR
 
     def _repairs(self, allowed: float, stationary: bool, exists: bool) -> Iterator[Repaired | None]:
         """Feasible dual points near the given one, from the cheapest to find."""

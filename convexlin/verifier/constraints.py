@@ -25,10 +25,23 @@ class Constraints:
             self.slack = constraints.slack(given)
             terms = np.abs(constraints.G)
             own = terms @ np.abs(given).ravel() + np.abs(constraints.h)
-            self.sizes = np.where(constraints.h == 0, terms @ self.natural.ravel(), own) + TINY
             # The user's b is the difference of larger numbers.
-            on_intercept = terms[:, -problem.scores_per_row :].sum(axis=1)
-            self.sizes += on_intercept * 4 * NOISE * problem.centre_size(point.w) / pair.judge.tol
+            of_intercept = terms[:, -problem.scores_per_row :].sum(axis=1) * problem.centre_size(point.w)
+            assert problem.centred_constraints is not None
+            units = np.repeat(problem.column_units, problem.scores_per_row)
+            self.sizes = self._sizes(
+                np.where(constraints.h == 0, terms @ self.natural.ravel(), own),
+                np.abs(problem.centred_constraints.G) @ (1 / units),
+                own + of_intercept,
+            )
+
+    def _sizes(self, terms: Array, per_score: Array, magnitudes: Array) -> Array:
+        """The size of a constraint's ``terms``, but no more than would move the scores by their unit, and rounding.
+
+        Without that limit, a large level would hide a breach that changes every prediction.
+        """
+        rounding = 4 * NOISE * magnitudes / self.pair.judge.tol
+        return np.asarray(np.minimum(terms, self.pair.problem.risk.unit * per_score) + rounding + TINY)
 
     def _natural_sizes(self, given: Array, value: float) -> Array:
         """A size that is modest in every sense: for the scores, for the penalty, and beside the other coefficients."""
@@ -46,7 +59,9 @@ class Constraints:
 
     def bound_sizes(self, levels: Array) -> Array:
         """The size of the terms of ``w ≤ levels`` or ``w ≥ levels``."""
-        return np.asarray(np.where(levels == 0, self.natural[:-1], np.abs(self.pair.w) + np.abs(levels)) + TINY)
+        own = np.abs(self.pair.w) + np.abs(levels)
+        per_score = by_row(1 / self.pair.problem.column_units[:-1], own)
+        return self._sizes(np.where(levels == 0, self.natural[:-1], own), per_score, own)
 
     def feasibility(self) -> list[Check]:
         """Finite coefficients, no intercept where there is none, the bounds and the side constraints."""

@@ -9,8 +9,9 @@ import numpy as np
 
 from convexlin.linalg import TINY, Array, inner, largest, norm
 from convexlin.model.intercepts import best_intercepts
-from convexlin.verifier.certificate import LARGEST_FLOOR, Check
+from convexlin.verifier.certificate import Check
 from convexlin.verifier.coefficients import Coefficients, Duality
+from convexlin.verifier.exactness import is_exact
 from convexlin.verifier.existence import must_exist
 from convexlin.verifier.judge import NOISE
 from convexlin.verifier.pair import Bound, Pair
@@ -183,9 +184,8 @@ class Expansion(Coefficients):
         gap = samples.gap(self.theta, stretch) + pair.priced_slack(pair.prices)
         gap += self.ridge * ((stretch - 1) ** 2 * square + 2 * (stretch - 1) * along_w + length**2) / 2
         gap = math.inf if dual == -math.inf else max(gap, 0.0)
-        size = abs(primal)
-        if not risk.loss.most_classes and size <= min(noise / LARGEST_FLOOR, pair.judge.tol**2 * risk.typical_value):
-            size = risk.typical_value
+        exact = not risk.loss.most_classes and is_exact(pair, samples, abs(primal))
+        size = risk.typical_value if exact else abs(primal)
         return Duality(primal, Bound(dual, gap, noise), max(size, TINY), self.ridge, must_exist(pair.problem))
 
 
@@ -195,4 +195,7 @@ def _shares(moves: Array, wanted: Array) -> Array:
         return np.zeros(moves.shape[1])
     lengths = np.linalg.norm(moves, axis=1)
     lengths[lengths == 0] = 1
-    return np.asarray(np.linalg.lstsq(moves / lengths[:, None], wanted / lengths, rcond=1e-13)[0].clip(-1, 1))
+    shares = np.linalg.lstsq(moves / lengths[:, None], wanted / lengths, rcond=1e-13)[0].clip(-1, 1)
+    # Entries that determine each other cannot all be met, and then those in large units matter most.
+    favouring_large = (shares + np.linalg.lstsq(moves, wanted - moves @ shares, rcond=1e-8)[0]).clip(-1, 1)
+    return np.asarray(min(shares, favouring_large, key=lambda shares: norm(wanted - moves @ shares)))

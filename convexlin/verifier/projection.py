@@ -128,11 +128,15 @@ class Projector:
         independent = found.rank is None and len(columns) == problem.rows.d and not prices_move
         convexity = 1 / norm(root[:-1]) ** 2 if independent else 0.0
         correlation_noise = NOISE * (np.abs(correlations) + np.abs(before - remainder))
-        repaired = Repaired(theta, prices, correlations, correlation_noise, rounding**2, interior, convexity, found.rank)
+        repaired = Repaired(
+            theta, prices, correlations, correlation_noise, rounding**2, interior, convexity, found.rank
+        )
         if found.whole is None or problem.penalty:
             return repaired
         reach = max(problem.risk.unit, largest(pair.scores))
-        return repaired._replace(rank=None, unrepaired=reach * norm(found.whole.T @ remainder[entries].reshape(len(found.whole), -1)))
+        return repaired._replace(
+            rank=None, unrepaired=reach * norm(found.whole.T @ remainder[entries].reshape(len(found.whole), -1))
+        )
 
     def _exact_correlations(self) -> Array:
         if self._exact is None:

@@ -112,11 +112,10 @@ class SmoothSamples(Samples):
 class PiecewiseSamples(Samples):
     """Its arrays have an entry for each piece of each sample. ``gradient`` is the dual's, in the units of the scores."""
 
-    growth = 1
-
     def __init__(self, pair: Pair, risk: PiecewiseRisk) -> None:
         super().__init__(pair)
         self.risk = risk
+        self.growth = 2 if risk.has_ridge else 1
         box = risk.box
         self.parts = risk.split(pair.clipped)
         self.score_noise = NOISE * risk.per_piece(pair.score_sizes)

@@ -36,6 +36,17 @@ def test_a_broken_limit_is_seen_in_any_unit(name, unit, share, written):
     assert cl.solve(problem).objective == pytest.approx(expected, rel=1e-7)
 
 
+@pytest.mark.parametrize("name", ["squared", "quantile"])
+def test_a_large_level_hides_no_breach(name):
+    X, y = data_for_loss(name)
+    free = cl.Model(X, y + 1e9, loss=LOSSES[name][0])
+    unlimited = cl.solve(free)
+    problem = free.subject_to(lambda w, b: [w[0] + b <= unlimited.w[0] + unlimited.b - 1])
+    assert "primal_feasibility" in failed(cl.verify(problem, w=unlimited.w, b=unlimited.b))
+    fit = cl.solve(problem)
+    assert fit.w[0] + fit.b == pytest.approx(unlimited.w[0] + unlimited.b - 1, abs=1e-5)
+
+
 def overlapping_peaks(columns, width):
     """A spectrum, and peaks so broad that each is nearly a mixture of its neighbours."""
     grid = np.linspace(0, 1, 150)
@@ -109,7 +120,7 @@ WITH_L1 = [("squared", 0.02, 0), ("squared", 0.02, 0.05), ("logistic", 0.01, 0),
 
 @pytest.mark.parametrize(
     ("name", "l1", "l2", "determined"),
-    [("hinge", 0, 0.005, False), *((*model, determined) for model in WITH_L1 for determined in (False, True))],
+    [(*model, determined) for model in [("hinge", 0, 0.005), *WITH_L1] for determined in (False, True)],
 )
 def test_dollars_beside_indicators(name, l1, l2, determined):
     X, y = firms(determined)

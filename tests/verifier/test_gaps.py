@@ -86,15 +86,24 @@ def test_a_fit_with_little_noise_is_not_exact(noise, level):
 
 
 @pytest.mark.parametrize("loss", [cl.losses.Huber(1.0), cl.losses.Quantile(0.5)], ids=str)
-@pytest.mark.parametrize("noise", [1e-3, 1e-5])
+@pytest.mark.parametrize("noise", [1e-3, 1e-5, 1e-7])
 def test_nor_is_a_robust_one(noise, loss):
     X, y, w = line_with_noise(noise)
     assert not cl.verify(cl.Model(X, y, loss=loss), w=w + 3 * noise, b=0).ok
 
 
-@pytest.mark.parametrize("loss", [cl.losses.Squared(), cl.losses.Huber(1.0)], ids=str)
-def test_an_exact_fit_passes_to_ten_digits_and_not_to_four(loss):
-    X, y, w = line_with_noise(0)
-    problem = cl.Model(X, y, loss=loss, intercept=False)
-    cl.verify(problem, w=w.round(9)).require()
-    assert not cl.verify(problem, w=w.round(3)).ok
+@pytest.mark.parametrize("b", [0, 1 / 3])
+@pytest.mark.parametrize("loss", [cl.losses.Squared(), cl.losses.Huber(1.0), cl.losses.Quantile(0.3)], ids=str)
+def test_an_exact_fit_passes_to_ten_digits_and_not_to_four(loss, b):
+    X, y, w = line_with_noise(0, b)
+    problem = cl.Model(X, y, loss=loss, intercept=bool(b))
+    cl.verify(problem, w=w.round(9), b=round(b, 10)).require()
+    assert not cl.verify(problem, w=w.round(3), b=round(b, 4)).ok
+
+
+@pytest.mark.parametrize("loss", [cl.losses.Quantile(0.3), cl.losses.EpsilonInsensitive(0.0)], ids=str)
+@pytest.mark.parametrize("l2", [1e-14, 1.0])
+def test_a_constant_target_under_a_ridge_is_an_exact_fit(loss, l2):
+    X = line_with_noise(0)[0]
+    fit = cl.solve(cl.Model(X, np.full(80, 0.7), loss=loss, penalty=ElasticNet(l2=l2)))
+    assert fit.predict(X) == pytest.approx(0.7, rel=1e-9)

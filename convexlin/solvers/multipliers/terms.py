@@ -199,7 +199,9 @@ class Norm(Term):
     violation that an error of one radius in ``v`` counts for.
     """
 
-    def __init__(self, penalty: Penalty, v: Array, scale: Array, sizes: Array, per_turn: Array, intercepts: int) -> None:
+    def __init__(
+        self, penalty: Penalty, v: Array, scale: Array, sizes: Array, per_turn: Array, intercepts: int
+    ) -> None:
         self.penalty, self.scale, self.sizes, self.per_turn = penalty, scale, sizes, per_turn
         self.v = penalty.project(v)
         self._padding = np.zeros(intercepts)

@@ -57,7 +57,9 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
     point = _descend(problem, point, 0.0, tol, workspace)
     yield Candidate(kind.name, point)
     if problem.loss.most_classes and problem.penalty.free(problem.rows.d).any():
-        yield Candidate(f"{kind.name}, with interior multipliers", _with_interior_multipliers(problem, point, tol, workspace))
+        yield Candidate(
+            f"{kind.name}, with interior multipliers", _with_interior_multipliers(problem, point, tol, workspace)
+        )
 
 
 def _with_interior_multipliers(problem: Model, point: Point, tol: float, workspace: Workspace) -> Point:
