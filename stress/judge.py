@@ -31,8 +31,9 @@ def judge(problem: cl.Problem, routes: Sequence[str], *, prove: bool = False) ->
     for route in routes:
         try:
             results[route] = ROUTES[route](problem)
+        except cl.WeakDualityError:
+            raise
         except (*WITNESSES, cl.NotCertifiedError) as error:
-            assert not isinstance(error, cl.WeakDualityError), error
             results[route] = error
     fits = [result for result in results.values() if isinstance(result, cl.Solution)]
     witnesses = [result for result in results.values() if isinstance(result, WITNESSES)]

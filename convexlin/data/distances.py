@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 
 from convexlin.linalg import Array
-from convexlin.linalg.compiled import compiled, decay, row_entry, row_length
+from convexlin.linalg.compiled import compiled, compiled_in_order, decay, moderate_exponential, row_entry, row_length
+from convexlin.linalg.vectors import at_least, greatest, loader, store
 
 _DOUBTFUL = 16  # times that cancellation may magnify a value's rounding
+_HUGE = 1e12  # a squared length, times γ, whose rounding could make a close pair vanish unnoticed
+_NEGLIGIBLE = 1e-100  # a kernel value that counts as 0, lest its products be subnormal and slow
+_RUN = 128  # terms that are summed before they join the total, which keeps a long sum's rounding small
+TILE = 32  # rows
+_load = loader(TILE)
 
 
 @compiled
@@ -58,10 +64,9 @@ def gaussian(A: Any, B: Any, a_squares: Array, b_squares: Array, gamma: float, p
         doubtful = 0
         for m in range(len(row)):
             size = gamma * (own + b_squares[m])
-            # Lowering a huge exponent by its rounding keeps a close pair from vanishing unnoticed.
-            exponent = size - 2 * gamma * row[m] - (1e-14 * size if size > 1e12 else 0.0)
+            exponent = size - 2 * gamma * row[m] - (1e-14 * size if size > _HUGE else 0.0)
             value = decay(exponent if exponent > 0 else 0.0)
-            row[m] = value if value > 1e-100 else 0.0
+            row[m] = value if value > _NEGLIGIBLE else 0.0
             doubtful += value * size > _DOUBTFUL
         if doubtful:
             for m in range(len(row)):
@@ -69,28 +74,57 @@ def gaussian(A: Any, B: Any, a_squares: Array, b_squares: Array, gamma: float, p
                     row[m] = decay(gamma * distance(A, i, B, m, True))
 
 
-@compiled
-def gaussian_sums(A: Array, start: int, stop: int, BT: Array, coefficients: Array, gamma: float, out: Array) -> None:
-    """``out[i] = Σₘ coefficients[m]·exp(−γ‖aᵢ − bₘ‖²)``, with no kernel value leaving the cache.
+@compiled_in_order
+def _gaussian_of(exponents: Any) -> Any:
+    return at_least(moderate_exponential(at_least(exponents, -700.0)) - _NEGLIGIBLE, 0.0)
 
-    ``BT`` holds ``B`` as blocks of columns, and has a multiple of four rows, the last of which may be zeros.
+
+@compiled_in_order
+def _squared_distances(tile: Array, B: Any, m: int, b: Array) -> Any:
+    """From each row of the tile to row ``m`` of ``B``, by their differences. ``b`` is room for that row."""
+    b[:] = 0.0
+    for k in range(row_length(B, m)):
+        j, x = row_entry(B, m, k)
+        b[j] = x
+    difference = _load(tile, 0, 0) - b[0]
+    squares = difference * difference
+    for j in range(1, len(b)):
+        difference = _load(tile, j, 0) - b[j]
+        squares = squares + difference * difference
+    return squares
+
+
+@compiled_in_order
+def gaussian_sums(
+    A: Any, a_squares: Array, B: Any, b_squares: Array, coefficients: Array, gamma: float, tile: Array, out: Array
+) -> None:
+    """``out[i] = Σₘ coefficients[m]·exp(−γ‖aᵢ − bₘ‖²)``, with no kernel value leaving the registers.
+
+    ``tile`` is room for ``TILE`` rows of ``A`` as columns. Its last two rows hold their squared lengths and sums.
     """
-    depth, width = BT.shape[1:]
-    x, squares = np.zeros(depth), np.empty(width)
-    for block in range(len(BT)):
-        B, shares = BT[block], coefficients[block]
-        for i in range(start, stop):
-            for j in range(A.shape[1]):
-                x[j] = A[i, j]
-            for m in range(width):
-                squares[m] = 0.0
-            for j in range(0, depth, 4):
-                x0, x1, x2, x3 = x[j], x[j + 1], x[j + 2], x[j + 3]
-                for m in range(width):
-                    p, q, r, s = x0 - B[j, m], x1 - B[j + 1, m], x2 - B[j + 2, m], x3 - B[j + 3, m]
-                    squares[m] += p * p + q * q + r * r + s * s
-            total = 0.0
-            for m in range(width):
-                value = decay(gamma * squares[m])
-                total += shares[m] * (value if value > 1e-100 else 0.0)
-            out[i] += total
+    d = len(tile) - 2
+    b = np.empty(d)
+    for first in range(0, len(out), TILE):
+        count = min(TILE, len(out) - first)
+        tile[:] = 0.0
+        for i in range(count):
+            for k in range(row_length(A, first + i)):
+                j, x = row_entry(A, first + i, k)
+                tile[j, i] = x
+            tile[d, i] = -gamma * a_squares[first + i]
+        longest = -tile[d].min()
+        for run in range(0, len(coefficients), _RUN):
+            total = 0.0 * _load(tile, d + 1, 0)
+            for m in range(run, min(run + _RUN, len(coefficients))):
+                exponents = _load(tile, d, 0) - gamma * b_squares[m]
+                for k in range(row_length(B, m)):
+                    j, x = row_entry(B, m, k)
+                    exponents = exponents + 2 * gamma * x * _load(tile, j, 0)
+                values = _gaussian_of(exponents)
+                size = longest + gamma * b_squares[m]
+                if size > _DOUBTFUL and (size > _HUGE or size * greatest(values) > _DOUBTFUL):
+                    values = _gaussian_of(-gamma * _squared_distances(tile, B, m, b))
+                total = total + coefficients[m] * values
+            store(tile, d + 1, 0, _load(tile, d + 1, 0) + total)
+        for i in range(count):
+            out[first + i] = tile[d + 1, i]

@@ -12,49 +12,16 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic
 
 from convexlin.linalg import Array, aligned
 from convexlin.linalg.compiled import by_storage, compiled, row_entry, row_length
+from convexlin.linalg.vectors import Vector, loader, store
 
 _COUNT = 8
 _BLOCK = 64  # rows
-_VECTOR = ir.VectorType(ir.DoubleType(), _COUNT)
-
-
-class _Lanes(numba.types.Type):  # type: ignore[misc]
-    pass
-
-
-_lanes = _Lanes("Lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    matrix = context.make_array(signature.args[0])(context, builder, values[0])
-    entry = cgutils.get_item_pointer(context, builder, signature.args[0], matrix, values[1:3])
-    return builder.bitcast(entry, _VECTOR.as_pointer())
-
-
-def _loading(context: Any, matrix: Any, row: Any, column: Any) -> Any:
-    return _lanes(matrix, numba.int64, numba.int64), lambda *call: call[1].load(_address(*call), align=8)
-
-
-def _storing(context: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[3], _address(context, builder, signature, values), align=8)
-
-    return numba.void(matrix, numba.int64, numba.int64, _lanes), generate
-
-
-def _adding_multiple(context: Any, total: Any, factor: Any, term: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        factors = ir.Constant(_VECTOR, None)
-        for lane in range(_COUNT):
-            factors = builder.insert_element(factors, values[1], ir.IntType(32)(lane))
-        return builder.fadd(values[0], builder.fmul(factors, values[2], flags=["contract"]), flags=["contract"])
-
-    return _lanes(_lanes, numba.float64, _lanes), generate
+_VECTOR = Vector(_COUNT).machine_type
+_load = loader(_COUNT)
 
 
 def _turning(context: Any, X: Any, chosen: Any, factors: Any, m: Any, j: Any, out: Any) -> Any:
@@ -86,7 +53,6 @@ def _transposed(builder: Any, tile: list[Any]) -> list[Any]:
     return tile
 
 
-_load, _store, _add_multiple = map(intrinsic, (_loading, _storing, _adding_multiple))
 #: ``out[j + p, m + q] = factors[m + q]·X[chosen[m + q], j + p]`` for ``p`` and ``q`` below 8.
 turn_tile = intrinsic(_turning)
 
@@ -111,10 +77,10 @@ def _scores_by_fours(X: Any, start: int, stop: int, z: Array, out: Array) -> Non
             s0 = s1 = s2 = s3 = _load(z, len(z) - 1, c)
             for j in range(X.shape[1]):
                 term = _load(z, j, c)
-                s0, s1 = _add_multiple(s0, X[i, j], term), _add_multiple(s1, X[p, j], term)
-                s2, s3 = _add_multiple(s2, X[q, j], term), _add_multiple(s3, X[r, j], term)
+                s0, s1 = s0 + X[i, j] * term, s1 + X[p, j] * term
+                s2, s3 = s2 + X[q, j] * term, s3 + X[r, j] * term
             for k, total in enumerate((s0, s1, s2, s3)):
-                _store(out, m + k, c, total)
+                store(out, m + k, c, total)
 
 
 def _scores_singly(X: Any, start: int, stop: int, z: Array, out: Array) -> None:
@@ -123,8 +89,8 @@ def _scores_singly(X: Any, start: int, stop: int, z: Array, out: Array) -> None:
             total = _load(z, len(z) - 1, c)
             for k in range(row_length(X, i)):
                 j, x = row_entry(X, i, k)
-                total = _add_multiple(total, x, _load(z, j, c))
-            _store(out, i - start, c, total)
+                total = total + x * _load(z, j, c)
+            store(out, i - start, c, total)
 
 
 def _adjoint_by_fours(X: Any, start: int, stop: int, theta: Array, out: Array) -> None:
@@ -134,8 +100,7 @@ def _adjoint_by_fours(X: Any, start: int, stop: int, theta: Array, out: Array) -
         for c in range(0, out.shape[1], _COUNT):
             t0, t1, t2, t3 = _load(theta, m, c), _load(theta, m + 1, c), _load(theta, m + 2, c), _load(theta, m + 3, c)
             for j in range(X.shape[1]):
-                total = _add_multiple(_add_multiple(_load(out, j, c), X[i, j], t0), X[p, j], t1)
-                _store(out, j, c, _add_multiple(_add_multiple(total, X[q, j], t2), X[r, j], t3))
+                store(out, j, c, _load(out, j, c) + X[i, j] * t0 + X[p, j] * t1 + X[q, j] * t2 + X[r, j] * t3)
 
 
 def _adjoint_singly(X: Any, start: int, stop: int, theta: Array, out: Array) -> None:
@@ -144,7 +109,7 @@ def _adjoint_singly(X: Any, start: int, stop: int, theta: Array, out: Array) -> 
             factors = _load(theta, i - start, c)
             for k in range(row_length(X, i)):
                 j, x = row_entry(X, i, k)
-                _store(out, j, c, _add_multiple(_load(out, j, c), x, factors))
+                store(out, j, c, _load(out, j, c) + x * factors)
 
 
 _block_scores, _block_adjoint = (

@@ -10,7 +10,6 @@ import scipy.linalg
 
 from convexlin.data.rows import Rows
 from convexlin.linalg import EPS, Array, lapack, largest, norm
-from convexlin.linalg.factor import Cholesky
 
 _RESOLVED = 1e-8  # directions in which the equilibrated Gram matrix is weaker are measured from the rows
 _DATA_ROUNDING = 8 * EPS  # a direction whose scores are smaller, beside the data, is null
@@ -52,10 +51,9 @@ class Span:
             )
         matrix *= np.outer(self._scale, self._scale)
 
-        factor = Cholesky(matrix)
-        basis = factor.inverse_root()
-        self._null = np.zeros((size, 0))
-        if factor.damping or not norm(basis) ** 2 < 1 / _RESOLVED:
+        upper, failed = lapack.cholesky(matrix)
+        basis, self._null = upper if failed else lapack.triangular_inverse(upper), np.zeros((size, 0))
+        if failed or not norm(basis) ** 2 < 1 / _RESOLVED:
             basis, self._null = self._resolve(matrix)
         self.condition = norm(basis)
         self.basis, self.rank = self._unscaled(basis), basis.shape[1]
@@ -76,16 +74,15 @@ class Span:
         if not weak.size:
             return strong, weak
         rows, directions = self._rows, self._unscaled(weak)
-        blocks = list(rows.blocks(0, rows.n, weak.shape[1] // 25))
+        blocks = [slice(*bounds) for bounds in rows.blocks(0, rows.n, weak.shape[1] // 25)]
         overlap = self._ridge[:, None] * directions
-        for start, stop in blocks:
-            block = rows.take(slice(start, stop))
-            overlap += block.adjoint(self._weights[start:stop, None] * block.scores(directions))
+        for block in blocks:
+            overlap += rows.take(block).adjoint(self._weights[block, None] * rows.take(block).scores(directions))
         weak = weak - strong @ (self._unscaled(strong).T @ overlap)
         directions = self._unscaled(weak)
         triangle = np.sqrt(self._ridge)[:, None] * directions
-        for start, stop in blocks:
-            image = np.sqrt(self._weights[start:stop, None]) * rows.take(slice(start, stop)).scores(directions)
+        for block in blocks:
+            image = np.sqrt(self._weights[block, None]) * rows.take(block).scores(directions)
             triangle = np.linalg.qr(np.vstack([triangle, image]), mode="r")
         _, singular, rotation = np.linalg.svd(triangle)
         singular = np.append(singular, np.zeros(len(rotation) - len(singular)))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from convexlin.kernels import Function, Kernel, Precomputed
-from convexlin.kernels.tiles import expansion_scores, own_scores, row_tiles, tiled
-from convexlin.linalg import EPS, Array
+from convexlin.kernels.tiles import expansion_scores, is_fused, own_scores, row_tiles, tiled
+from convexlin.linalg import EPS, Array, nonzero_rows
 from convexlin.validation import refuse
 
 if TYPE_CHECKING:
@@ -80,9 +80,9 @@ class Gram:
         if self.supplied is not None:
             products = type(self.rows)(self.supplied).adjoint(theta)[:-1]
             return products if at is None else products[at]
-        support = np.flatnonzero(theta.reshape(len(theta), -1).any(axis=1))
+        support = nonzero_rows(theta)
         vectors, coefficients = self.rows.take(support), theta[support]
-        if at is not None or 4 * len(support) < len(theta):
+        if at is not None or 4 * len(support) < len(theta) or is_fused(self.kernel, vectors):
             rows = self.rows.view() if at is None else self.rows.take(at)
             return expansion_scores(self.kernel, rows, vectors, coefficients)
         products, others = np.empty(theta.shape), np.delete(np.arange(len(theta)), support)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _TILE, _LARGE_TILE = (160, 384), (512, 512)
 _WIDE = 64  # columns, beyond which larger tiles repay their set-up
-_NARROW, _FUSED = 32, 192  # columns and support vectors of a block that a fused loop takes faster than BLAS
+_SHORT_ROW, _FUSED_COLUMNS = 64, 1000  # entries and columns, up to which a fused loop is faster than BLAS
 _MOST_INDEXED = 20_000_000  # columns in all sparse tiles together, since each has an index over every column
 
 
@@ -28,10 +28,10 @@ def row_tiles(rows: Rows, size: int) -> list[tuple[slice, Rows]]:
     return [(part := slice(start, min(start + size, rows.n)), rows.take(part)) for start in range(0, rows.n, size)]
 
 
-def entry_cost(rows: Rows) -> float:
+def entry_cost(kernel: Kernel, rows: Rows) -> float:
     """The time to compute one kernel value, in the multiply-adds of a plain pass."""
     length = rows.stored / max(rows.n, 1)
-    return costs.KERNEL_VALUE + length * (1 if rows.sparse else costs.KERNEL_PRODUCT)
+    return costs.KERNEL_VALUE + length * (1 if rows.sparse and not is_fused(kernel, rows) else costs.KERNEL_PRODUCT)
 
 
 def tile_shape(kernel: Kernel, count: int, B: Rows) -> tuple[int, int]:
@@ -70,7 +70,7 @@ def tiled(
 
     # A user's function may not be thread-safe.
     with this_thread_only() if isinstance(kernel, Function) else contextlib.nullcontext():
-        A.reduce(task, lambda *_: None, work=A.n * B.n * entry_cost(A))
+        A.reduce(task, lambda *_: None, work=A.n * B.n * entry_cost(kernel, A))
     return out
 
 
@@ -78,33 +78,35 @@ def expansion_scores(kernel: Kernel, A: Rows, B: Rows, coefficients: Array) -> A
     """``Σⱼ coefficientsⱼ·k(a, bⱼ)`` for each row ``a``, and for each column of ``coefficients``."""
     if not B.n:
         return np.zeros((A.n, *coefficients.shape[1:]))
-    if isinstance(kernel, RBF) and coefficients.ndim == 1 and not B.sparse and B.d <= _NARROW and B.n >= _FUSED / 2:
-        return _gaussian_sums(kernel.gamma, A, B, coefficients)
+    if is_fused(kernel, B) and coefficients.ndim == 1:
+        assert isinstance(kernel, RBF)
+        return _gaussian_sums(kernel, A, B, coefficients)
     return tiled(kernel, A, B, coefficients)
 
 
-def _gaussian_sums(gamma: float, A: Rows, B: Rows, coefficients: Array) -> Array:
-    from convexlin.data.distances import gaussian_sums
+def is_fused(kernel: Kernel, B: Rows) -> bool:
+    """Whether one loop takes each value from the rows to the sum."""
+    return isinstance(kernel, RBF) and B.stored <= _SHORT_ROW * B.n and B.d <= _FUSED_COLUMNS
 
-    blocks = -(-B.n // _FUSED)
-    width, depth = -(-B.n // (32 * blocks)) * 32, -(-B.d // 4) * 4
-    padded, shares = np.zeros((blocks * width, depth)), np.zeros((blocks, width))
-    padded[: B.n, : B.d] = B.matrix
-    shares.flat[: B.n] = coefficients
-    columns = aligned(blocks * depth, width).reshape(blocks, depth, width)
-    columns[:] = padded.reshape(blocks, width, depth).swapaxes(1, 2)
-    out = np.zeros(A.n)
+
+def _gaussian_sums(kernel: RBF, A: Rows, B: Rows, coefficients: Array) -> Array:
+    from convexlin.data.distances import TILE, gaussian_sums
+
+    out = np.empty(A.n)
+    expansion = B.data, B.squares, np.ascontiguousarray(coefficients), kernel.gamma
 
     def task(start: int, stop: int) -> None:
-        gaussian_sums(A.data, start, stop, columns, shares, gamma, out)
+        part = A.take(slice(start, stop))
+        gaussian_sums(part.data, part.squares, *expansion, aligned(A.d + 2, TILE), out[start:stop])
 
-    A.reduce(task, lambda *_: None, work=A.n * B.n * entry_cost(A))
+    A.reduce(task, lambda *_: None, work=A.n * B.n * entry_cost(kernel, A))
     return out
 
 
 def own_scores(kernel: Kernel, rows: Rows, coefficients: Array) -> Array:
     """``expansion_scores`` of rows on themselves. A costly value serves both of its rows."""
-    if rows.n < 2 * _TILE[1] or entry_cost(rows) < 2 * costs.KERNEL_VALUE or isinstance(kernel, Function):
+    is_cheap = entry_cost(kernel, rows) < 2 * costs.KERNEL_VALUE
+    if rows.n < 2 * _TILE[1] or is_cheap or isinstance(kernel, Function):
         return expansion_scores(kernel, rows, rows, coefficients)
     tiles = row_tiles(rows, max(_TILE[1], tile_shape(kernel, rows.n, rows)[1]))
     pairs = list(itertools.combinations_with_replacement(tiles, 2))
@@ -120,4 +122,4 @@ def own_scores(kernel: Kernel, rows: Rows, coefficients: Array) -> Array:
         return out
 
     watch_for_stop = watch.current().check
-    return sum(in_parts(task, len(pairs), rows.n**2 * entry_cost(rows) / 2))
+    return np.asarray(sum(in_parts(task, len(pairs), rows.n**2 * entry_cost(kernel, rows) / 2)))

@@ -56,6 +56,12 @@ def by_row(values: Array, like: Array) -> Array:
     return values if like.ndim == 1 else values[:, None]
 
 
+def nonzero_rows(values: Array) -> Array:
+    """The places of a vector's entries, or of a matrix's rows, that are not all 0."""
+    used = values != 0
+    return np.flatnonzero(used if used.ndim == 1 else used.any(axis=1))
+
+
 def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False

@@ -17,6 +17,7 @@ from numba.extending import intrinsic, overload
 
 from convexlin.linalg import Array
 from convexlin.linalg.machine_code import LoopCache
+from convexlin.linalg.vectors import Vector
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -128,10 +129,11 @@ def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
 
 def _shift_into_exponent(context: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        integer = context.get_value_type(numba.int64)
-        return builder.bitcast(builder.shl(builder.bitcast(values[0], integer), integer(52)), values[0].type)
+        integer = ir.VectorType(ir.IntType(64), value.lanes) if isinstance(value, Vector) else ir.IntType(64)
+        bits = builder.shl(builder.bitcast(values[0], integer), integer(52))
+        return builder.bitcast(bits, values[0].type)
 
-    return numba.float64(numba.float64), generate
+    return value(value), generate
 
 
 fma = intrinsic(_fused_multiply_add)
@@ -145,27 +147,26 @@ _in_place = _compiler(fastmath={"contract"}, forceinline=True, no_cpython_wrappe
 
 
 @_in_place
-def _moderate_exponential(t: float) -> float:
-    """``exp(t)`` for ``|t| ≤ 700``, to two units in the last place. Unlike the C library's, it vectorises."""
+def moderate_exponential(t: Any) -> Any:
+    """``exp(t)`` of a number or a vector, for ``|t| ≤ 700`` and to two units in the last place. It vectorises."""
     biased = t * 1.4426950408889634 + _ROUNDER
     k = biased - _ROUNDER
     r = t - k * 0.6931471803691238 - k * 1.9082149292705877e-10
-    series = 0.0
-    for coefficient in _TAYLOR:
+    series = _TAYLOR[0] * r + _TAYLOR[1]
+    for coefficient in _TAYLOR[2:]:
         series = series * r + coefficient
-    scale: float = _power_of_two(biased)
-    return series * scale
+    return series * _power_of_two(biased)
 
 
 @_in_place
 def decay(x: float) -> float:
     """``exp(−x)`` for ``x ≥ 0``."""
-    value = _moderate_exponential(-min(x, 700.0))
+    value = moderate_exponential(-min(x, 700.0))
     return value if x < 700.0 else 0.0
 
 
 @_in_place
 def exponential(x: float) -> float:
     """``exp(x)``, which overflows and underflows a little early."""
-    value = _moderate_exponential(max(min(x, 700.0), -700.0))
+    value = moderate_exponential(max(min(x, 700.0), -700.0))
     return value if abs(x) < 700.0 else 0.0 if x < 0 else x * np.inf

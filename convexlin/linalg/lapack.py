@@ -54,7 +54,10 @@ def pivoted_cholesky(matrix: Array, tolerance: float = -1.0) -> tuple[Array, Arr
 
 def triangular_inverse(upper: Array) -> Array:
     side = len(upper)
-    inverse = np.array(np.triu(upper), order="F")
-    if side:
+    inverse = np.tril(upper.T).T
+    if side > _QUICK:
+        inverse = np.asfortranarray(inverse)
         _call("dtrtri", b"U", b"N", side, inverse, side)
+    elif side:
+        inverse = lapack.dtrtri(inverse, overwrite_c=True)[0]
     return inverse

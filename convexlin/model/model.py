@@ -193,7 +193,7 @@ class Model(TrainingSet):
         if self.kernel is not None and isinstance(self.loss, SmoothLoss):
             self.require_factorable(self.rows.n, "rows", "for a smooth loss under a kernel")
         elif self.kernel is None and not self.loss.hard and not (self.loss.quadratic and self.is_wide):
-            free = np.count_nonzero(self.penalty.free(self.rows.d)) * self.scores_per_row
+            free = int(np.count_nonzero(self.penalty.free(self.rows.d))) * self.scores_per_row
             self.require_factorable(free, "coefficients", "without a penalty; set l2 > 0")
 
     def require_factorable(self, count: int, of: str, case: str) -> None:
@@ -254,11 +254,9 @@ class Model(TrainingSet):
 
     @property
     def has_long_steps(self) -> bool:
-        """Whether one call of a library could take seconds: a factorisation, or the search for a witness."""
+        """Whether one call of a library could take seconds: a factorisation, or the search for overlap."""
         side = self.rows.n if self.kernel else self.rows.d * self.scores_per_row
-        may_have_no_optimum = self.loss.hard or (self.loss.strictly_convex and not self.loss.quadratic)
-        searched = may_have_no_optimum and (self.loss.hard or self.penalty.free(self.rows.d).any())
-        return bool(side > _QUICK_SIDE or (searched and self.rows.stored * self.scores_per_row**2 > _QUICK_SEARCH))
+        return side > _QUICK_SIDE or (self.loss.hard and self.rows.stored > _QUICK_SEARCH)
 
     @property
     def is_constrained(self) -> bool:

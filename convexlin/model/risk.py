@@ -68,7 +68,7 @@ class Risk(ABC):
         return max(length, self.slope_unit * self.total_weight)
 
     def balanced(self, theta: Array, total: float = 0.0) -> Array:
-        """``θ`` with the sum ``total``, if shrinking its heavier sign can give that. Clipping could not keep the sum."""
+        """``θ`` with the sum ``total``, if shrinking its heavier sign can give that. Clipping could not keep it."""
         excess = theta.sum() - total
         heavy = theta * excess > 0
         mass = theta @ heavy

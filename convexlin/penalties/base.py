@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from convexlin.frames import ColumnIndex
-from convexlin.linalg import Array, inner
+from convexlin.linalg import Array, inner, nonzero_rows
 
 
 class Penalty(ABC):
@@ -86,7 +86,7 @@ class Penalty(ABC):
         """``N(w + step) − N(w)``, as a difference of squares over a sum, which does not cancel."""
         if not self.has_norm:
             return 0.0
-        moving = np.flatnonzero(self.block_norms(step).reshape(len(w), -1).any(axis=1))
+        moving = nonzero_rows(self.block_norms(step))
         part, w, step = self.take(moving), w[moving], step[moving]
         lengths = part.block_norms(w + step) + part.block_norms(w)
         return inner(part.radii * step, (2 * w + step) / np.where(lengths > 0, lengths, 1.0))

@@ -39,6 +39,8 @@ class ElasticNet(Penalty):
         return ElasticNet(columns.strengths(self.l1, "l1"), columns.strengths(self.l2, "l2"))
 
     def take(self, columns: Array) -> ElasticNet:
+        if isinstance(self.l1, float) and isinstance(self.l2, float):
+            return self
         return ElasticNet(*(part[columns] if np.ndim(part) else part for part in (self.l1, self.l2)))
 
     def with_norm_times(self, factor: float) -> ElasticNet:
@@ -59,7 +61,7 @@ class ElasticNet(Penalty):
         return float((self.l1 * np.abs(w)).sum())
 
     def project(self, v: Array) -> Array:
-        return np.asarray(np.minimum(np.maximum(v, -self.l1), self.l1))
+        return v.clip(-self.l1, self.l1)
 
     def nearest_subgradient(self, w: Array, v: Array) -> Array:
         """The same as in general, in a time that suits a wide ``w`` with few entries in use."""

@@ -86,7 +86,8 @@ def refute(problem: Model, hint: Point | None) -> None:
     elif problem.loss.strictly_convex and not problem.loss.quadratic:
         from convexlin.solvers.witnesses.separation import refute_existence
 
-        refute_existence(problem, None if hint is None else np.nan_to_num(problem.coefficients(hint.w, hint.b)))
+        direction = None if hint is None else np.nan_to_num(problem.coefficients(hint.w, hint.b))
+        watch.current().run(lambda: refute_existence(problem, direction), long_steps=True)
 
 
 def _least_sure_margin(samples: PiecewiseSamples) -> float:

@@ -37,7 +37,7 @@ def stationarity_scale(problem: Model, w: Array, theta_size: float) -> Array:
 
 
 def _any_class(entries: Array) -> Array:
-    return entries if entries.ndim == 1 else entries.any(axis=1)
+    return np.asarray(entries if entries.ndim == 1 else entries.any(axis=1))
 
 
 class Columns(Coefficients):
@@ -96,7 +96,7 @@ class Columns(Coefficients):
         return [self.pair.judge(excess, f"a column's correlation with the multipliers {verb}", of="column")]
 
     def duality(self, stationary: bool) -> Duality:
-        """The first bound that will do, or else the best. For an exact fit, the gap is judged against the scale of y."""
+        """The first bound that will do, or else the best. An exact fit's gap is judged against the scale of y."""
         pair, risk, tol = self.pair, self.problem.risk, self.pair.judge.tol
         primal = self.samples.value + self.value
         exists = self._exists

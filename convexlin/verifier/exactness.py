@@ -11,7 +11,6 @@ from convexlin.model.risk import SmoothRisk
 from convexlin.verifier.certificate import LARGEST_FLOOR
 from convexlin.verifier.judge import NOISE
 from convexlin.verifier.pair import Pair
-from convexlin.verifier.projection import Projector
 from convexlin.verifier.samples import Samples, SmoothSamples
 
 
@@ -36,6 +35,8 @@ def _noise(samples: Samples) -> float:
 
 def _spans_target(pair: Pair) -> bool:
     """Whether least squares leaves only rounding of the pair's residuals."""
+    from convexlin.verifier.projection import Projector
+
     problem, given = pair.problem, pair.problem.risk
     risk = SmoothRisk(Squared(), given.y, given.weight / given.total_weight, given.offset, problem.intercept)
     theta = risk.theta_at(pair.scores)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexlin.linalg import TINY, Array, inner, largest, norm
+from convexlin.linalg import TINY, Array, inner, largest, nonzero_rows, norm, spread_sample
 from convexlin.model.intercepts import best_intercepts
 from convexlin.verifier.certificate import Check
 from convexlin.verifier.coefficients import Coefficients, Duality
@@ -18,6 +18,7 @@ from convexlin.verifier.pair import Bound, Pair
 from convexlin.verifier.samples import PiecewiseSamples, Samples
 
 _LARGEST_ABSORPTION = 2e7  # entries of the support vectors' matrix
+_ROWS_PER_COLUMN = 100  # that absorb rounding; more would add time, and little room
 
 
 class Mismatch(NamedTuple):
@@ -55,7 +56,7 @@ class Expansion(Coefficients):
         pair, gram = self.pair, self.pair.problem.gram
         assert gram is not None
         difference = pair.w - theta / self.ridge
-        differing = np.flatnonzero(difference.reshape(len(theta), -1).any(axis=1))
+        differing = nonzero_rows(difference)
         sizes = np.abs(difference).reshape(len(theta), -1).sum(axis=1)
         if not len(differing):
             return Mismatch()
@@ -99,6 +100,8 @@ class Expansion(Coefficients):
         free = np.flatnonzero(room > 0)
         if len(free) * rows.d > _LARGEST_ABSORPTION or norm(difference) <= tol * self.w_scale / 10:
             free = free[:0]
+        elif len(free) > (enough := _ROWS_PER_COLUMN * (rows.d + 1)):
+            free = free[spread_sample(len(free), enough)]
         digits = min(tol, 1e-8)
         normals = rows.take(free).with_ones()
         allowance = np.minimum(digits * largest(pair.clipped[free]), room[free])

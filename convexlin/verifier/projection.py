@@ -14,9 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexlin.data.hessian import NewtonSystem
 from convexlin.data.rows import Rows
-from convexlin.data.span import RowSpan, Span
+from convexlin.data.span import RowSpan
 from convexlin.linalg import TINY, Array, inner, largest, norm
 from convexlin.linalg.curvature import Curvature
 from convexlin.model.model import LARGEST_FACTORED

@@ -20,7 +20,7 @@ class Samples(ABC):
     """``gap_noise`` is what the rounding of the scores can add to the gap."""
 
     gap_noise: float
-    #: The power of a residual's size with which the loss grows near an exact fit.
+    #: The power of a residual's size with which a regression's loss grows near an exact fit.
     growth: int
 
     def __init__(self, pair: Pair) -> None:
@@ -110,12 +110,12 @@ class SmoothSamples(Samples):
 
 
 class PiecewiseSamples(Samples):
-    """Its arrays have an entry for each piece of each sample. ``gradient`` is the dual's, in the units of the scores."""
+    """Its arrays have an entry for each piece of each sample. ``gradient`` is the dual's, in the scores' units."""
 
     def __init__(self, pair: Pair, risk: PiecewiseRisk) -> None:
         super().__init__(pair)
         self.risk = risk
-        self.growth = 2 if risk.has_ridge else 1
+        self.growth = 2 if risk.has_ridge and risk.in_units_of_y else 1
         box = risk.box
         self.parts = risk.split(pair.clipped)
         self.score_noise = NOISE * risk.per_piece(pair.score_sizes)

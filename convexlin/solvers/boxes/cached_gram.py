@@ -56,7 +56,7 @@ class CachedGram:
     def __init__(self, kernel: Kernel, rows: Rows, diagonal: Array, held: Array | None, memory: float = 0.0) -> None:
         self.kernel, self.rows, self.held = kernel, rows, held
         self._cache: RowCache | None = None
-        if held is None and entry_cost(rows) > _WORTH_CACHING:
+        if held is None and entry_cost(kernel, rows) > _WORTH_CACHING:
             self._cache = RowCache(kernel, rows, np.empty(min(rows.n**2, int(memory / 8))))
         self._places = np.arange(rows.n)  # of these rows, in the cache
         self._restart(np.sqrt(np.abs(diagonal)))
@@ -104,7 +104,7 @@ class CachedGram:
         """That of getting one entry."""
         if self.held is not None:
             return costs.HELD_ENTRY
-        return entry_cost(self.rows) if self._cache is None else costs.CACHED_ENTRY
+        return entry_cost(self.kernel, self.rows) if self._cache is None else costs.CACHED_ENTRY
 
     def times(self, theta: Array) -> Array:
         """``Kθ``: the last such product plus that of the difference, if that is cheaper and rounds as little."""

@@ -32,7 +32,7 @@ def working_set(problem: Model, w: Array, v: Array) -> Array:
         (penalty.block_norms(w) > 0) | (penalty.radii == 0), np.inf, penalty.block_norms(v) / penalty.radii
     )
     eagerness = eagerness.reshape(d, -1).max(axis=1)
-    size = min(max(2 * np.count_nonzero(np.isinf(eagerness)), _ALL_AT_ONCE // problem.scores_per_row, 1), d)
+    size = min(max(2 * int(np.isinf(eagerness).sum()), _ALL_AT_ONCE // problem.scores_per_row, 1), d)
     # A block's columns are equally eager, so a threshold keeps it whole.
     return np.flatnonzero(eagerness >= max(np.partition(eagerness, -size)[-size], _NEARLY_IN))
 

@@ -129,7 +129,7 @@ def _rough_start(problem: Model, workspace: Workspace) -> Point:
 
 
 def _follow_path(problem: Model, point: Point, workspace: Workspace) -> Point:
-    """A weak penalty lets in far more coefficients than samples, which are slow to drop. Weaken it by stages instead."""
+    """A weak penalty lets in far more coefficients than samples, which are slow to drop. So weaken it by stages."""
     correlations = Objective(problem, False).at(problem.coefficients(point.w, point.b)).correlations
     factor = 1 / problem.penalty.dual_scale(correlations[:-1]) / _FIRST_STAGE
     while factor > _STAGE_RATIO - 1 and not watch.current().expired:

@@ -11,7 +11,6 @@ from convexlin.solvers.multipliers.terms import Quadratic
 from convexlin.solvers.newton.steps import Steps
 from convexlin.solvers.workspace import Workspace
 
-
 _ACCURACY = 1e-8  # of the present error; a rougher step may not descend under a weak penalty
 
 

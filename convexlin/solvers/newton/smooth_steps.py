@@ -1,7 +1,7 @@
 """Newton steps for a smooth objective, by whichever of three methods is cheapest.
 
 A Hessian that costs only a few passes is factored, and reused with BFGS corrections while they converge fast.
-One that costs more is left to conjugate gradients, unless they gradient_change out to need more than it would cost.
+One that costs more is left to conjugate gradients, unless they turn out to need more than it would cost.
 """
 
 from __future__ import annotations

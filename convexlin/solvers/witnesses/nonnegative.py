@@ -17,7 +17,7 @@ _QUICK = 5e8  # multiply-adds; SciPy's routine cannot be interrupted, so it gets
 
 
 def least_squares(A: Any, goal: Array) -> Array:
-    """``x ≥ 0`` with the dense or sparse ``Ax`` nearest to ``goal``. Of many columns, only the promising ones are tried."""
+    """``x ≥ 0`` with the dense or sparse ``Ax`` nearest to ``goal``. Of many columns, the promising ones are tried."""
     height, width = A.shape
     if width <= _CANDIDATES * height:
         return _dense(A.toarray() if scipy.sparse.issparse(A) else A, goal)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import numpy as np
 import scipy.sparse
-from scipy.optimize import linprog
 
 from convexlin import watch
 from convexlin.data.rows import Rows
