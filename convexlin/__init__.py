@@ -17,7 +17,20 @@ from convexlin.errors import (
     SeparationError,
     WeakDualityError,
 )
-from convexlin.model import HardMarginSVM, LeastSquares, Logistic, Model, Perceptron, Problem, SoftMarginSVM, Softmax
+from convexlin.model import (
+    SVR,
+    HardMarginSVM,
+    Huber,
+    LeastSquares,
+    Logistic,
+    Model,
+    Perceptron,
+    Poisson,
+    Problem,
+    Quantile,
+    SoftMarginSVM,
+    Softmax,
+)
 from convexlin.solution import Solution
 from convexlin.verifier import Certificate, Check
 
@@ -35,6 +48,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "SVR",
     "Audit",
     "Certificate",
     "CertificateError",
@@ -42,6 +56,7 @@ __all__ = [
     "ConvexlinError",
     "Formulation",
     "HardMarginSVM",
+    "Huber",
     "InfeasibleConstraintsError",
     "InvalidProblemError",
     "LeastSquares",
@@ -52,8 +67,10 @@ __all__ = [
     "NotConvexError",
     "NotSeparableError",
     "Perceptron",
+    "Poisson",
     "Problem",
     "Proof",
+    "Quantile",
     "SeparationError",
     "SoftMarginSVM",
     "Softmax",
@@ -80,6 +97,10 @@ __all__ = [
 _LAZY = {
     "Audit": "auditing",
     "Formulation": "formulation",
+    "InfeasibleError": "errors",
+    "UnboundedError": "errors",
+    "cross_validate": "selection",
+    "dualize": "duality",
     "NoProofError": "proofs",
     "Proof": "proofs",
     "audit": "auditing",

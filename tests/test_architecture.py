@@ -19,15 +19,17 @@ LAYERS = [
     {"kernels", "losses", "penalties"},
     {"model"},
     {"verifier", "prediction", "inference"},
-    {"records"},
+    {"records", "summary"},
     {"solution", "results"},
     {"saving"},
     {"solvers"},
+    {"programs"},
+    {"duality"},
     {"formulation"},
     {"primal", "dual"},
     {"api"},
     {"multiclass", "paths", "perceptron_rule", "proofs"},
-    {"calibration", "adapters"},
+    {"calibration", "adapters", "selection"},
     {"auditing"},
     {"estimators", "teaching", "datafiles"},
     {"__init__"},
@@ -38,6 +40,7 @@ LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 
 
 PRESETS = {"LeastSquares", "Logistic", "Softmax", "HardMarginSVM", "SoftMarginSVM", "Perceptron"}
+PRESETS |= {"Poisson", "Quantile", "Huber", "SVR", "NuSVM", "OneClassSVM"}
 MODEL_CLASSES = PRESETS | {"Model", "Problem"}
 
 
@@ -72,7 +75,7 @@ def dependencies(module):
 
 
 def named_classes(module, node):
-    """The models' classes under a node. Two losses have the name of a preset, and do not count."""
+    """The models' classes under a node. Some losses have the name of a preset, and do not count."""
     losses = {name.rpartition(".")[2] for name in imported(ast.walk(TREES[module])) if ".losses." in name}
     names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} - losses
     attributes = (part for part in ast.walk(node) if isinstance(part, ast.Attribute))
@@ -97,7 +100,7 @@ def test_only_pages_need_cvxpy(module):
         return {name.partition(".")[0] for name in imported(nodes)}
 
     assert "ecos" not in packages(ast.walk(TREES[module]))
-    if layer_of(module) not in ("losses", "penalties", "model", "formulation", "primal", "dual"):
+    if layer_of(module) not in ("losses", "penalties", "model", "programs", "duality", "formulation", "primal", "dual"):
         assert "cvxpy" not in packages(ast.walk(TREES[module]))
 
 

@@ -39,7 +39,10 @@ def loader(lanes: int) -> Any:
     vector = Vector(lanes)
 
     def load(context: Any, matrix: Any, row: Any, column: Any) -> Any:
-        return vector(matrix, numba.int64, numba.int64), lambda *call: call[1].load(_address(*call, vector), align=8)
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, signature, values, vector), align=8)
+
+        return vector(matrix, numba.int64, numba.int64), generate
 
     return intrinsic(load)
 

@@ -2,17 +2,32 @@
 
 from convexlin.model.constraints import SideConstraints
 from convexlin.model.model import Model, Problem, require_problem
-from convexlin.model.presets import HardMarginSVM, LeastSquares, Logistic, Perceptron, SoftMarginSVM, Softmax
+from convexlin.model.presets import (
+    SVR,
+    HardMarginSVM,
+    Huber,
+    LeastSquares,
+    Logistic,
+    Perceptron,
+    Poisson,
+    Quantile,
+    SoftMarginSVM,
+    Softmax,
+)
 from convexlin.model.training_set import Point
 
 __all__ = [
+    "SVR",
     "HardMarginSVM",
+    "Huber",
     "LeastSquares",
     "Logistic",
     "Model",
     "Perceptron",
     "Point",
+    "Poisson",
     "Problem",
+    "Quantile",
     "SideConstraints",
     "SoftMarginSVM",
     "Softmax",

@@ -155,7 +155,7 @@ class Model(TrainingSet):
         if twin.score_shape != self.score_shape and (self.constraints or self.bounds or self.offset is not None):
             raise refuse("y", "has another number of classes than the offset, bounds or constraints were given for")
         twin._set(penalty=twin._resolved(twin.penalty))
-        if twin.target is not self.target or options.keys() & {"C"}:
+        if twin.target is not self.target or options.keys() - {"l1", "l2", "strength", "penalty"}:
             twin._set(risk=twin._risk())
         return twin
 

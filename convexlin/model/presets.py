@@ -113,6 +113,104 @@ class Softmax(_MeanLoss):
         return softmax(f)
 
 
+class Poisson(_MeanLoss):
+    """Minimise ``(1/S) Σ sᵢ (exp(fᵢ) − yᵢfᵢ + yᵢ log yᵢ − yᵢ) + R(w)``. ``alpha`` holds the fitted means."""
+
+    title = "Poisson regression"
+    loss = losses.Poisson()
+    _own_page = "model"
+
+    def alpha_of(self, theta: Array) -> Array:
+        return np.asarray(self.target - theta / self.risk.weight)
+
+    def theta_of(self, alpha: Array) -> Array:
+        return np.asarray(self.risk.weight * (self.target - alpha))
+
+    def alpha_without_weight(self, y: Array, f: Array) -> Array:
+        return self.loss.link.mean(f)
+
+
+class Quantile(_MeanLoss):
+    """Minimise ``(1/S) Σ sᵢ max(q·rᵢ, (q − 1)·rᵢ) + R(w)``, where ``r = y − f``.
+
+    ``alpha`` is the loss's slope in ``r``: ``q`` above the fit, ``q − 1`` below it, and between those on it.
+    """
+
+    title = "quantile regression"
+    has_alpha_without_weight = False
+    _own_page = "model"
+    q: float
+
+    def __init__(
+        self, X: Any, y: Any, *, q: float = 0.5, l1: Any = 0.0, l2: Any = 0.0, sample_weight: Any = None,
+        intercept: bool = True, offset: Any = None, bounds: Any = None, kernel: Any = None,
+    ) -> None:  # fmt: skip
+        self._build(X, y, {"q": q, "l1": l1, "l2": l2}, kernel, intercept, sample_weight, offset, bounds)
+
+    def _read_options(self, **options: Any) -> None:
+        loss = losses.Quantile(options.pop("q"))
+        super()._read_options(**options)
+        self._set(loss=loss, q=loss.q, options={"q": loss.q} | self.options)
+
+    def alpha_of(self, theta: Array) -> Array:
+        return np.asarray(theta / self.risk.weight)
+
+    def theta_of(self, alpha: Array) -> Array:
+        return np.asarray(self.risk.weight * alpha)
+
+
+class Huber(_MeanLoss):
+    """Minimise ``(1/S) Σ sᵢ h(yᵢ − fᵢ) + R(w)``, where ``h(r)`` is ``r²`` up to ``δ``, and ``2δ|r| − δ²`` beyond.
+
+    ``alpha`` holds the residuals, clipped to ``±δ``.
+    """
+
+    title = "Huber regression"
+    _own_page = "model"
+    delta: float
+
+    def __init__(
+        self, X: Any, y: Any, *, delta: float = 1.0, l1: Any = 0.0, l2: Any = 0.0, sample_weight: Any = None,
+        intercept: bool = True, offset: Any = None, bounds: Any = None, kernel: Any = None,
+    ) -> None:  # fmt: skip
+        self._build(X, y, {"delta": delta, "l1": l1, "l2": l2}, kernel, intercept, sample_weight, offset, bounds)
+
+    def _read_options(self, **options: Any) -> None:
+        loss = losses.Huber(options.pop("delta"))
+        super()._read_options(**options)
+        self._set(loss=loss, delta=loss.delta, options={"delta": loss.delta} | self.options)
+
+    alpha_of, theta_of = LeastSquares.alpha_of, LeastSquares.theta_of
+
+    def alpha_without_weight(self, y: Array, f: Array) -> Array:
+        return np.asarray((y - f).clip(-self.delta, self.delta))
+
+
+class SVR(Model):
+    """Minimise ``½‖w‖² + C Σ sᵢ max(|yᵢ − fᵢ| − ε, 0)``.
+
+    ``alpha`` is signed: the multiplier of the tube's upper side less that of its lower, so ``|alphaᵢ| ≤ C·sᵢ``.
+    """
+
+    title = "support vector regression"
+    C: float
+    epsilon: float
+
+    def __init__(
+        self, X: Any, y: Any, *, C: float = 1.0, epsilon: float = 0.1, kernel: Any = None,
+        sample_weight: Any = None, intercept: bool = True, offset: Any = None, bounds: Any = None,
+    ) -> None:  # fmt: skip
+        self._build(X, y, {"C": C, "epsilon": epsilon}, kernel, intercept, sample_weight, offset, bounds)
+
+    def _read_options(self, **options: Any) -> None:
+        loss = losses.EpsilonInsensitive(options["epsilon"])
+        options = {"C": as_number(options["C"], "C", above=0), "epsilon": loss.epsilon}
+        self._set(options=options, loss=loss, penalty=ElasticNet(l2=1), **options)
+
+    def _loss_weights(self) -> Array:
+        return np.asarray(self.C * self.weight)
+
+
 class _Margins(Model):
     """A classifier that asks for ``yᵢfᵢ ≥ 1``, whose ``alpha`` is ``y·θ``."""
 
