@@ -79,6 +79,30 @@ class NotConvexError(ConvexlinError):
         self.witness, self.value = witness, value
 
 
+class InfeasibleError(ConvexlinError):
+    """No point satisfies the constraints of a CVXPY problem.
+
+    ``witness`` has Farkas multipliers, one entry for each of ``problem.constraints``, shaped and signed as its
+    ``dual_value`` is. The constraints, weighted by them, add up to one that no point can meet.
+    """
+
+    def __init__(self, message: str, *, witness: tuple[Any, ...]) -> None:
+        super().__init__(message)
+        self.witness = witness
+
+
+class UnboundedError(ConvexlinError):
+    """The objective of a CVXPY problem improves without end.
+
+    ``witness`` is the ray along which it does, and ``point`` the feasible point from which the ray starts. Each maps
+    the problem's variables to arrays.
+    """
+
+    def __init__(self, message: str, *, witness: dict[Any, Any], point: dict[Any, Any]) -> None:
+        super().__init__(message)
+        self.witness, self.point = witness, point
+
+
 class NotCertifiedError(ConvexlinError):
     """No answer could be certified. ``solution`` is the best one found, or ``None``."""
 

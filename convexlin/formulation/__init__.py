@@ -13,7 +13,6 @@ import cvxpy as cp
 import numpy as np
 
 from convexlin.errors import NotCertifiedError
-from convexlin.formulation import backends
 from convexlin.formulation.credit import credited
 from convexlin.formulation.limits import require_within_limits
 from convexlin.formulation.page import Page
@@ -21,6 +20,7 @@ from convexlin.formulation.scaling import Scaled
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
 from convexlin.model import Point, Problem, affine, require_problem
+from convexlin.programs import backends
 from convexlin.solution import Solution, solution_of
 from convexlin.solvers.finish import certified, refute
 from convexlin.validation import as_flag, as_tolerance, refuse

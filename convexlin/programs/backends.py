@@ -10,7 +10,7 @@ import cvxpy as cp
 
 from convexlin.cvxpy_lock import alone_and_quiet
 from convexlin.errors import InvalidProblemError
-from convexlin.formulation.interruptible import run_clarabel
+from convexlin.programs.interruptible import run_clarabel
 from convexlin.validation import refuse
 
 Answer = TypeVar("Answer")
