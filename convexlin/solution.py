@@ -299,13 +299,15 @@ def score_threshold(probability: float) -> float:
 class SVMSolution(Solution):
     """A piecewise loss under a ridge penalty.
 
-    ``b_interval`` holds every optimal intercept, and ``margin`` is the width ``2/‖w‖``.
+    ``b_interval`` holds every optimal intercept, and ``margin`` is the width ``2/‖w‖``. Where the margin is a
+    variable, ``rho`` is the score at it, and the width is ``2ρ/‖w‖``.
     """
 
     _kind = "svm"
 
     b_interval: tuple[float, float]
     margin: float
+    rho: float | None = None
 
     @property
     def support(self) -> Array:
@@ -316,6 +318,8 @@ class SVMSolution(Solution):
         fields, arrays = super()._record_without_scorer(duals)
         arrays["b_interval"] = np.array(self.b_interval, dtype=np.float64)
         arrays["margin"] = np.array(self.margin)
+        if self.rho is not None:
+            arrays["rho"] = np.array(self.rho)
         return fields, arrays
 
 
@@ -347,8 +351,9 @@ def solution_of(findings: Findings, solver: str, trace: tuple[Attempt, ...] = ()
         "trace": trace,
     }
     if findings.b_interval is not None:
-        margin = 2 / findings.w_norm if findings.w_norm else math.inf
-        return SVMSolution(**shared, b_interval=findings.b_interval, margin=margin)
+        rho = 1.0 if point.rho is None else point.rho
+        margin = 2 * rho / findings.w_norm if findings.w_norm else rho and math.inf
+        return SVMSolution(**shared, b_interval=findings.b_interval, margin=margin, rho=point.rho)
     kind = _LIKELIHOODS.get(type(problem.loss))
     return Solution(**shared) if kind is None else kind(**shared, _span=span)
 

@@ -2,6 +2,7 @@
 
 from convexlin.model.constraints import SideConstraints
 from convexlin.model.model import Model, Problem, require_problem
+from convexlin.model.nu import NuSVM, OneClassSVM
 from convexlin.model.presets import (
     SVR,
     HardMarginSVM,
@@ -23,6 +24,8 @@ __all__ = [
     "LeastSquares",
     "Logistic",
     "Model",
+    "NuSVM",
+    "OneClassSVM",
     "Perceptron",
     "Point",
     "Poisson",

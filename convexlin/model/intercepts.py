@@ -19,10 +19,10 @@ def best_intercepts(risk: PiecewiseRisk, scores: Array, total: float = 0.0) -> t
         low = float(box.target[box.upper > 0].max())
         high = float(box.target[box.lower < 0].min())
         return (low, high) if low <= high else ((low + high) / 2,) * 2
-    return _between_parabolas(box, total, risk.unit) if risk.has_ridge else _between_kinks(box, total)
+    return _between_parabolas(box, total, risk.unit) if risk.has_ridge else between_kinks(box, total)
 
 
-def _between_kinks(box: Box, total: float) -> tuple[float, float]:
+def between_kinks(box: Box, total: float) -> tuple[float, float]:
     """Far to the left every ``θ`` is at its upper bound, and at its target it drops to the lower."""
     drops = box.upper - box.lower
     needed = float(box.upper.sum()) - total

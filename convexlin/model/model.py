@@ -17,6 +17,7 @@ from convexlin.losses import Loss, PiecewiseLoss, SmoothLoss
 from convexlin.model.bounds import Bounds
 from convexlin.model.constraints import SideConstraints
 from convexlin.model.labels import numbered
+from convexlin.model.margin import FreeMargin, Shortfall
 from convexlin.model.risk import PiecewiseRisk, Risk, SmoothRisk
 from convexlin.model.training_set import TrainingSet
 from convexlin.penalties import ElasticNet, Penalty
@@ -56,6 +57,7 @@ class Model(TrainingSet):
     constraints: SideConstraints | None = None
     #: The side constraints on ``z``.
     centred_constraints: SideConstraints | None = None
+    free_margin: FreeMargin | None = None
     classes: Array | None = None
     #: The shape of one sample's score, and so of ``b``.
     score_shape: tuple[int, ...] = ()
@@ -184,6 +186,8 @@ class Model(TrainingSet):
         return self.variant(constraints=joined, centred_constraints=joined.centred(self.centre))
 
     def require_constrainable(self) -> None:
+        if self.free_margin is not None:
+            raise refuse("subject_to", f"needs a fixed margin, as in SoftMarginSVM, which {self.name} does not have")
         if self.kernel is not None:
             raise refuse("subject_to", "needs explicit coefficients w, which a non-linear kernel does not have")
         self.require_factorable(self.rows.d * self.scores_per_row, "coefficients", "under side constraints")
@@ -205,6 +209,14 @@ class Model(TrainingSet):
         assert isinstance(self.risk, SmoothRisk)
         parts = {"rows": self.rows.take(chosen), "weight": self.weight[chosen], "target": self.target[chosen]}
         return self.variant(**parts, risk=self.risk.take(chosen))
+
+    def at_margin(self, rho: float, unit: float) -> Self:
+        """The problem with its free margin fixed, less the reward for it. Scores are judged against ``unit``."""
+        assert self.free_margin is not None
+        intercept = self.intercept and not self.free_margin.is_intercept
+        risk = PiecewiseRisk(Shortfall(rho), self.target, self.risk.weight, None, intercept)
+        risk.unit = unit
+        return self.variant(loss=risk.loss, risk=risk, intercept=intercept, free_margin=None)
 
     def on_rows(self, rows: Rows) -> Self:
         """The linear problem on other features of the same samples, for a penalty that treats all columns alike."""

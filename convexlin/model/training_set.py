@@ -26,7 +26,7 @@ class Point:
 
     Under a kernel, ``w`` holds the coefficients ``β`` of the expansion ``w = Σ βᵢ φ(xᵢ)``. ``theta`` is the dual
     variable, for which ``Xᵀθ ∈ ∂R(w)``. ``prices`` are the multipliers of the side constraints. Those of the bounds
-    follow from the rest, unless ``bound_prices`` gives them.
+    follow from the rest, unless ``bound_prices`` gives them. ``rho`` is the margin, where that is a variable.
     """
 
     w: Array
@@ -34,6 +34,7 @@ class Point:
     theta: Array
     prices: Array | None = None
     bound_prices: Array | None = None
+    rho: float | None = None
 
 
 class TrainingSet:

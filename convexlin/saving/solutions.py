@@ -42,6 +42,7 @@ def rebuild_solution(fields: Fields, arrays: Arrays, scorer: Scorer | None = Non
     if kind is SVMSolution:
         extras["b_interval"] = tuple(floats(arrays, "b_interval", (2,), finite=False).tolist())
         extras["margin"] = float(floats(arrays, "margin", (), finite=False))
+        extras["rho"] = float(floats(arrays, "rho", (), finite=False)) if "rho" in arrays else None
     certificate = Certificate.from_dict(fields["certificate"])
     require(isinstance(certificate.model, str) and bool(certificate.checks) and bool(str(certificate)), "certificate")
     return kind(

@@ -111,9 +111,15 @@ def _settled(problem: Model, point: Point, tol: float) -> Findings:
     findings = examine(problem, point, tol, derived)
     if not isinstance(findings.samples, PiecewiseSamples):
         return findings
+    negligible = max(findings.samples.floor, _SAME_INTERCEPT) * findings.samples.risk.unit
+    if (levels := findings.levels) is not None:
+        assert point.rho is not None
+        low, high = levels.rho_interval
+        if high - low > negligible and abs(levels.rho - point.rho) + abs(levels.b - point.b) > negligible:
+            return examine(problem, dataclasses.replace(point, b=levels.b, rho=levels.rho), tol, derived)
+        return findings
     if findings.b_interval is not None and not problem.is_constrained:
         low, high = findings.b_interval
-        negligible = max(findings.samples.floor, _SAME_INTERCEPT) * problem.risk.unit
         if math.inf > abs((low + high) / 2 - point.b) > negligible and high - low > negligible:
             point = dataclasses.replace(point, b=(low + high) / 2)
             findings = examine(problem, point, tol, derived)
@@ -147,6 +153,9 @@ def _too_late(clock: watch.Watch) -> str:
 def _reason(findings: Findings, clock: watch.Watch) -> str:
     if clock.seconds > clock.limit:
         return _too_late(clock)
+    remedy = "a stronger penalty" if findings.problem.free_margin is None else "a larger nu"
     if findings.certificate.floor > LARGEST_FLOOR:
-        return "float64 cannot certify this problem: its rounding floor is too high. Standardise X, or penalise more."
-    return "No answer could be certified. Standardising X or a stronger penalty may help."
+        cause = "float64 cannot certify this problem: its rounding floor is too high"
+    else:
+        cause = "No answer could be certified"
+    return f"{cause}. Standardising X or {remedy} may help."

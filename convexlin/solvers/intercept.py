@@ -20,7 +20,9 @@ def best_intercept(problem: Model, w: Array) -> Any:
     if not problem.intercept or not largest(w) * largest(problem.column_sizes) <= LARGEST_VALUE:
         return z[-1]
     scores = problem.rows.scores(z) if problem.gram is None else problem.gram.times(w)
-    if isinstance(problem.risk, PiecewiseRisk):
+    if isinstance(problem.risk, PiecewiseRisk) and problem.free_margin is not None:
+        z[-1] = problem.free_margin.best_levels(problem.risk, True, scores).b
+    elif isinstance(problem.risk, PiecewiseRisk):
         z[-1] = sum(best_intercepts(problem.risk, scores)) / 2
     else:
         assert isinstance(problem.risk, SmoothRisk)

@@ -35,6 +35,7 @@ def _is_linear_system(problem: Model) -> bool:
 
 
 METHODS = (
+    Method(lambda problem: problem.free_margin is not None, "margin_search"),
     Method(lambda problem: problem.kernel is not None and _is_piecewise(problem), "boxes.kernel"),
     Method(lambda problem: problem.kernel is not None, "kernel_factor"),
     Method(_has_box_dual, "boxes.linear"),

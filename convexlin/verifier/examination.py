@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from convexlin.errors import WeakDualityError
-from convexlin.linalg import Array, inner, largest
+from convexlin.linalg import TINY, Array, inner, largest
 from convexlin.model import Model, Point
+from convexlin.model.margin import Levels
+from convexlin.model.risk import PiecewiseRisk
 from convexlin.verifier.certificate import Certificate, Check, Checks
 from convexlin.verifier.coefficients import Coefficients, Duality
 from convexlin.verifier.constraints import Constraints
@@ -18,6 +21,9 @@ from convexlin.verifier.expansion import Expansion
 from convexlin.verifier.judge import NOISE, worst_of
 from convexlin.verifier.pair import Bound, Pair
 from convexlin.verifier.samples import PiecewiseSamples, Samples, samples_of
+from convexlin.verifier.witnesses import overlaps
+
+_SAME_MASS = 1e-13  # what rounding may leave of the dual's equality for a free margin
 
 
 class Findings(NamedTuple):
@@ -33,6 +39,9 @@ class Findings(NamedTuple):
     #: Where the support vectors rebuild ``w``: its length, and the interval of the best ``b`` for it.
     w_norm: float | None = None
     b_interval: tuple[float, float] | None = None
+    #: Under a free margin, the best ``b`` and ``ρ`` for ``w``.
+    levels: Levels | None = None
+    duality: Duality | None = None
 
 
 def certify(problem: Model, point: Point, tol: float, derived: tuple[str, ...] = ()) -> Certificate:
@@ -43,6 +52,8 @@ def certify(problem: Model, point: Point, tol: float, derived: tuple[str, ...] =
 def examine(problem: Model, point: Point, tol: float, derived: tuple[str, ...] = ()) -> Findings:
     require_convex(problem)
     with np.errstate(all="ignore"):  # NaN and overflow in the given numbers must fail checks, not warn
+        if problem.free_margin is not None:
+            return _of_free_margin(problem, point, tol, derived)
         pair = Pair.of(problem, point, tol)
         samples = samples_of(pair)
         if problem.is_feasibility_problem:
@@ -81,11 +92,60 @@ def _of_optimum(pair: Pair, samples: Samples, derived: tuple[str, ...]) -> Findi
     }
     certificate = _certificate(pair, duality, checks, derived)
     findings = Findings(problem, pair.point, certificate, samples, duality.exists, coefficients.bound_prices)
+    findings = findings._replace(duality=duality)
     if not supported:
         return findings
     assert isinstance(coefficients, Expansion)
     low, high = (float(pair.point.b + end) for end in coefficients.b_interval)
     return findings._replace(w_norm=coefficients.w_norm, b_interval=(low, high))
+
+
+def _of_free_margin(problem: Model, point: Point, tol: float, derived: tuple[str, ...]) -> Findings:
+    """The conditions with the margin fixed at the point's ``ρ``, and then those for ``ρ``."""
+    margin, risk = problem.free_margin, problem.risk
+    assert margin is not None
+    assert isinstance(risk, PiecewiseRisk)
+    if (rho := margin.rho_of(point)) is None:
+        rho, derived = margin.best_rho(risk, problem.scores(point.w, point.b)), (*derived, "rho")
+    # If the multipliers cancel, the optimum is 0 throughout, and only the data have a size.
+    scale = margin.reward * problem.radius**2
+    is_null = abs(rho) <= tol * scale and overlaps(problem.at_margin(0.0, scale), risk.y * point.theta)
+    fixed = problem.at_margin(rho, scale if is_null or not abs(rho) > 0 else abs(rho))
+
+    def with_theta(theta: Array) -> Findings:
+        pair = Pair.of(fixed, dataclasses.replace(margin.fixed_point(point), theta=theta), tol)
+        return _of_optimum(pair, samples_of(pair), derived)
+
+    findings = with_theta(point.theta)
+    pair, checks = findings.samples.pair, dict(findings.certificate.checks)
+    assert isinstance(findings.samples, PiecewiseSamples)
+    miss = abs(float((risk.y * pair.theta).sum()) / margin.reward - 1)
+    mass = pair.judge(miss, f"alpha does not sum to {margin.reward:g}")
+    checks |= {name: worst_of(checks[name], mass) for name in ("dual_feasibility", "stationarity")}
+
+    duality = (
+        findings if miss <= _SAME_MASS else with_theta(margin.balanced(risk, fixed.intercept, pair.theta))
+    ).duality
+    assert duality is not None
+    earned = margin.reward * rho
+    primal, (dual, gap, noise) = duality.primal - earned, duality.bound
+    bound = Bound(dual - earned, gap, noise + (4 * NOISE + min(miss, _SAME_MASS)) * abs(earned))
+    duality = duality._replace(
+        primal=primal, bound=bound, size=margin.reward * scale if is_null else abs(primal) + TINY
+    )
+    checks["strong_duality"] = _strong_duality(pair, duality)
+
+    levels = margin.best_levels(risk, problem.intercept, pair.scores - pair.point.b)
+    low, high = levels.rho_interval
+    complaint = f"ρ is {rho:.8g}, but for this w it must lie in [{low:.8g}, {high:.8g}]"
+    distance = max(low - rho, rho - high, 0.0) / fixed.risk.unit
+    checks["b_recovery" if margin.is_intercept else "rho_recovery"] = pair.judge(
+        distance, complaint, floor=findings.samples.floor
+    )
+    point, certificate = dataclasses.replace(point, rho=rho), _certificate(pair, duality, checks, derived)
+    return Findings(
+        problem, point, certificate, findings.samples, True, None, findings.w_norm, levels.b_interval, levels
+    )
 
 
 def _of_separator(pair: Pair, samples: Samples, derived: tuple[str, ...]) -> Findings:

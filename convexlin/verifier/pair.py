@@ -74,7 +74,7 @@ class Pair:
         score_sizes += problem.centre_size(z[:-1])
         if risk.offset is not None:
             score_sizes += np.abs(risk.offset).reshape(len(scores), -1).max(axis=1)
-        score_sizes += np.abs(risk.y) if risk.in_units_of_y else 1.0
+        score_sizes += np.abs(risk.y) if risk.in_units_of_y else risk.unit
         return cls(
             problem, point, Judge(tol, problem.kept), z, clipped, imbalance, theta,
             prices, normal, normal_sizes, scores, score_sizes, correlations, sizes,

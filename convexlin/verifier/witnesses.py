@@ -71,7 +71,9 @@ def overlaps(problem: Model, weights: Array, prices: Array | None = None) -> boo
         return False
     theta, points = weights[support] * problem.target[support], features(problem, support)
     if points is None:
-        return not np.bincount(row_identities(problem, support), theta).any()
+        same = row_identities(problem, support)
+        rounding = EPS * (np.bincount(same) - 1) * np.bincount(same, np.abs(theta))
+        return bool((np.abs(np.bincount(same, theta)) <= rounding).all())
     points = np.column_stack([points, np.full(len(points), float(problem.intercept))])
     total, sizes = theta @ points, np.abs(points).max(axis=0) * weights.sum()
     if (constraints := problem.centred_constraints) is not None and prices is not None:
