@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse
@@ -22,6 +24,8 @@ from convexlin.validation import as_labels, as_matrix, as_tolerance, as_weights,
 from convexlin.watch import Watch
 
 __all__ = ["BinaryFits", "LogisticOneVsRest", "MultiLabel", "OneVsRest", "multilabel", "one_vs_rest", "solve_each"]
+
+Result = TypeVar("Result")
 
 _BINARY = Logistic, HardMarginSVM, SoftMarginSVM, Perceptron
 _WORTH_THREADS = 100_000  # entries of X, or of a Gram matrix; below, the interpreter is the bottleneck
@@ -102,38 +106,49 @@ def solve_each(
     problems: Sequence[Problem], names: Sequence[str], tol: float = 1e-8, n_jobs: int | None = None
 ) -> tuple[Solution, ...]:
     """Solve problems of about one size side by side. An error's message starts with its problem's name."""
-    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
-        raise refuse("n_jobs", f"must be a whole number other than 0, not {n_jobs!r}")
-    rows = problems[0].rows
-    if n_jobs is None:
-        size = rows.stored if problems[0].kernel is None else rows.n**2
-        n_jobs = thread_count() if size > _WORTH_THREADS and len(problems) >= thread_count() else 1
     tol = as_tolerance(tol)
     shared = Workspace(problems[0])
     jobs = [
-        (problem, name, tol, shared if shared.serves(problem) else None)
+        partial(_solved, problem, name, tol, shared if shared.serves(problem) else None)
         for problem, name in zip(problems, names, strict=True)
     ]
+    return side_by_side(jobs, problems[0], n_jobs)
+
+
+def side_by_side(jobs: Sequence[Callable[[], Result]], typical: Problem, n_jobs: int | None) -> tuple[Result, ...]:
+    """The results of jobs that each solve problems of about the ``typical`` one's size."""
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+        raise refuse("n_jobs", f"must be a whole number other than 0, not {n_jobs!r}")
+    if n_jobs is None:
+        size = typical.rows.stored if typical.kernel is None else typical.rows.n**2
+        n_jobs = thread_count() if size > _WORTH_THREADS and len(jobs) >= thread_count() else 1
     if n_jobs == 1:
-        return tuple(_solved(*job) for job in jobs)
+        return tuple(job() for job in jobs)
     from joblib import Parallel, delayed
 
     whole = Watch()
     try:
         with own_threads():
-            return tuple(Parallel(n_jobs, prefer="threads")(delayed(_solved_alone)(whole, *job) for job in jobs))
+            return tuple(Parallel(n_jobs, prefer="threads")(delayed(_alone)(whole, job) for job in jobs))
     finally:
         whole.interrupted = True  # after Ctrl-C or an error, this ends the other threads; joblib ends its processes
 
 
-def _solved_alone(whole: Watch, problem: Problem, name: str, tol: float, workspace: Workspace | None) -> Solution:
+def _alone(whole: Watch, job: Callable[[], Result]) -> Result:
     with this_thread_only():
-        return whole.run(lambda: _solved(problem, name, tol, workspace), long_steps=False)
+        return whole.run(job, long_steps=False)
 
 
 def _solved(problem: Problem, name: str, tol: float, workspace: Workspace | None) -> Solution:
-    try:
+    with said_of(name):
         return certified(problem, None, tol, Watch(), workspace)
+
+
+@contextmanager
+def said_of(name: str) -> Iterator[None]:
+    """Start an error's message with the name of the problem that raised it."""
+    try:
+        yield
     except ConvexlinError as error:
         error.args = (f"{name}: {error}" if name else str(error),)
         raise

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from convexlin.api import point_of
-from convexlin.errors import ConvexlinError
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
 from convexlin.model import Problem, require_problem
+from convexlin.multiclass import said_of
 from convexlin.results import SolutionPath
 from convexlin.solution import Solution
 from convexlin.solvers.finish import certified
 from convexlin.solvers.workspace import Workspace
 from convexlin.validation import as_numbers, as_tolerance, refuse
 from convexlin.watch import Watch
+
+#: Options for ``Model.replace``.
+Setting = dict[str, Any]
 
 
 def path(
@@ -35,29 +39,39 @@ def path(
     require_problem(problem)
     tol = as_tolerance(tol)
     grids = {"C": C, "l1": l1, "l2": l2, "strength": strength}
-    given = {name: as_numbers(grid, name) for name, grid in grids.items() if grid is not None}
+    settings = settings_of(problem, {name: grid for name, grid in grids.items() if grid is not None})
+    with own_threads():
+        fits = dict(solved_in_turn(problem, settings, tol))
+    return SolutionPath(fits[k] for k in range(len(settings)))
+
+
+def settings_of(problem: Problem, grids: dict[str, Any]) -> list[Setting]:
+    """The options at each place of grids that vary together."""
+    given = {name: as_numbers(grid, name) for name, grid in grids.items()}
     if not given:
         raise refuse("path", "needs a list of values for C, l1 or l2, or strength")
     count = len(np.atleast_1d(next(iter(given.values()))))
     for name, grid in given.items():
         _require_grid(problem, name, grid, count)
-    settings = [{name: grid[k].astype(np.float64) for name, grid in given.items()} for k in range(count)]
-    totals = {name: grid.reshape(count, -1).sum(axis=1, dtype=np.float64) for name, grid in given.items()}
-    order = np.lexsort([total if name == "C" else -total for name, total in reversed(totals.items())])
+    return [{name: grid[k].astype(np.float64) for name, grid in given.items()} for k in range(count)]
+
+
+def strongest_first(settings: Sequence[Setting]) -> Array:
+    """The places of the settings, from the most penalised."""
+    totals = {name: np.array([np.sum(setting[name]) for setting in settings]) for name in settings[0]}
+    return np.lexsort([total if name == "C" else -total for name, total in reversed(totals.items())])
+
+
+def solved_in_turn(problem: Problem, settings: Sequence[Setting], tol: float) -> Iterator[tuple[int, Solution]]:
+    """Each setting's place and certified solution, from the most penalised, each started from the one before."""
     problems = [problem.replace(**options) for options in settings]
-    fits: dict[int, Solution] = {}
     workspace = Workspace(problem)
-    previous = None
-    with own_threads():
-        for k in order:
-            try:
-                start = None if previous is None else point_of(problems[k], previous, "start")
-                fits[k] = previous = certified(problems[k], start, tol, Watch(), workspace)
-            except ConvexlinError as error:
-                place = ", ".join(_shown(name, value, k) for name, value in settings[k].items())
-                error.args = (f"At {place}: {error}",)
-                raise
-    return SolutionPath(fits[k] for k in range(count))
+    fit = None
+    for k in strongest_first(settings):
+        with said_of("At " + ", ".join(_shown(name, value, k) for name, value in settings[k].items())):
+            start = None if fit is None else point_of(problems[k], fit, "start")
+            fit = certified(problems[k], start, tol, Watch(), workspace)
+        yield int(k), fit
 
 
 def _require_grid(problem: Problem, name: str, grid: Array, count: int) -> None:

@@ -5,6 +5,10 @@ scikit-learn sums the loss where our regressions average it over ``S = Σs``:
     Ridge                Σ s·r² + α‖w‖²                                l2 = 2α/S
     ElasticNet, Lasso    Σ s·r²/(2S) + αρ‖w‖₁ + α(1 − ρ)‖w‖²/2         l1 = 2αρ, l2 = 2α(1 − ρ)
     LogisticRegression   C·Σ s·loss + ρ‖w‖₁ + (1 − ρ)‖w‖²/2            l1 = ρ/(CS), l2 = (1 − ρ)/(CS)
+    TweedieRegressor     Σ s·deviance/(2S) + α‖w‖²/2                   l2 = α; at power 0, l2 = 2α
+    QuantileRegressor    Σ s·pinball/S + α‖w‖₁                         l1 = α
+
+``svm_parameters`` has ``KernelRidge``, and the support vector machines other than ``SVC``.
 """
 
 from __future__ import annotations
@@ -17,10 +21,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from convexlin import kernels
+from convexlin import kernels, losses
 from convexlin.adapters.tasks import SVMSetting, Task, class_factors, one_vs_rest, reweighted
 from convexlin.linalg import Array
-from convexlin.model import LeastSquares, Logistic, Problem, Softmax
+from convexlin.model import LeastSquares, Logistic, Model, Poisson, Problem, Quantile, Softmax
+from convexlin.penalties import ElasticNet
 from convexlin.validation import as_flag, as_matrix, as_number, as_numbers, as_weights, refuse, require_finite
 
 
@@ -41,14 +46,21 @@ def read_intercept(estimator: Any) -> bool:
     return as_flag(estimator.fit_intercept, "fit_intercept")
 
 
-def _read_ratio(l1_ratio: Any) -> float:
+def read_ratio(l1_ratio: Any) -> float:
+    """The share of L1 in a penalty."""
     if as_number(l1_ratio, "l1_ratio", at_least=0) > 1:
         raise refuse("l1_ratio", f"must be at most 1, not {l1_ratio!r}")
     return float(l1_ratio)
 
 
 def regression_tasks(estimator: Any, X: Any, y: Any, weights: Array) -> Iterator[Task]:
-    """One problem for each column of ``y``, for any of the four regressors. They share ``X``."""
+    """One problem for each column of ``y``, for any least squares. One that searched has its chosen ``alpha_``."""
+    bounds = (0, None) if as_flag(getattr(estimator, "positive", False), "positive") else None
+    return least_squares_tasks(estimator, X, y, weights, intercept=read_intercept(estimator), bounds=bounds)
+
+
+def least_squares_tasks(estimator: Any, X: Any, y: Any, weights: Array, **options: Any) -> Iterator[Task]:
+    """The same under the given options of ``LeastSquares``. The problems share ``X``."""
     Y = as_numbers(as_dense(y), "y")
     if Y.ndim == 2:
         require_finite(as_matrix(Y, "y"), "y")
@@ -56,24 +68,64 @@ def regression_tasks(estimator: Any, X: Any, y: Any, weights: Array) -> Iterator
     problem = None
     for number, penalty in enumerate(_regression_penalties(estimator, len(targets), float(weights.sum()))):
         if problem is None:
-            intercept = read_intercept(estimator)
-            bounds = (0, None) if as_flag(estimator.positive, "positive") else None
-            problem = LeastSquares(X, targets[0], **penalty, sample_weight=weights, intercept=intercept, bounds=bounds)
+            problem = LeastSquares(X, targets[0], **penalty, sample_weight=weights, **options)
         else:
             problem = problem.replace(y=targets[number], **penalty)
         yield Task.on_all_rows(problem, f"Target {number}" if len(targets) > 1 else "")
 
 
 def _regression_penalties(estimator: Any, count: int, total: float) -> list[dict[str, Any]]:
-    alpha = getattr(estimator, "alpha", 0.0)
-    if hasattr(estimator, "l1_ratio"):
-        twice, ratio = 2 * as_number(alpha, "alpha", at_least=0), _read_ratio(estimator.l1_ratio)
-        return [{"l1": twice * ratio, "l2": twice * (1 - ratio)}] * count
+    alpha = getattr(estimator, "alpha_", getattr(estimator, "alpha", 0.0))
+    if hasattr(estimator, "l1_ratio") or _is_a(estimator, "LassoCV"):
+        return [elastic_net(alpha, getattr(estimator, "l1_ratio_", getattr(estimator, "l1_ratio", 1.0)))] * count
     alphas = np.asarray(alpha, dtype=object).ravel().tolist()
     if len(alphas) not in (1, count):
         raise refuse("alpha", f"must be one number, or one for each of the {count} targets, but has {len(alphas)}")
     penalties = [{"l2": 2 * as_number(each, "alpha", at_least=0) / total} for each in alphas]
     return penalties * count if len(alphas) == 1 else penalties
+
+
+def elastic_net(alpha: Any, l1_ratio: Any) -> dict[str, float]:
+    """The ``l1`` and ``l2`` of ``LeastSquares`` for an ``ElasticNet``."""
+    twice, ratio = 2 * as_number(alpha, "alpha", at_least=0), read_ratio(l1_ratio)
+    return {"l1": twice * ratio, "l2": twice * (1 - ratio)}
+
+
+def _is_a(estimator: Any, name: str) -> bool:
+    """Our classes have the names of scikit-learn's."""
+    return any(kind.__name__ == name for kind in type(estimator).__mro__)
+
+
+def read_power(estimator: Any) -> float:
+    """The Tweedie power of any of the three generalised linear models, if that and its link make a loss of ours."""
+    if not hasattr(estimator, "power"):
+        return 1.0 if _is_a(estimator, "PoissonRegressor") else 2.0
+    power = as_number(estimator.power, "power")
+    if power != 0 and not 1 <= power <= 2:
+        raise refuse("power", f"must be 0, or from 1 to 2, where the deviance is convex in the score, not {power:g}")
+    usual = "log" if power else "identity"
+    if as_choice(estimator.link, "link", "auto", "identity", "log") not in ("auto", usual):
+        raise refuse("link", f"must be {usual!r} at power {power:g}, which makes the deviance convex for all scores")
+    return power
+
+
+def glm_problem(estimator: Any, X: Any, y: Any, weights: Array) -> Problem:
+    """That of a ``PoissonRegressor``, ``GammaRegressor`` or ``TweedieRegressor``."""
+    power, alpha = read_power(estimator), as_number(estimator.alpha, "alpha", at_least=0)
+    options: dict[str, Any] = {"sample_weight": weights, "intercept": read_intercept(estimator)}
+    if power == 0:
+        return LeastSquares(X, y, l2=2 * alpha, **options)
+    if power == 1:
+        return Poisson(X, y, l2=alpha, **options)
+    loss = losses.Gamma() if power == 2 else losses.Tweedie(power)
+    return Model(X, y, loss=loss, penalty=ElasticNet(l2=alpha), **options)
+
+
+def quantile_problem(estimator: Any, X: Any, y: Any, weights: Array) -> Problem:
+    """That of a ``QuantileRegressor``."""
+    q, alpha = as_number(estimator.quantile, "quantile", above=0, below=1), estimator.alpha
+    l1 = as_number(alpha, "alpha", at_least=0)
+    return Quantile(X, y, q=q, l1=l1, sample_weight=weights, intercept=read_intercept(estimator))
 
 
 def logistic_penalty(estimator: Any) -> tuple[float, float]:
@@ -83,7 +135,7 @@ def logistic_penalty(estimator: Any) -> tuple[float, float]:
         return math.inf, 0.0
     if penalty in ("l1", "l2") or (penalty == "deprecated" and estimator.l1_ratio is None):
         return _logistic_C(estimator), float(penalty == "l1")
-    return _logistic_C(estimator), _read_ratio(estimator.l1_ratio)
+    return _logistic_C(estimator), read_ratio(estimator.l1_ratio)
 
 
 def _logistic_C(estimator: Any) -> float:
@@ -104,10 +156,14 @@ def logistic_problem(
     X: Any, y: Array, weights: Array, C: float, l1_ratio: float, *, intercept: bool, softmax: bool = False
 ) -> Problem:
     """``C·Σ s·loss + ρ‖w‖₁ + (1 − ρ)‖w‖²/2``, divided by ``CS``."""
+    penalty: dict[str, Any] = summed_penalty(C, l1_ratio, weights)
+    return (Softmax if softmax else Logistic)(X, y, **penalty, sample_weight=weights, intercept=intercept)
+
+
+def summed_penalty(C: float, l1_ratio: float, weights: Array) -> dict[str, float]:
+    """The ``l1`` and ``l2`` beside a mean loss, where scikit-learn has ``C`` times the sum."""
     strength = 1 / (C * float(weights.sum())) if weights.any() else 0.0
-    return (Softmax if softmax else Logistic)(
-        X, y, l1=strength * l1_ratio, l2=strength * (1 - l1_ratio), sample_weight=weights, intercept=intercept
-    )
+    return {"l1": strength * l1_ratio, "l2": strength * (1 - l1_ratio)}
 
 
 def logistic_tasks(
@@ -136,15 +192,19 @@ def logistic_tasks(
 
 
 def svc_setting(estimator: Any, X: Any, labels: Array, weights: Array, gamma: float) -> SVMSetting:
+    """An ``SVC``'s data and options. ``gamma`` is the number that the estimator's own stands for."""
+    X, kernel = read_kernel(estimator, X, gamma)
+    return SVMSetting(X, labels, weights, read_C(estimator.C), kernel)
+
+
+def read_kernel(estimator: Any, X: Any, gamma: float) -> tuple[Any, kernels.Kernel]:
     """A bare function is called once, as scikit-learn calls it, so that its rows may be anything."""
     name = estimator.kernel
     if isinstance(name, kernels.Kernel):
-        kernel = name
-    elif callable(name):
-        kernel, X = kernels.Precomputed(), kernel_values(name, X, X, (len(labels), len(labels)))
-    else:
-        kernel = named_kernel(name, estimator.degree, gamma, estimator.coef0)
-    return SVMSetting(as_table(X), labels, weights, read_C(estimator.C), kernel)
+        return as_table(X), name
+    if callable(name):
+        return kernel_values(name, X, X, (count_rows(X),) * 2), kernels.Precomputed()
+    return as_table(X), named_kernel(name, estimator.degree, gamma, estimator.coef0)
 
 
 def svc_tasks(estimator: Any, setting: SVMSetting, classes: Array) -> Iterator[Task]:

@@ -8,6 +8,7 @@ from convexlin.teaching.plots.boundaries import boundary, samples
 from convexlin.teaching.plots.curves import lift, losses, sigmoid
 from convexlin.teaching.plots.iterations import convergence, gap, step
 from convexlin.teaching.plots.paths import alpha_path, coefficient_path, margin_path
+from convexlin.teaching.plots.selection import cross_validation
 from convexlin.teaching.plots.summaries import coefficients, fit, margins, multipliers
 from convexlin.teaching.plots.witnesses import witness
 
@@ -17,6 +18,7 @@ __all__ = [
     "coefficient_path",
     "coefficients",
     "convergence",
+    "cross_validation",
     "fit",
     "gap",
     "lift",

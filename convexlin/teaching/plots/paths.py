@@ -36,7 +36,7 @@ def _along(solutions: Iterable[Solution]) -> tuple[str, Array, list[Any]]:
     raise refuse("solutions", "must differ in one number, such as C, l1, l2 or strength")
 
 
-def _parameter_axis(ax: Axes, name: str, values: Array) -> None:
+def parameter_axis(ax: Axes, name: str, values: Array) -> None:
     """Logarithmic, unless the path reaches 0."""
     ax.set(xscale="log" if values.min() > 0 else "linear", xlabel=name)
 
@@ -67,7 +67,7 @@ def alpha_path(solutions: Iterable[Solution], *, ax: Axes | None = None) -> Axes
         ax.plot(np.tile(np.append(values, np.nan), len(own)), broken, label=name, **look)
     if shared_bound(problem) is not None:
         ax.plot(values, values, color=style.GREY, alpha=0.3, linewidth=6, zorder=1, label="the bound α = C")
-    _parameter_axis(ax, parameter, values)
+    parameter_axis(ax, parameter, values)
     ax.set_ylabel("α of the sample's own class" if problem.score_shape else "multiplier α")
     style.heading(ax, f"each sample's multiplier along {parameter}")
     kind = "samples" if problem.loss.strictly_convex else "support vectors"
@@ -91,7 +91,7 @@ def coefficient_path(solutions: Iterable[Solution], *, ax: Axes | None = None) -
     for k, column in enumerate(shown):
         look: style.Look = {**style.mark(k, 5), "linestyle": "-", "markevery": max(len(values) // 8, 1)}
         ax.plot(values, w[column], label=style.feature_name(problem, column), **look)
-    _parameter_axis(ax, parameter, values)
+    parameter_axis(ax, parameter, values)
     ax.set_ylabel("length of the feature's row of w" if problem.score_shape else "coefficient in w")
     style.heading(ax, f"the coefficients along {parameter}")
     style.legend_above(ax, f"{len(shown)} of {len(w):,} features shown" if len(shown) < len(w) else None)
@@ -113,7 +113,7 @@ def margin_path(solutions: Iterable[Solution], *, ax: Axes | None = None) -> Axe
     for at in counted[np.isfinite(widths[counted])]:
         count = f"{len(fits[at].support):,}"
         ax.annotate(count, (values[at], widths[at]), (3, 6), textcoords="offset points", fontsize="small")
-    _parameter_axis(ax, parameter, values)
+    parameter_axis(ax, parameter, values)
     ax.margins(0.1)
     ax.yaxis.set_major_formatter("{x:g}")
     low, high = ax.get_ylim()
