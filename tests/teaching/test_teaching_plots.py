@@ -64,6 +64,7 @@ EVERY_PLOT = {
     "boundary": lambda: [svm()],
     "coefficients": lambda: [cl.solve(cl.Softmax(*IRIS, l2=0.1))],
     "convergence": lambda: [smo()],
+    "cross_validation": lambda: [cl.cross_validate(cl.LeastSquares(*MOONS), count=4)],
     "fit": lambda: [cl.solve(cl.LeastSquares(*MOONS))],
     "gap": lambda: [smo()],
     "lift": lambda: LINE,
