@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convexlin.linalg import Array
+from convexlin.linalg import TINY, Array
 from convexlin.losses import Box, Hinge
 from convexlin.model.intercepts import between_kinks
 from convexlin.model.risk import PiecewiseRisk
 from convexlin.model.training_set import Point
+
+_ROUNDING = 1e-14  # of a sum of multipliers
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,15 @@ class FreeMargin(NamedTuple):
         return dataclasses.replace(point, b=0.0) if self.is_intercept else point
 
     def balanced(self, risk: PiecewiseRisk, intercept: bool, theta: Array) -> Array:
-        """A dual feasible point near ``θ``."""
+        """A dual feasible point near ``θ``. Multipliers at their bounds move only if the others cannot."""
         alpha = risk.y * risk.clip(theta)
         sides = self.sides(risk, intercept)
         for side in sides:
             excess = alpha[side].sum() - self.reward / len(sides)
             room = alpha[side] if excess > 0 else risk.weight[side] - alpha[side]
-            alpha[side] -= excess * room / (room.sum() or 1.0)
+            free_room = room * (alpha[side] > 0) * (alpha[side] < risk.weight[side])
+            room = free_room if free_room.sum() >= abs(excess) or abs(excess) < _ROUNDING * self.reward else room
+            alpha[side] -= excess * room / max(room.sum(), abs(excess), TINY)
         return risk.clip(risk.y * alpha)
 
     def best_levels(self, risk: PiecewiseRisk, intercept: bool, scores: Array) -> Levels:

@@ -97,7 +97,7 @@ def _next_margin(reward: float, last: _Trial | None, trial: _Trial, low: float, 
 def _between(margin: FreeMargin, risk: PiecewiseRisk, last: _Trial, trial: _Trial) -> Point:
     """The point with the right mass, on the line through two trials if the same multipliers are free in both."""
     here, there = trial.point, last.point
-    same = np.array_equal(*(np.where(risk.box.is_free(point.theta), np.inf, point.theta) for point in (here, there)))
+    same = ((here.theta == there.theta) | (risk.box.is_free(here.theta) & risk.box.is_free(there.theta))).all()
     rise = last.mass - trial.mass
     t = (margin.reward - trial.mass) / rise if same and abs(margin.reward - trial.mass) < abs(rise) else 0.0
     theta = risk.clip(here.theta + t * (there.theta - here.theta))

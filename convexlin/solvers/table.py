@@ -29,12 +29,18 @@ def _has_box_dual(problem: Model) -> bool:
     return _is_piecewise(problem) and (ridge_alone or problem.is_feasibility_problem)
 
 
+def _is_radial_one_class(problem: Model) -> bool:
+    margin, kernel = problem.free_margin, problem.kernel
+    return bool(margin and margin.is_intercept and kernel and kernel.radial)
+
+
 def _is_linear_system(problem: Model) -> bool:
     smooth = not problem.penalty.has_norm and not problem.is_constrained
     return problem.loss.quadratic and smooth and (not problem.penalty or problem.rows.d <= _WIDEST_RIDGE)
 
 
 METHODS = (
+    Method(_is_radial_one_class, "boxes.one_class"),
     Method(lambda problem: problem.free_margin is not None, "margin_search"),
     Method(lambda problem: problem.kernel is not None and _is_piecewise(problem), "boxes.kernel"),
     Method(lambda problem: problem.kernel is not None, "kernel_factor"),

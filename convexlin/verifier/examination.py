@@ -123,16 +123,14 @@ def _of_free_margin(problem: Model, point: Point, tol: float, derived: tuple[str
     mass = pair.judge(miss, f"alpha does not sum to {margin.reward:g}")
     checks |= {name: worst_of(checks[name], mass) for name in ("dual_feasibility", "stationarity")}
 
-    duality = (
-        findings if miss <= _SAME_MASS else with_theta(margin.balanced(risk, fixed.intercept, pair.theta))
-    ).duality
+    feasible = findings if miss <= _SAME_MASS else with_theta(margin.balanced(risk, fixed.intercept, pair.theta))
+    duality = feasible.duality
     assert duality is not None
     earned = margin.reward * rho
     primal, (dual, gap, noise) = duality.primal - earned, duality.bound
     bound = Bound(dual - earned, gap, noise + (4 * NOISE + min(miss, _SAME_MASS)) * abs(earned))
-    duality = duality._replace(
-        primal=primal, bound=bound, size=margin.reward * scale if is_null else abs(primal) + TINY
-    )
+    size = margin.reward * scale if is_null else abs(primal) + TINY
+    duality = duality._replace(primal=primal, bound=bound, size=size)
     checks["strong_duality"] = _strong_duality(pair, duality)
 
     levels = margin.best_levels(risk, problem.intercept, pair.scores - pair.point.b)
@@ -142,10 +140,9 @@ def _of_free_margin(problem: Model, point: Point, tol: float, derived: tuple[str
     checks["b_recovery" if margin.is_intercept else "rho_recovery"] = pair.judge(
         distance, complaint, floor=findings.samples.floor
     )
-    point, certificate = dataclasses.replace(point, rho=rho), _certificate(pair, duality, checks, derived)
-    return Findings(
-        problem, point, certificate, findings.samples, True, None, findings.w_norm, levels.b_interval, levels
-    )
+    certificate = _certificate(pair, duality, checks, derived)
+    findings = findings._replace(problem=problem, point=dataclasses.replace(point, rho=rho), certificate=certificate)
+    return findings._replace(b_interval=levels.b_interval, levels=levels, duality=duality)
 
 
 def _of_separator(pair: Pair, samples: Samples, derived: tuple[str, ...]) -> Findings:

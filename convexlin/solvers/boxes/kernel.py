@@ -23,7 +23,8 @@ _COPIES = 4  # of a held block, at the height of a Newton step
 _GLANCE, _SEARCH = 2e8, 2e9
 
 
-def candidates(problem: Model, start: Point | None, tol: float, workspace: Workspace) -> Candidates:
+def candidates(problem: Model, start: Point | None, tol: float, workspace: Workspace, total: float = 0.0) -> Candidates:
+    """``total`` is the ``Σθ`` that the intercept requires. Unless it is 0, the ``start`` must have it."""
     if problem.loss.hard:
         refute_separability(problem, np.ones(problem.rows.n), _GLANCE)
     any_separator = problem.is_feasibility_problem
@@ -35,7 +36,7 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
     crowding = min(1.0, problem.radius**2 * dual.cost * problem.rows.n)
     theta = np.zeros(len(box.target))
     if start is not None:
-        theta = dual.scaled(start.w if any_separator else start.theta, balanced=problem.intercept)
+        theta = dual.scaled(start.w if any_separator else start.theta, balanced=problem.intercept and not total)
     residual = box.target - gram.times(theta)
     solver.eager = start is not None and violation(box, residual - start.b / dual.unit, theta) < NEAR
     b = 0.0
@@ -50,10 +51,10 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
             residual += clearance
         solver.descend(gram, box, theta, residual, goal * crowding)
         theta = dual.snapped(theta, abs(inner(theta, box.target - residual)) ** 0.5)
-        theta = _balanced(box, theta) if problem.intercept else theta
+        theta = _balanced(box, theta, total / dual.theta_unit) if problem.intercept else theta
         products = gram.times(theta)
         residual = box.target - products
-        b = dual.best_intercept(products - clearance) * dual.unit
+        b = dual.best_intercept(products - clearance, total) * dual.unit
         found = dual.unscaled(theta)
         beta = found / (problem.penalty.plain_ridge or 1.0)
         yield Candidate("SMO and Newton", Point(beta, b, 0 * found if any_separator else found.copy()))
@@ -71,9 +72,9 @@ def _gram(problem: Model, samples: Array | None, memory: float) -> CachedGram:
     return CachedGram(kernel, problem.rows.take(samples), diagonal[samples], held, memory)
 
 
-def _balanced(box: Box, theta: Array) -> Array:
+def _balanced(box: Box, theta: Array, total: float) -> Array:
     """Put the rounding that has gathered in ``Σθ`` on the multiplier with the most room for it."""
-    excess = math.fsum(theta[theta != 0])
+    excess = math.fsum(theta[theta != 0]) - total
     room = np.minimum(theta - box.lower, box.upper - theta)
     if 2 * EPS * np.abs(theta).sum() < abs(excess) < room.max():
         theta[room.argmax()] -= excess

@@ -46,11 +46,12 @@ class ScaledDual:
             theta = np.where(theta <= self.box.lower, self.risk.box.lower, inside)
         return self.risk.per_sample(theta)
 
-    def best_intercept(self, scores: Array) -> float:
+    def best_intercept(self, scores: Array, total: float = 0.0) -> float:
         """For the box's scores, and in their units."""
         if not self.problem.intercept:
             return 0.0
-        return sum(best_intercepts(self.risk, scores[: self.problem.rows.n] * self.unit)) / 2 / self.unit
+        ends = best_intercepts(self.risk, scores[: self.problem.rows.n] * self.unit, total)
+        return float(np.mean([end for end in ends if not np.isinf(end)] or ends)) / self.unit
 
     def snapped(self, theta: Array, w_norm: float) -> Array:
         """Put on its bound each multiplier that is off it by rounding alone, as happens at degenerate samples."""
