@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from convexlin.proofs import NoProofError, Proof, prove
     from convexlin.saving import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "SVR",
