@@ -32,10 +32,17 @@ class Risk(ABC):
     unit: float
     slope_unit: float
 
-    def __init__(self, loss: Loss, y: Array, weight: Array, offset: Array | None) -> None:
+    def __init__(self, loss: Loss, y: Array, weight: Array, offset: Array | None, intercept: bool) -> None:
         self.loss, self.y, self.weight, self.offset = loss, y, weight, offset
+        self.intercept = intercept
         self.total_weight = float(weight.sum())
         self.in_units_of_y = loss.link is IDENTITY and not loss.most_classes
+
+    def merged(self, firsts: Array, groups: Array) -> Self:
+        """With each group of equal samples as one, for a risk without an offset."""
+        merged = type(self)(self.loss, self.y[firsts], np.bincount(groups, self.weight), None, self.intercept)
+        merged.unit, merged.slope_unit = self.unit, self.slope_unit
+        return merged
 
     def with_offset(self, scores: Array) -> Array:
         return scores if self.offset is None else scores + self.offset
@@ -79,7 +86,7 @@ class SmoothRisk(Risk):
     loss: SmoothLoss
 
     def __init__(self, loss: SmoothLoss, y: Array, weight: Array, offset: Array | None, intercept: bool) -> None:
-        super().__init__(loss, y, weight, offset)
+        super().__init__(loss, y, weight, offset, intercept)
         self.unit, self.slope_unit = 1.0, 0.0
         if self.in_units_of_y:
             target = self.target
@@ -157,7 +164,7 @@ class PiecewiseRisk(Risk):
     loss: PiecewiseLoss
 
     def __init__(self, loss: PiecewiseLoss, y: Array, weight: Array, offset: Array | None, intercept: bool) -> None:
-        super().__init__(loss, y, weight, offset)
+        super().__init__(loss, y, weight, offset, intercept)
         pieces = loss.pieces(y)
         boxes = [piece.times(weight) for piece in pieces]
         boxes = boxes if offset is None else [box._replace(target=box.target - offset) for box in boxes]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from convexlin.losses import PiecewiseLoss
 from convexlin.model import Model, Point
-from convexlin.solvers.workspace import Candidates, Workspace
+from convexlin.solvers.merging import merger_of
+from convexlin.solvers.workspace import Candidate, Candidates, Workspace
 
 _WIDEST_RIDGE = 300  # columns; beyond, Newton's method is quicker than the direct one, since it inverts nothing
 
@@ -52,7 +53,11 @@ METHODS = (
 
 
 def candidates(problem: Model, start: Point | None, tol: float, workspace: Workspace) -> Candidates:
+    if (merger := merger_of(problem)) is not None:
+        within = Workspace(merger.merged, workspace.memory)
+        found = candidates(merger.merged, start and merger.gather(start), tol, within)
+        return (Candidate(f"{method}, on merged rows", merger.spread(point, problem)) for method, point in found)
     method = next(method for method in METHODS if method.applies(problem))
     module = importlib.import_module(f"convexlin.solvers.{method.module}")
-    found: Candidates = module.candidates(problem.variant(rows=workspace.rows), start, tol, workspace)
+    found = module.candidates(problem.variant(rows=workspace.rows), start, tol, workspace)
     return found

@@ -56,12 +56,9 @@ def features(problem: Model, chosen: Array) -> Array | None:
 
 def row_identities(problem: Model, chosen: Array) -> Array:
     """A number for each chosen row, shared by identical rows only."""
-    parts = (chosen[start:stop] for start, stop in problem.rows.blocks(0, len(chosen), problem.rows.d))
-    rows = itertools.chain.from_iterable(problem.rows.take(part).dense() for part in parts)
-    seen: dict[bytes, int] = {}
-    return np.array(
-        [seen.setdefault((at := np.flatnonzero(row)).tobytes() + row[at].tobytes(), len(seen)) for row in rows]
-    )
+    from convexlin.data.repeats import repeats
+
+    return repeats(problem.rows.take(chosen), np.zeros(len(chosen)))[1]
 
 
 def overlaps(problem: Model, weights: Array, prices: Array | None = None) -> bool:
