@@ -21,7 +21,7 @@ The way back: ``w = Σ αᵢyᵢxᵢ``, and ``b = yⱼ − xⱼᵀw`` at any sup
 
 import cvxpy as cp
 
-from convexlin.formulation.page import Matrix, Page, balance, bias_from
+from convexlin.formulation.page import Matrix, Page, balance, bias_from, pos
 from convexlin.linalg import Array
 
 
@@ -36,4 +36,5 @@ def hard_margin(X: Matrix, y: Array, intercept: bool) -> Page:
         variables={"alpha": alpha, "w": w},
         constraints=constraints,
         recover=lambda: (w.value, bias_from(constraints), alpha.value),
+        rest=lambda at: {"lower": pos(y * at.f - 1)},
     )

@@ -13,7 +13,7 @@ The way back: ``f(x) = Σ θᵢ k(xᵢ, x)/λ + b``, where ``b`` is the multipli
 
 import cvxpy as cp
 
-from convexlin.dual.model import risk
+from convexlin.dual.model import risk, risk_at
 from convexlin.formulation.page import Page, balance, bias_from
 from convexlin.linalg import Array
 from convexlin.losses import Loss
@@ -31,4 +31,5 @@ def kernel_model(K: Array, y: Array, p: Array, o: Array, loss: Loss, ridge: floa
         variables={"theta": theta},
         constraints=constraints,
         recover=lambda: (theta.value / ridge, bias_from(constraints), theta.value),
+        rest=lambda at: risk_at(at, y, p, loss),
     )

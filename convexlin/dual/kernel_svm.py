@@ -18,7 +18,7 @@ sample with ``αⱼ`` strictly inside its bounds; under squared slacks, ``1 − 
 import cvxpy as cp
 import numpy as np
 
-from convexlin.formulation.page import Page, balance, bias_from
+from convexlin.formulation.page import Page, balance, bias_from, pos
 from convexlin.linalg import Array
 
 
@@ -37,4 +37,5 @@ def kernel_svm(K: Array, y: Array, s: Array, C: float, slack: str, intercept: bo
         variables={"alpha": alpha},
         constraints=constraints,
         recover=lambda: (y * alpha.value, bias_from(constraints), alpha.value),
+        rest=lambda at: {"lower": pos(y * at.f - 1), "upper": pos(1 - y * at.f)},
     )

@@ -21,7 +21,7 @@ The way back: ``w`` is the multiplier of the equation for ``Xᵀθ`` in ``penalt
 
 import cvxpy as cp
 
-from convexlin.dual.penalty import conjugate
+from convexlin.dual.penalty import conjugate, split
 from convexlin.formulation.page import Matrix, Page, balance, bias_from
 from convexlin.linalg import Array
 
@@ -38,4 +38,5 @@ def least_squares(X: Matrix, y: Array, p: Array, l1: float, l2: float, intercept
         variables={"alpha": alpha},
         constraints=constraints,
         recover=lambda: (constraints["stationarity"].dual_value, bias_from(constraints), alpha.value),
+        rest=lambda at: split(X.T @ at.theta, at.w, l1),
     )

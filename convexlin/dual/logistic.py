@@ -21,7 +21,7 @@ They exist when some feasible ``α`` lies strictly between 0 and 1, which withou
 
 import cvxpy as cp
 
-from convexlin.dual.penalty import conjugate
+from convexlin.dual.penalty import conjugate, split
 from convexlin.formulation.page import Matrix, Page, balance, bias_from
 from convexlin.linalg import Array
 
@@ -39,4 +39,5 @@ def logistic(X: Matrix, y: Array, p: Array, l1: float, l2: float, intercept: boo
         variables={"alpha": alpha},
         constraints=constraints,
         recover=lambda: (constraints["stationarity"].dual_value, bias_from(constraints), alpha.value),
+        rest=lambda at: split(X.T @ at.theta, at.w, l1),
     )

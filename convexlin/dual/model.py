@@ -34,10 +34,21 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from convexlin.formulation.page import Matrix, Page, Side, balance, bias_from, limited
+from convexlin.formulation.page import (
+    Answer,
+    Bound,
+    Matrix,
+    Page,
+    Side,
+    Values,
+    balance,
+    bias_from,
+    multipliers,
+    numbered,
+    pos,
+)
 from convexlin.linalg import Array, by_row
 from convexlin.losses import Loss
-from convexlin.model.bounds import Bounds
 from convexlin.penalties import Penalty
 
 
@@ -48,12 +59,19 @@ def risk(y: Array, p: Array, o: Array, loss: Loss) -> tuple[cp.Expression, cp.Ex
 
     conjugates, domain = loss.dual_form(y, g)
     cost = p @ conjugates + cp.sum(cp.multiply(o, theta))
-    return theta, cost, {f"loss_{k}": one for k, one in enumerate(domain)}
+    return theta, cost, numbered("loss", domain)
+
+
+def risk_at(at: Answer, y: Array, p: Array, loss: Loss) -> Values:
+    """The variables and multipliers of ``risk``, at the optimum."""
+    g = loss.clip(y, -at.theta / by_row(p, at.theta))
+    variables, prices = loss.dual_form_at(y, at.f, g)
+    return {"g": g} | variables | numbered("loss", [p * price for price in prices])
 
 
 def model(
     X: Matrix, y: Array, p: Array, o: Array, loss: Loss, N: Penalty, ridge: Any,
-    bounds: Bounds | None, side: Side | None, intercept: bool,
+    bounds: list[Bound], side: Side | None, intercept: bool,
 ) -> Page:  # fmt: skip
     theta, cost, constraints = risk(y, p, o, loss)
     variables = {"theta": theta}
@@ -68,7 +86,7 @@ def model(
         if not side.equal.all():
             constraints["side_prices"] = mu[~side.equal] >= 0
 
-    for name, sign, pick, level in limited(bounds, v.shape):
+    for name, sign, pick, level in bounds:
         nu = cp.Variable(level.shape, name=f"nu_{name}", nonneg=True)
         v -= sign * (pick.T @ nu)
         cost += sign * cp.sum(cp.multiply(level, nu))
@@ -76,7 +94,8 @@ def model(
     if N.has_norm:
         u = cp.Variable(v.shape, name="u")
         v -= u
-        constraints |= {f"ball_{k}": one for k, one in enumerate(N.dual_form(u))}
+        ball = N.dual_form(u)
+        constraints |= numbered("ball", ball)
 
     if np.any(ridge):
         z = cp.Variable(v.shape, name="z")
@@ -85,9 +104,22 @@ def model(
 
     constraints |= {"stationarity": v == 0} | balance(intercept, total)
 
+    def rest(at: Answer) -> Values:
+        values = risk_at(at, y, p, loss) | {"z": np.sqrt(ridge) * at.w}
+        v = X.T @ at.theta - (at.nu if bounds else 0)
+        values |= {f"nu_{name}": pos(sign * (pick @ at.nu)) for name, sign, pick, _ in bounds}
+        if side is not None:
+            v -= (side.G.T @ at.mu).reshape(v.shape)
+            values["side_prices"] = pos(side.h - side.G @ at.w.ravel() - side.H @ np.ravel(at.b))[~side.equal]
+        if N.has_norm:
+            values["u"] = N.project(v)
+            values |= numbered("ball", multipliers(ball, u, values["u"], normal=at.w))
+        return values
+
     return Page(
         objective=cp.Maximize(-cost),
         variables=variables,
         constraints=constraints,
         recover=lambda: (constraints["stationarity"].dual_value, bias_from(constraints), theta.value),
+        rest=rest,
     )

@@ -18,6 +18,9 @@ they are the positive and the negative part of ``w``.
 
 import cvxpy as cp
 
+from convexlin.formulation.page import Values, pos
+from convexlin.linalg import Array
+
 
 def conjugate(v: cp.Expression, l1: float, l2: float) -> tuple[cp.Expression, dict[str, cp.Constraint]]:
     """``R*(v)`` and the constraints under which it holds. The multiplier of ``stationarity`` is ``w``."""
@@ -28,3 +31,8 @@ def conjugate(v: cp.Expression, l1: float, l2: float) -> tuple[cp.Expression, di
     if l1:
         constraints |= {"l1_upper": u <= l1, "l1_lower": u >= -l1}
     return (l2 / 2 * cp.sum_squares(z) if l2 else 0), constraints
+
+
+def split(v: Array, w: Array, l1: float) -> Values:
+    """The variables and multipliers above, at the optimum."""
+    return {"u": v.clip(-l1, l1), "z": w, "l1_upper": pos(w), "l1_lower": pos(-w)}

@@ -18,7 +18,7 @@ it is 0, the multipliers ``w`` and ``b`` separate the classes.
 
 import cvxpy as cp
 
-from convexlin.formulation.page import Matrix, Page, balance, bias_from
+from convexlin.formulation.page import Matrix, Page, balance, bias_from, pos
 from convexlin.linalg import Array
 
 
@@ -33,4 +33,10 @@ def perceptron(X: Matrix, y: Array, intercept: bool) -> Page:
         overlap = alpha.value.sum() > 1 / 2
         return None if overlap else (hulls_meet.dual_value, bias_from(constraints), alpha.value)
 
-    return Page(cp.Maximize(cp.sum(alpha)), {"alpha": alpha}, constraints, recover)
+    return Page(
+        objective=cp.Maximize(cp.sum(alpha)),
+        variables={"alpha": alpha},
+        constraints=constraints,
+        recover=recover,
+        rest=lambda at: {"scale": 0, "lower": pos(y * at.f - 1)},
+    )

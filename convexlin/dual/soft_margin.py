@@ -26,7 +26,7 @@ two kinds only bound ``b``, and a whole interval can be optimal. The multiplier 
 
 import cvxpy as cp
 
-from convexlin.formulation.page import Matrix, Page, balance, bias_from
+from convexlin.formulation.page import Matrix, Page, balance, bias_from, pos
 from convexlin.linalg import Array
 
 
@@ -41,4 +41,5 @@ def soft_margin(X: Matrix, y: Array, s: Array, C: float, intercept: bool) -> Pag
         variables={"alpha": alpha, "w": w},
         constraints=constraints,
         recover=lambda: (w.value, bias_from(constraints), alpha.value),
+        rest=lambda at: {"lower": pos(y * at.f - 1), "upper": pos(1 - y * at.f)},
     )

@@ -11,18 +11,20 @@ classes, and minimise first:
     over b:   unbounded, unless Σᵢ θᵢₖ = 0 for every class
 
     maximise    Σ pᵢ H(αᵢ)  −  R*(Xᵀθ)
-    subject to  Σₖ αᵢₖ = 1                        each row is a distribution
+    subject to  Σₖ αᵢₖ = 1                        multiplier pᵢ(log Σₖ exp(fᵢₖ) − 1)
                 Σᵢ θᵢₖ = 0                        multiplier bₖ
 
-The domain of ``H`` keeps ``α ≥ 0``. The last constraint says that each class is predicted as often as it occurs.
+The domain of ``H`` keeps ``α ≥ 0``, so each row is a distribution. The last constraint says that each class is
+predicted as often as it occurs.
 
 The way back: ``w`` is the multiplier of the equation for ``Xᵀθ`` in ``penalty.py``, and ``b`` that of the class
 totals.
 """
 
 import cvxpy as cp
+from scipy.special import logsumexp
 
-from convexlin.dual.penalty import conjugate
+from convexlin.dual.penalty import conjugate, split
 from convexlin.formulation.page import Matrix, Page, balance, bias_from
 from convexlin.linalg import Array
 
@@ -40,4 +42,5 @@ def softmax(X: Matrix, Y: Array, p: Array, l1: float, l2: float, intercept: bool
         variables={"alpha": alpha},
         constraints=constraints,
         recover=lambda: (constraints["stationarity"].dual_value, bias_from(constraints), alpha.value),
+        rest=lambda at: split(X.T @ at.theta, at.w, l1) | {"distribution": p * (logsumexp(at.f, axis=1) - 1)},
     )

@@ -21,7 +21,7 @@ The way back: ``w = Σ αᵢyᵢxᵢ``, and ``b = yⱼ(1 − ξⱼ) − xⱼᵀw
 
 import cvxpy as cp
 
-from convexlin.formulation.page import Matrix, Page, balance, bias_from
+from convexlin.formulation.page import Matrix, Page, balance, bias_from, pos
 from convexlin.linalg import Array
 
 
@@ -37,4 +37,5 @@ def squared_hinge(X: Matrix, y: Array, s: Array, C: float, intercept: bool) -> P
         variables={"alpha": alpha, "w": w},
         constraints=constraints,
         recover=lambda: (w.value, bias_from(constraints), alpha.value),
+        rest=lambda at: {"lower": pos(y * at.f - 1)},
     )

@@ -3,84 +3,77 @@
 from __future__ import annotations
 
 import copy
-import importlib
-import inspect
-from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import Any, Literal
+import dataclasses
+from collections.abc import Callable
+from typing import Any
 
 import cvxpy as cp
-import numpy as np
 
-from convexlin.errors import NotCertifiedError
-from convexlin.formulation.credit import credited
+from convexlin.cvxpy_lock import alone_and_quiet
+from convexlin.formulation import solving
 from convexlin.formulation.limits import require_within_limits
-from convexlin.formulation.page import Page
-from convexlin.formulation.scaling import Scaled
-from convexlin.linalg import Array
+from convexlin.formulation.statement import Statement
+from convexlin.formulation.symbols import Which, page_for
 from convexlin.linalg.threads import own_threads
-from convexlin.model import Point, Problem, affine, require_problem
-from convexlin.programs import backends
-from convexlin.solution import Solution, solution_of
-from convexlin.solvers.finish import certified, refute
+from convexlin.model import Problem, affine, require_problem
+from convexlin.solution import Solution
 from convexlin.validation import as_flag, as_tolerance, refuse
 from convexlin.verifier import examine, require_convex
-from convexlin.watch import Watch
 
 
 class Formulation:
-    """The primal or the dual of a problem, in CVXPY.
+    """The primal or the dual of a problem, in CVXPY and in the user's own numbers.
 
-    ``variables`` and ``constraints`` map names to CVXPY objects. The page is applied to a centred, rescaled
-    problem, so a variable may be an affine expression; it is always in the user's units.
+    ``solve`` leaves its answer in the ``variables``, and in the ``dual_value`` of each of the ``constraints``.
     """
 
-    def __init__(self, problem: Problem, side: Literal["primal", "dual"], *, _relaxed: bool = False) -> None:
+    def __init__(self, problem: Problem, side: Which) -> None:
         require_problem(problem).require_certifiable()
         require_within_limits(problem)
-        self.side: Literal["primal", "dual"] = side
+        with own_threads():
+            require_convex(problem)
+        self.side: Which = side
         self._problem = problem
         #: Side constraints that are not in ``_problem``: the first that has a parameter, and all after it.
         self._unread: list[cp.Constraint] = []
-        with own_threads():
-            require_convex(problem)
-            self._scaled = scaled = Scaled(problem, side, _relaxed)
-            write = getattr(importlib.import_module(f"convexlin.{side}.{scaled.page}"), scaled.page)
-            self._page: Page = write(**{name: scaled.symbols[name] for name in inspect.signature(write).parameters})
-        self.variables = scaled.in_user_units(self._page.variables)
-        self._state_constraints()
+        self._stated: Statement | None = None
+        self._last: Solution | None = None
 
     def __repr__(self) -> str:
         return f"<Formulation: {self.side} of {self._problem!r}; variables {', '.join(self.variables)}>"
 
     @property
+    def _statement(self) -> Statement:
+        """It holds a copy of the data, so it is written only if it is looked at."""
+        with alone_and_quiet(), own_threads():
+            if self._stated is None:
+                self._stated = Statement(self._problem, self.side, page_for(self._problem, self.side))
+                self._show()
+            return self._stated
+
+    @property
+    def cvxpy(self) -> cp.Problem:
+        """The problem itself."""
+        return self._statement.cvxpy
+
+    @property
+    def variables(self) -> dict[str, cp.Expression]:
+        """The page's variables, by name."""
+        return self._statement.variables
+
+    @property
+    def constraints(self) -> dict[str, cp.Constraint]:
+        """The page's constraints by name, and then on a primal the user's: ``side_0``, ``side_1`` and so on."""
+        return self._statement.constraints
+
+    @property
     def problem(self) -> Problem:
         """The problem under its side constraints, with the values that their parameters have now."""
-        return self._as_of_now()._problem
-
-    def _state_constraints(self) -> None:
-        """The page's constraints, and on a primal the side constraints. A dual page has their prices instead."""
-        self.constraints = dict(self._page.constraints)
-        constraints = self._problem.centred_constraints
-        self._side = side = None if constraints is None else self._scaled.side(constraints)
-        if side is not None and self.side == "primal":
-            left = side.G @ cp.vec(self._page.variables["w"], order="C")
-            if self._problem.intercept:
-                left += side.H @ cp.vec(self._page.variables["b"], order="C")
-            if side.equal.any():
-                self.constraints["side_equalities"] = left[side.equal] == side.h[side.equal]
-            if not side.equal.all():
-                self.constraints["side_inequalities"] = left[~side.equal] <= side.h[~side.equal]
-        self._solved = cp.Problem(self._page.objective, list(self.constraints.values()))
-
-    @cached_property
-    def cvxpy(self) -> cp.Problem:
-        """The problem itself, with its objective in the user's units."""
-        factor = self._scaled.objective_scale
-        if factor == 1 and not self._unread:
-            return self._solved
-        objective = float(factor) * self._page.objective
-        return cp.Problem(objective, list(self.constraints.values()))
+        if not self._unread:
+            return self._problem
+        with own_threads():
+            added = affine.read_constraints(self._unread, self.variables["w"], self.variables["b"])
+            return self._problem.constrained(added)
 
     def subject_to(self, *constraints: cp.Constraint | Callable[[Any, Any], Any]) -> Formulation:
         """This formulation under affine constraints on ``w`` and ``b``. The solution reports their ``prices``.
@@ -99,28 +92,12 @@ class Formulation:
         if not (listed := affine.listed(constraints)):
             return self
         affine.require_affine(listed, self.variables["w"], self.variables["b"])
-        other = self._copy()
+        other = copy.copy(self)
+        other._stated = self._statement.under(listed)
         other._unread = self._unread + listed
         if not any(constraint.parameters() for constraint in other._unread):
-            return other._as_of_now()
-        other.constraints = self.constraints | {f"side_{k}": one for k, one in enumerate(other._unread)}
-        return other
-
-    def _copy(self) -> Formulation:
-        other = copy.copy(self)
-        other.__dict__.pop("cvxpy", None)
-        return other
-
-    def _as_of_now(self) -> Formulation:
-        """This formulation with all of its side constraints read into its problem."""
-        if not self._unread:
-            return self
-        other = self._copy()
-        other._unread = []
-        with own_threads():
-            added = affine.read_constraints(self._unread, self.variables["w"], self.variables["b"])
-            other._problem = self._problem.constrained(added)
-            other._state_constraints()
+            other._problem = other.problem
+            other._unread = []
         return other
 
     def solve(self, solver: str | None = None, polish: bool = True, tol: float = 1e-8, **options: Any) -> Solution:
@@ -133,71 +110,16 @@ class Formulation:
         tol = as_tolerance(tol)
         polish = as_flag(polish, "polish")
         with own_threads():
-            return self._as_of_now()._solve(solver, polish, tol, options)
+            self._last = fit = solving.solve(self.problem, self.side, solver, polish, tol, options)
+            self._show()
+        return fit
 
-    def _solve(self, solver: str | None, polish: bool, tol: float, options: dict[str, Any]) -> Solution:
-        problem = self._problem
-        solvers = backends.solvers_to_try(self._solved, solver, options)
-        reports: dict[str, str] = {}
-        found: list[Solution] = []
-        for formulation, name, label in self._attempts(solvers, polish):
-            try:
-                point = backends.run(formulation._solved, name, options, formulation._point)
-                if polish:
-                    fit = credited(certified(problem, point, tol, Watch()), point, label)
-                else:
-                    fit = _unpolished(problem, point, tol, label)
-            except backends.NoPoint as error:
-                reports[label] = str(error)
-                if label == solvers[0]:  # perhaps there is no optimum, and then no other solver need try
-                    Watch().run(lambda: refute(problem, None), long_steps=problem.has_long_steps)
-            except NotCertifiedError as error:
-                reports[label] = str(error).partition("\n")[0]
-                if error.solution is not None:
-                    found.append(credited(error.solution, point, label))
-            else:
-                if fit.certificate.ok:
-                    return fit
-                found.append(fit)
-        best = min(found, key=_gap, default=None)
-        if best is not None and not polish:
-            return best
-        said = "".join(f"\n  {label}: {report}" for label, report in reports.items())
-        raise NotCertifiedError(
-            f"No certified answer came from the {self.side}.{said}" + (f"\n{best.certificate}" if best else ""),
-            solution=best,
-        )
-
-    def _attempts(self, solvers: list[str], polish: bool) -> Iterator[tuple[Formulation, str, str]]:
-        """Each page and solver to try, in order, with the name that its point would bear."""
-        yield from ((self, name, name) for name in solvers)
-        if polish:
-            relaxed = Formulation(self._problem, self.side, _relaxed=True)
-            yield from ((relaxed, name, f"{name} on a relaxed page") for name in solvers[:2])
-
-    def _point(self) -> Point:
-        """What a solver has just left in the page, in the user's units."""
-        parts = self._page.recover()
-        if parts is None or any(part is None or not np.isfinite(part).all() for part in parts):
-            raise backends.NoPoint("no usable point")
-        return self._scaled.point(*parts, self._prices())
-
-    def _prices(self) -> Array | None:
-        if (side := self._side) is None:
-            return None
-        if self.side == "dual":
-            return np.asarray(self._page.variables["mu"].value * side.price_scale)
-        prices = np.zeros(len(side.h))
-        for name, rows in (("side_equalities", side.equal), ("side_inequalities", ~side.equal)):
-            if rows.any():
-                prices[rows] = self.constraints[name].dual_value
-        return prices * side.price_scale
-
-
-def _unpolished(problem: Problem, point: Point, tol: float, solver: str) -> Solution:
-    derived = ("w",) if problem.kernel is not None and not problem.is_feasibility_problem else ()
-    return solution_of(examine(problem, point, tol, derived), solver)
-
-
-def _gap(solution: Solution) -> float:
-    return float(np.nan_to_num(solution.certificate.relative_gap, nan=np.inf))
+    def _show(self) -> None:
+        """Put the last answer into what the user sees."""
+        if self._stated is None or (fit := self._last) is None or (point := fit.point) is None:
+            return
+        if fit.problem.bounds is not None:
+            point = dataclasses.replace(
+                point, bound_prices=examine(fit.problem, point, fit.certificate.tol).bound_prices
+            )
+        self._stated.assign(self._stated.values_at(point, fit.prices))

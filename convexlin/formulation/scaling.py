@@ -1,4 +1,4 @@
-"""The centred, rescaled problem that a page is applied to, and the way back to the user's units.
+"""The centred, rescaled copy of a problem that solvers are given, and the way back to the user's units.
 
 With ``X̃ = (X − centre)/column_scale`` and scores ``f̃ = (f − level)/score_scale``, the problem is the same, up to
 the factor ``objective_scale``. Scales are powers of two, so they cost no rounding, and are 1 for data of
@@ -7,20 +7,18 @@ ordinary size. The targets are rescaled only for a loss that says how, by ``Loss
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 import scipy.sparse
 
-from convexlin.formulation.page import Side
+from convexlin.formulation.page import Bound, Side
+from convexlin.formulation.symbols import GENERAL, Which, gram_of, is_centrable, page_for, side_of, symbols_of
 from convexlin.linalg import Array
-from convexlin.linalg.factor import Cholesky, double_centred
 from convexlin.losses import Hinge
-from convexlin.model import Point, Problem
-from convexlin.model.bounds import Bounds
-from convexlin.model.constraints import SideConstraints
+from convexlin.model import Point, Problem, SideConstraints
 
 _ORDINARY = 64  # sizes within this factor of 1 are left alone
 
@@ -33,34 +31,33 @@ class Scaled:
     """
 
     column_scale: Any
+    #: What takes the multipliers of the side constraints to the user's units.
+    price_scale: Array
 
-    def __init__(self, problem: Problem, side: str, relaxed: bool = False) -> None:
+    def __init__(self, problem: Problem, side: Which, relaxed: bool = False) -> None:
         self.problem = problem
         self.relaxed = relaxed
-        has_prices = side == "dual" and problem.constraints is not None  # which no named dual has room for
-        #: Whether the page is a general one, whose dual variable is ``θ`` and not a named model's ``alpha``.
-        self.in_theta = has_prices or problem.page == "model"
-        general = "model" if problem.kernel is None else "kernel_model"
-        self.page = general if self.in_theta else problem.page
+        self.page = page_for(problem, side)
+        self.symbols = symbols_of(problem)
         self.level = 0.0
         self.score_scale = 1.0
         self.objective_scale: Any = 1.0
         self.kernel_means: Array | None = None
-        self.symbols: dict[str, Any] = {"intercept": problem.intercept}
 
         if problem.kernel is None:
             self._scale_columns()
         else:
             self._scale_kernel()
         self._scale_targets()
-        if problem.loss.hard or ("C" in problem.options and not self.in_theta):
+        if problem.free_margin is not None:  # the margin takes up the scale, and so the scores do
+            self.score_scale = self.objective_scale = self.column_scale**2
+        elif problem.loss.hard or ("C" in problem.options and self.page not in GENERAL):
             self._scale_cost()
         else:
             self._scale_penalty()
-        self.symbols["bounds"] = problem.bounds and Bounds(*(end / self.w_scale for end in problem.bounds))
-        self.symbols["side"] = None
-        if side == "dual" and problem.centred_constraints is not None:
-            self.symbols["side"] = self.side(problem.centred_constraints)
+        self.symbols["bounds"] = [self._scaled_bound(bound) for bound in self.symbols["bounds"]]
+        if problem.centred_constraints is not None:
+            self._scale_side(problem.centred_constraints)
 
     def _power_of_two(self, size: Any) -> Any:
         size = np.where(size > 0, size, 1.0)
@@ -71,7 +68,8 @@ class Scaled:
         problem, rows = self.problem, self.problem.rows
         mean = rows.columns.total / rows.n
         # Centring fills in zeros, which solvers exploit, so it is kept for the columns that need it.
-        self.centre = np.where(problem.intercept & (mean**2 > 0.8 * rows.columns.squares / rows.n), mean, 0.0)
+        needs_centring = mean**2 > 0.8 * rows.columns.squares / rows.n
+        self.centre = np.where(is_centrable(problem) & needs_centring, mean, 0.0)
         rows = rows.shifted(self.centre)
         sizes: Any = np.sqrt(rows.columns.squares / rows.n)
         if problem.penalty:  # a penalty ties the columns' scales together
@@ -83,57 +81,45 @@ class Scaled:
             self.symbols["X"] = rows.matrix / self.column_scale
 
     def _scale_kernel(self) -> None:
-        problem = self.problem
-        assert problem.gram is not None
-        K = problem.gram.whole()
-        if problem.is_feasibility_problem:
-            self.column_scale = self._power_of_two(problem.radius**2)
+        K, self.kernel_means = gram_of(self.problem, centre=self.relaxed)
+        if self.problem.is_feasibility_problem:
+            self.column_scale = self._power_of_two(self.problem.radius**2)
             self.symbols["X"] = K / self.column_scale
-            return
-        known = problem.gram.kernel.known_psd
-        if problem.intercept and (self.relaxed or (not known and Cholesky(K, 1e-10).damping > 1e-10)):
-            self.kernel_means = K.mean(axis=0)
-            K = double_centred(K)  # only this need be semidefinite
-        self.column_scale = self._power_of_two(np.abs(K.diagonal()).mean() ** 0.5)
-        self.symbols["K"] = K / self.column_scale**2
+        else:
+            self.column_scale = self._power_of_two(np.abs(K.diagonal()).mean() ** 0.5)
+            self.symbols["K"] = K / self.column_scale**2
 
     def _scale_targets(self) -> None:
         problem, risk = self.problem, self.problem.risk
-        loss, y = problem.loss, problem.target
-        o = np.zeros((len(y), *problem.score_shape)) if risk.offset is None else risk.offset
+        y, o = self.symbols["y"], self.symbols["o"]
         unit = float(self._power_of_two(risk.unit if risk.in_units_of_y else np.abs(y).mean()))
-        if rescaled := loss.in_units(unit):
-            loss, self.objective_scale = rescaled
-            if risk.in_units_of_y:
-                middle = risk.weight @ risk.target if loss.quadratic else np.median(risk.target)
-                self.level = float(middle) if problem.intercept else 0.0
-                self.score_scale = unit
-                o = o / unit
-            else:
-                o = o - math.log(unit)
-            y = (y - self.level) / unit
-        self.symbols |= {"loss": loss, "y": y, "o": o}
-        if problem.score_shape:
-            self.symbols["Y"] = np.eye(problem.score_shape[0])[y]
+        if not (rescaled := problem.loss.in_units(unit)):
+            return
+        loss, self.objective_scale = rescaled
+        if risk.in_units_of_y:
+            middle = risk.weight @ risk.target if loss.quadratic else np.median(risk.target)
+            self.level = float(middle) if problem.intercept else 0.0
+            self.score_scale = unit
+            o = o / unit
+        else:
+            o = o - math.log(unit)
+        self.symbols |= {"loss": loss, "y": (y - self.level) / unit, "o": o}
+        self.symbols |= {name: getattr(loss, name) for name in problem.options.keys() & {"delta", "epsilon"}}
 
     def _scale_cost(self) -> None:
         """An SVM keeps its ``½‖w‖²``, so ``C`` takes up the scale."""
-        problem = self.problem
-        ridge = problem.penalty.plain_ridge
-        self.objective_scale = self.w_scale**2 if ridge else 1.0
-        C = problem.options.get("C", math.inf) / self.objective_scale
-        s = problem.weight
-        slack = problem.options.get("loss", "hard")
+        problem, s = self.problem, self.symbols["s"]
+        loss_scale = self.objective_scale
+        self.objective_scale = self.w_scale**2 if problem.penalty else 1.0
+        C = self.symbols["C"] * loss_scale / self.objective_scale
         if self.relaxed:
             C = min(max(C, 1e-2), 1e2)
             s = s / s.mean()
-            slack = "hinge"
-            ridge = 1.0
-            self.symbols["loss"] = Hinge()
-            if not self.in_theta and self.page != "kernel_svm":
+        if self.relaxed and problem.classes is not None:
+            self.symbols |= {"slack": "hinge", "loss": Hinge(), "ridge": 1.0}
+            if self.page not in (*GENERAL, "kernel_svm"):
                 self.page = "soft_margin"
-        p = C * s if math.isfinite(C) else s
-        self.symbols |= {"C": C, "s": s, "slack": slack, "p": p, "N": problem.penalty, "ridge": ridge}
+        self.symbols |= {"C": C, "s": s, "p": C * s if math.isfinite(C) else s}
 
     def _scale_penalty(self) -> None:
         """The loss is made a mean, if it is far from one, and the penalty takes up the scale."""
@@ -154,75 +140,38 @@ class Scaled:
         scale = self.score_scale / self.column_scale
         return scale[:, None] if np.ndim(scale) and self.problem.score_shape else scale
 
-    @property
-    def dual_scale(self) -> Any:
-        """Of ``θ``, and so of ``alpha``: where that is a probability, this is 1."""
-        return self.objective_scale / self.score_scale
+    def _scaled_bound(self, bound: Bound) -> Bound:
+        level = bound.level / (bound.pick @ self.w_scale if np.ndim(self.w_scale) else self.w_scale)
+        shrink = 1 / np.maximum(np.abs(level), 1)  # a distant bound would swamp the other costs of a dual
+        by_column = scipy.sparse.diags_array(shrink.reshape(len(level), -1)[:, 0])
+        return bound._replace(pick=by_column @ bound.pick, level=level * shrink)
 
-    def side(self, constraints: SideConstraints) -> Side:
-        """A problem's ``centred_constraints`` on the page's ``w`` and ``b``, each row at the size of 1."""
+    def _scale_side(self, constraints: SideConstraints) -> None:
+        """The side constraints on the page's ``w`` and ``b``, each row at the size of 1."""
         classes = self.problem.scores_per_row
-        G, H = np.hsplit(constraints.centred(self.centre).G, [-classes])
-        h = constraints.h - self.level * H.sum(axis=1)
+        G, H, h, equal = side_of(constraints.centred(self.centre), classes)
+        h = h - self.level * H.sum(axis=1)
         G = G * np.repeat(np.broadcast_to(np.ravel(self.w_scale), len(self.centre)), classes)
         H = H * self.score_scale
         lengths = np.maximum(np.abs(G).max(axis=1), np.abs(H).max(axis=1))
         lengths[lengths == 0] = 1.0
-        price_scale = self.objective_scale / lengths
-        return Side(G / lengths[:, None], H / lengths[:, None], h / lengths, constraints.equal, price_scale)
+        self.price_scale = self.objective_scale / lengths
+        self.symbols["side"] = Side(G / lengths[:, None], H / lengths[:, None], h / lengths, equal)
 
-    def point(self, w: Array, b: Any, dual: Array, prices: Array | None) -> Point:
-        """A page's answer, in the user's units. The ``prices`` already are."""
+    def point(self, w: Array, b: Any, dual: Array, rho: Any = None, *, prices: Array | None) -> Point:
+        """A page's answer, in the user's units."""
         problem, shape = self.problem, self.problem.score_shape
-        dual = np.array(dual * self.dual_scale, order="C").reshape(-1, *shape)
-        theta = dual if self.in_theta else problem.theta_of(dual)
+        dual = np.array(dual * (self.objective_scale / self.score_scale), order="C").reshape(-1, *shape)
+        theta = dual if self.page in GENERAL else problem.theta_of(dual)
         w = np.array(w, order="C").reshape(-1, *shape) * self.w_scale
         b = self.score_scale * np.broadcast_to(np.ravel(b), shape or 1).reshape(shape) + self.level
+        rho = None if rho is None else float(self.score_scale * rho)
         if problem.kernel is None:
-            return problem.point(np.concatenate([w, (b - self.centre @ w)[None]]), theta, prices)
+            z = np.concatenate([w, (b - self.centre @ w)[None]])
+            point = problem.point(z, theta, None if prices is None else prices * self.price_scale)
+            return dataclasses.replace(point, rho=rho)
         if "K" in self.symbols:  # the features in the expansion were scaled too
             w = w / self.column_scale
         if self.kernel_means is not None:
             b = b - self.kernel_means @ w
-        return Point(w, b if shape else float(b), theta)
-
-    def in_user_units(self, variables: dict[str, cp.Expression]) -> dict[str, cp.Expression]:
-        problem, shown = self.problem, dict(variables)
-        scales = {"w": self.w_scale, "alpha": self.dual_scale, "theta": self.dual_scale, "r": self.score_scale}
-        if "mu" in shown:
-            scales["mu"] = self.symbols["side"].price_scale
-        for name in shown.keys() & scales.keys():
-            shown[name] = _times(scales[name], shown[name])
-        if "theta" in shown:
-            shown["alpha"] = self._alpha(shown["theta"])
-        if self.kernel_means is not None:
-            shown.pop("b", None)  # an intercept of the centred kernel is not the user's
-        if "b" in shown and problem.intercept:
-            shown["b"] = self._intercept(shown["w"], shown["b"])
-        if len(problem.kept) < problem.n_samples:
-            scatter = scipy.sparse.eye_array(problem.n_samples, format="csc")[:, problem.kept]
-            for name in shown.keys() & {"alpha", "theta", "r", "xi", "margin"}:
-                shown[name] = scatter @ shown[name]
-        return shown
-
-    def _alpha(self, theta: cp.Expression) -> cp.Expression:
-        """Each entry of a model's own ``alpha`` is an affine function of that of ``θ``."""
-        at_zero = self.problem.alpha_of(np.zeros(theta.shape))
-        slope = self.problem.alpha_of(np.ones(theta.shape)) - at_zero
-        return _times(slope, theta) + at_zero
-
-    def _intercept(self, w: cp.Expression, page_b: cp.Expression) -> cp.Expression:
-        """From the user's ``w`` and the page's ``b``."""
-        problem = self.problem
-        b = _times(self.score_scale, page_b)
-        if problem.score_shape:
-            b = cp.vec(b, order="C")
-        if problem.kernel is None and (shift := self.centre + problem.centre).any():
-            b = b - shift @ w
-        if isinstance(b, cp.Variable) and not self.level:
-            return b
-        return cp.reshape(b + self.level, b.shape, order="C")  # wrapped, to be recognised inside a user's constraint
-
-
-def _times(scale: Any, expression: cp.Expression) -> cp.Expression:
-    return expression if np.all(scale == 1) else cp.multiply(scale, expression)
+        return Point(w, b if shape else float(b), theta, rho=rho)

@@ -72,6 +72,13 @@ class Loss(ABC):
     def dual_form(self, y: Array, g: Expression) -> Constrained:
         """``conjugate`` in CVXPY."""
 
+    def dual_form_at(self, y: Array, f: Array, g: Array) -> tuple[dict[str, Array], list[Array]]:
+        """Where ``g`` is the slope at ``f``: the variables that ``dual_form`` adds, and its constraints' multipliers.
+
+        The variables go by name. The multipliers are those of maximising ``g·f − ℓ*(y, g)``, one for each sample.
+        """
+        return {}, []
+
     def in_units(self, unit: float) -> tuple[Loss, float] | None:
         """A loss and a factor whose product is this loss, once targets and predictions are divided by ``unit``.
 

@@ -71,7 +71,19 @@ class PiecewiseLoss(Loss):
             if np.any(piece.ridge):
                 total += cp.multiply(piece.ridge / 2, cp.square(theta))
             for sign, bound in ((-1, piece.lower), (1, piece.upper)):
-                bound = np.broadcast_to(bound, len(y))
-                if len(finite := np.flatnonzero(np.isfinite(bound))):
-                    constraints.append(sign * theta[finite] <= sign * bound[finite])
+                finite = np.isfinite(bound)
+                if np.all(finite):
+                    constraints.append(theta <= bound if sign > 0 else theta >= bound)
+                elif np.any(finite):  # a sample without this bound keeps its row, as 0 ≤ 1
+                    constraints.append(cp.multiply(sign * finite, theta) <= np.where(finite, sign * bound, 1))
         return total, constraints
+
+    def dual_form_at(self, y: Array, f: Array, g: Array) -> tuple[dict[str, Array], list[Array]]:
+        """A bound's multiplier is the part of the box's gradient that points out of it."""
+        pieces, multipliers = self.pieces(y), []
+        for piece in pieces:
+            for sign, bound in ((-1, piece.lower), (1, piece.upper)):
+                if np.any(finite := np.isfinite(bound)):
+                    gradient = piece.target - f - piece.ridge * np.where(finite, bound, 0)
+                    multipliers.append(finite * np.maximum(sign * gradient, 0))
+        return {"part": pieces[-1].clip(-g)}, multipliers

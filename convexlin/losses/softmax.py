@@ -78,3 +78,6 @@ class Softmax(SmoothLoss):
 
         probabilities = np.eye(g.shape[1])[y] + g
         return -cp.sum(cp.entr(probabilities), axis=1), [cp.sum(g, axis=1) == 0]
+
+    def dual_form_at(self, y: Array, f: Array, g: Array) -> tuple[dict[str, Array], list[Array]]:
+        return {}, [self.value(y, f) + f.take(_own(y, f)) - 1]

@@ -76,6 +76,10 @@ class Tweedie(SmoothLoss):
         of_falling = cp.multiply(np.where(y > 0, y, 1) / c, (y == 0) - cp.entr(falling) - falling)  # 0 at best if y = 0
         return of_rising + of_falling + y**a / (a * c), []
 
+    def dual_form_at(self, y: Array, f: Array, g: Array) -> tuple[dict[str, Array], list[Array]]:
+        falling = np.exp((1 - self.power) * f * (y > 0))
+        return {"falling": np.maximum(falling, -g / np.where(y > 0, y, 1) * (1 + 1e-15))}, []  # keeps rising ≥ 0
+
 
 def _root(level: Array, rate: Array) -> Array:
     """The ``x ≥ 0`` with ``exp(rate·x) − exp((rate − 1)·x) = level``.

@@ -22,6 +22,8 @@ class _MeanLoss(Model):
 
     has_alpha_without_weight = True
     _own_page: ClassVar[str]
+    _kernel_page: ClassVar[str] = "model"
+    _page_has_offset: ClassVar[bool] = False
     l1: Any
     l2: Any
 
@@ -47,7 +49,9 @@ class _MeanLoss(Model):
     @property
     def page(self) -> str:
         by_column = not (isinstance(self.l1, float) and isinstance(self.l2, float))
-        return "model" if by_column or self.kernel or self.bounds or self.offset is not None else self._own_page
+        if by_column or self.bounds or (self.offset is not None and not self._page_has_offset):
+            return "model"
+        return self._own_page if self.kernel is None else self._kernel_page
 
 
 class LeastSquares(_MeanLoss):
@@ -56,6 +60,7 @@ class LeastSquares(_MeanLoss):
     title = "least squares"
     loss = losses.Squared()
     _own_page = "least_squares"
+    _kernel_page = "kernel_ridge"
 
     def alpha_of(self, theta: Array) -> Array:
         return np.asarray(theta / self.risk.weight / 2)
@@ -73,6 +78,7 @@ class Logistic(_MeanLoss):
     title = "logistic regression"
     loss = losses.Logistic()
     _own_page = "logistic"
+    _kernel_page = "kernel_logistic"
 
     def alpha_of(self, theta: Array) -> Array:
         return np.asarray(self.target * theta / self.risk.weight + 0.0)
@@ -118,7 +124,8 @@ class Poisson(_MeanLoss):
 
     title = "Poisson regression"
     loss = losses.Poisson()
-    _own_page = "model"
+    _own_page = "poisson"
+    _page_has_offset = True
 
     def alpha_of(self, theta: Array) -> Array:
         return np.asarray(self.target - theta / self.risk.weight)
@@ -138,7 +145,7 @@ class Quantile(_MeanLoss):
 
     title = "quantile regression"
     has_alpha_without_weight = False
-    _own_page = "model"
+    _own_page = "quantile"
     q: float
 
     def __init__(
@@ -166,7 +173,7 @@ class Huber(_MeanLoss):
     """
 
     title = "Huber regression"
-    _own_page = "model"
+    _own_page = "huber"
     delta: float
 
     def __init__(
@@ -209,6 +216,10 @@ class SVR(Model):
 
     def _loss_weights(self) -> Array:
         return np.asarray(self.C * self.weight)
+
+    @property
+    def page(self) -> str:
+        return "model" if self.bounds or self.offset is not None else "svr"
 
 
 class _Margins(Model):

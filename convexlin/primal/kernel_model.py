@@ -10,9 +10,7 @@ This ``w`` is in the coordinates of ``F``, which a new point does not have. The 
 stationarity says ``λw = Σ θᵢφ(xᵢ)``, so ``f(x) = Σ θᵢ k(xᵢ, x)/λ + b``.
 """
 
-from dataclasses import replace
-
-from convexlin.formulation.page import Page
+from convexlin.formulation.page import Page, expanded
 from convexlin.linalg import Array
 from convexlin.linalg.factor import gram_factor
 from convexlin.losses import Loss
@@ -22,7 +20,5 @@ from convexlin.primal.model import model
 
 def kernel_model(K: Array, y: Array, p: Array, o: Array, loss: Loss, ridge: float, intercept: bool) -> Page:
     F = gram_factor(K)  # K = F @ F.T
-    linear = model(F, y, p, o, loss, N=ElasticNet(), ridge=ridge, bounds=None, intercept=intercept)
-
-    scores, b = linear.constraints["scores"], linear.variables["b"]
-    return replace(linear, recover=lambda: (scores.dual_value / ridge, b.value, scores.dual_value))
+    linear = model(F, y, p, o, loss, N=ElasticNet(), ridge=ridge, bounds=[], intercept=intercept)
+    return expanded(linear, F, beta=lambda theta: theta / ridge)

@@ -15,9 +15,7 @@ This ``w`` is in the coordinates of ``F``, which a new point does not have. The 
 instead: ``w = Σ αᵢyᵢφ(xᵢ)``, so ``f(x) = Σ αᵢyᵢ k(xᵢ, x) + b``.
 """
 
-from dataclasses import replace
-
-from convexlin.formulation.page import Page
+from convexlin.formulation.page import Page, expanded
 from convexlin.linalg import Array
 from convexlin.linalg.factor import gram_factor
 from convexlin.primal.hard_margin import hard_margin
@@ -35,5 +33,4 @@ def kernel_svm(K: Array, y: Array, s: Array, C: float, slack: str, intercept: bo
     else:
         linear = hard_margin(F, y, intercept)
 
-    margin, b = linear.constraints["margin"], linear.variables["b"]
-    return replace(linear, recover=lambda: (y * margin.dual_value, b.value, margin.dual_value))
+    return expanded(linear, F, beta=lambda alpha: y * alpha)

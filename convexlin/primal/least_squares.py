@@ -34,4 +34,5 @@ def least_squares(X: Matrix, y: Array, p: Array, l1: float, l2: float, intercept
         variables={"w": w, "b": b, "r": r},
         constraints={"residual": residual},
         recover=lambda: (w.value, b.value, r.value),
+        rest=lambda at: {"r": y - at.f, "residual": at.theta},
     )

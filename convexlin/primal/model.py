@@ -27,33 +27,37 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from convexlin.formulation.page import Matrix, Page, bias, limited
+from convexlin.formulation.page import Answer, Bound, Matrix, Page, Values, bias, in_each_row, numbered, pos
 from convexlin.linalg import Array
 from convexlin.losses import Loss
-from convexlin.model.bounds import Bounds
 from convexlin.penalties import Penalty
 
 
 def model(
-    X: Matrix, y: Array, p: Array, o: Array, loss: Loss, N: Penalty, ridge: Any, bounds: Bounds | None, intercept: bool
+    X: Matrix, y: Array, p: Array, o: Array, loss: Loss, N: Penalty, ridge: Any, bounds: list[Bound], intercept: bool
 ) -> Page:
     classes = o.shape[1:]
     w = cp.Variable((X.shape[1], *classes), name="w")
-    b = bias(intercept, (1, *classes) if classes else ())
+    b = bias(intercept, classes)
     f = cp.Variable(o.shape, name="f")
 
     losses, domain = loss.primal_form(y, f)
     norm = N.primal_form(w) if N.has_norm else 0
     squares = cp.sum(cp.multiply(ridge, cp.square(w))) if np.any(ridge) else 0
 
-    scores = f == X @ w + b + o
-    constraints = {"scores": scores} | {f"loss_{k}": one for k, one in enumerate(domain)}
-    for name, sign, pick, level in limited(bounds, w.shape):
+    scores = f == X @ w + in_each_row(b) + o
+    constraints = {"scores": scores} | numbered("loss", domain)
+    for name, sign, pick, level in bounds:
         constraints[name] = sign * (pick @ w) <= sign * level
+
+    def rest(at: Answer) -> Values:
+        prices = {name: pos(sign * (pick @ at.nu)) for name, sign, pick, _ in bounds}
+        return {"scores": at.theta} | prices | ({"loss_0": y * at.theta} if loss.hard else {})
 
     return Page(
         objective=cp.Minimize(p @ losses + norm + squares / 2),
         variables={"w": w, "b": b},
         constraints=constraints,
         recover=lambda: (w.value, b.value, scores.dual_value),
+        rest=rest,
     )

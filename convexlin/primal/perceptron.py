@@ -29,4 +29,5 @@ def perceptron(X: Matrix, y: Array, intercept: bool) -> Page:
         variables={"w": w, "b": b},
         constraints={"margin": margin},
         recover=lambda: (w.value, b.value, margin.dual_value),
+        rest=lambda at: {"margin": at.alpha},
     )

@@ -14,7 +14,7 @@ Stationarity in ``ξᵢ`` gives ``αᵢ + μᵢ = C·sᵢ``: no sample's multipl
 
 import cvxpy as cp
 
-from convexlin.formulation.page import Matrix, Page, bias
+from convexlin.formulation.page import Matrix, Page, bias, pos
 from convexlin.linalg import Array
 
 
@@ -32,4 +32,5 @@ def soft_margin(X: Matrix, y: Array, s: Array, C: float, intercept: bool) -> Pag
         variables={"w": w, "b": b, "xi": xi},
         constraints={"margin": margin, "slack": slack},
         recover=lambda: (w.value, b.value, margin.dual_value),
+        rest=lambda at: {"xi": pos(1 - y * at.f), "margin": at.alpha, "slack": C * s - at.alpha},
     )

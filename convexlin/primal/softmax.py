@@ -16,7 +16,7 @@ fixed only up to a shift across the classes; the solution reports those that sum
 import cvxpy as cp
 import scipy.special
 
-from convexlin.formulation.page import Matrix, Page, bias
+from convexlin.formulation.page import Matrix, Page, bias, in_each_row
 from convexlin.linalg import Array
 from convexlin.primal.penalty import penalty
 
@@ -24,9 +24,9 @@ from convexlin.primal.penalty import penalty
 def softmax(X: Matrix, Y: Array, p: Array, l1: float, l2: float, intercept: bool) -> Page:
     d, K = X.shape[1], Y.shape[1]
     w = cp.Variable((d, K), name="w")
-    b = bias(intercept, (1, K))
+    b = bias(intercept, (K,))
 
-    f = X @ w + b
+    f = X @ w + in_each_row(b)
     loss = cp.log_sum_exp(f, axis=1) - cp.sum(cp.multiply(Y, f), axis=1)
 
     return Page(

@@ -11,7 +11,7 @@ so the loss is smooth but minds outliers more than the hinge does.
 
 import cvxpy as cp
 
-from convexlin.formulation.page import Matrix, Page, bias
+from convexlin.formulation.page import Matrix, Page, bias, pos
 from convexlin.linalg import Array
 
 
@@ -28,4 +28,5 @@ def squared_hinge(X: Matrix, y: Array, s: Array, C: float, intercept: bool) -> P
         variables={"w": w, "b": b, "xi": xi},
         constraints={"margin": margin},
         recover=lambda: (w.value, b.value, margin.dual_value),
+        rest=lambda at: {"xi": pos(1 - y * at.f), "margin": at.alpha},
     )

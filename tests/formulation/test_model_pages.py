@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from definitions import LOSSES, PENALTIES, data_for_loss
+from kkt import solved_on_the_relaxed_page
 from models import LINEAR, build
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import rbf_kernel
@@ -251,12 +252,14 @@ def test_other_solvers_sign_their_multipliers_alike(solver, side):
 
 @SIDES
 @pytest.mark.parametrize("name", ["soft", "hard", "LeastSquares-lasso", "tweedie", "quantile"])
-def test_a_relaxed_page_gives_a_start_for_the_polish(name, side):
+def test_a_relaxed_page_gives_a_start_for_the_polish(name, side, monkeypatch):
     if name in LOSSES:
         problem = cl.Model(*data_for_loss(name), loss=LOSSES[name][0], bounds=(-0.2, None))
     else:
         problem = build(name)
     problem = problem.subject_to(lambda w, b: [w[0] >= 2 * w[1]])
     expected = side.formulate(problem)
-    relaxed = cl.Formulation(problem, expected.side, _relaxed=True)
-    assert relaxed.solve().objective == pytest.approx(expected.solve().objective, rel=1e-7)
+    optimum = expected.solve().objective
+    fit = solved_on_the_relaxed_page(expected, monkeypatch)
+    assert "on a relaxed page" in fit.solver
+    assert fit.objective == pytest.approx(optimum, rel=1e-7)
