@@ -87,7 +87,7 @@ def _obstacle(problem: Problem) -> str | None:
             "the exact checks cover least squares, SVMs and L2-penalised logistic regression, stated as LeastSquares, "
             f"HardMarginSVM, SoftMarginSVM or Logistic; not {problem.title} stated as {type(problem).__name__}"
         )
-    if problem.page == "model":
+    if problem.page not in ("least_squares", "logistic", "hard_margin", "soft_margin", "squared_hinge", "kernel_svm"):
         return f"the exact checks do not cover {problem.title} with {_addition(problem)}"
     if problem.page == "logistic" and not problem.penalty.ridge:
         return "bounds for logistic regression need l2 > 0, which frees the dual from constraints that rounding breaks"
