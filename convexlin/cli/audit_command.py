@@ -33,6 +33,9 @@ def audit(
 
     if trained.is_file() and zipfile.is_zipfile(trained):
         raise file_error(trained, "audit takes other tools' models. Check one of convexlin's with convexlin verify")
+    for name in ("offset", "exposure", "unpenalised"):
+        if getattr(columns, name) is not None:
+            raise refuse(f"--{name}", "does not apply to a LIBSVM or LIBLINEAR model")
     fitted = load_model_file(trained, C=C, class_weight=_by_label(class_weight) if class_weight else None)
     if isinstance(getattr(fitted, "kernel", None), cl.kernels.Precomputed):
         reading = dataclasses.replace(reading, first_index=0)  # the audit reads the serial numbers itself

@@ -5,6 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,12 +24,15 @@ def option(panel: str | None, *names: str, help: str, **settings: Any) -> Any:
 
 _file = functools.partial(option, "Reading files")
 _test = functools.partial(option, "Reading the test file, where it differs from the training file")
+_inference = functools.partial(option, "Standard errors")
 _columns = functools.partial(option, "Columns, by name or by position from 1")
 
 DataFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, ARFF, Parquet or LIBSVM; may be compressed.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Target = Annotated[str | None, _columns(help="The column to predict; the last by default.", metavar="COLUMN")]
 Drop = Annotated[list[str] | None, _columns(help="Leave out these columns.", metavar="A,B")]
+Offset = Annotated[str | None, _columns(help="Add this column to the scores.", metavar="COLUMN")]
+Exposure = Annotated[str | None, _columns(help="Add this column's logarithm to the scores.", metavar="COLUMN")]
 DropMissing = Annotated[bool, _columns("--drop-missing", help="Leave out the rows that have a missing cell.")]
 
 
@@ -92,6 +96,11 @@ class ColumnOptions:
         list[str] | None, _columns(help="Treat these as categories, whatever they look like.", metavar="A,B")
     ] = None
     weights: Annotated[str | None, _columns(help="The rows' weights.", metavar="COLUMN")] = None
+    offset: Offset = None
+    exposure: Exposure = None
+    unpenalised: Annotated[
+        list[str] | None, _columns("--unpenalised", "--unpenalized", help="Spare these --l1 and --l2.", metavar="A,B")
+    ] = None
     standardize: Annotated[bool, _columns("--standardize", help="Scale numeric columns to mean 0, variance 1.")] = False
     drop_missing: DropMissing = False
 
@@ -99,6 +108,27 @@ class ColumnOptions:
     def roles(self) -> datafiles.Roles:
         """The same choices, as the readers take them."""
         return datafiles.Roles(**{name: value for name, value in vars(self).items() if value is not None})
+
+
+WeightKind = StrEnum("WeightKind", ["frequency", "precision", "sampling"])
+ErrorKind = StrEnum("ErrorKind", ["classical", "sandwich"])
+
+
+@dataclass(frozen=True)
+class InferenceOptions:
+    """The arguments of ``Solution.summary``."""
+
+    weight_kind: Annotated[
+        WeightKind | None, _inference(help="What --weights holds: frequency, precision or sampling.", metavar="KIND")
+    ] = None
+    errors: Annotated[ErrorKind | None, _inference(help="classical (the default) or sandwich.", metavar="KIND")] = None
+    level: Annotated[float, _inference(help="The confidence of the intervals.")] = 0.95
+    baseline: Annotated[
+        str | None, _inference(help="softmax: the class to compare with; the first by default.", metavar="LABEL")
+    ] = None
+
+    def __post_init__(self) -> None:
+        as_number(self.level, "level", above=0, below=1)
 
 
 def ungrouped(command: Callable[..., None]) -> Callable[..., None]:

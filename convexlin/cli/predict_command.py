@@ -12,7 +12,7 @@ import numpy as np
 import typer
 
 from convexlin import datafiles
-from convexlin.cli.options import AsJson, DataFile, Drop, DropMissing, FileOptions
+from convexlin.cli.options import AsJson, DataFile, Drop, DropMissing, Exposure, FileOptions, Offset
 from convexlin.cli.running import interruptibly, require_safe_outputs
 from convexlin.cli.saved import WhichFit, is_certified, predictor
 from convexlin.cli.scoring import foreign_labels, score, score_line
@@ -20,6 +20,7 @@ from convexlin.cli.summary import notes_on
 from convexlin.cli.terminal import Fields, counted, show, show_json
 from convexlin.datafiles.table import Table
 from convexlin.linalg import Array
+from convexlin.losses import LOG
 from convexlin.records.atomic import replacing
 from convexlin.results import MultiLabel
 from convexlin.solution import Solution
@@ -38,7 +39,8 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(help="Copy these columns, such as an identifier, to the output.", metavar="A,B")
     ] = None,
-    offset: Annotated[str | None, typer.Option(help="Add this column to the scores.", metavar="COLUMN")] = None,
+    offset: Offset = None,
+    exposure: Exposure = None,
     drop: Drop = None,
     drop_missing: DropMissing = False,
     fit: WhichFit = None,
@@ -48,28 +50,31 @@ def predict(
     if as_json and output is not None:
         raise refuse("--json", "goes to the standard output, and --output writes CSV; choose one")
     require_safe_outputs({"--output": output}, [saved, file])
-    roles = datafiles.Roles(target=target, drop=drop or (), drop_missing=drop_missing)
+    roles = datafiles.Roles(target=target, drop=drop or (), offset=offset, exposure=exposure, drop_missing=drop_missing)
     model = predictor(saved, fit)
     if offset is not None and (not isinstance(model, Solution) or np.ndim(model.b)):
         raise refuse("--offset", "is one column, so it needs a single fit with one score for each row")
+    if exposure is not None and not (isinstance(model, Solution) and model.link is LOG and model.classes is None):
+        raise refuse("--exposure", "multiplies a mean, so it needs a poisson, gamma or tweedie model")
     encoding = datafiles.encoding_of(model)
     table = reading.read(file, encoding, keep or ())
-    data = datafiles.new_rows(table, encoding, roles, labels=model.classes is not None, scored=False, offset=offset)
-    results = interruptibly(lambda: _results(datafiles.taking(model, data), data, scores))
+    data = datafiles.new_rows(table, encoding, roles, labels=model.classes is not None, scored=False)
+    model = datafiles.taking(model, data)
+    results = interruptibly(lambda: _results(model, data, scores))
     remarks = notes_on(data)
     if not is_certified(model):
         remarks.append("This model was NOT certified when it was saved.")
     test = None
-    if offset is None and isinstance(model, Solution) and model.had_offset:
-        remarks.append(
-            "This model was fitted with an offset. These predictions have none, so they are not scored; see --offset."
-        )
+    if data.offset is None and isinstance(model, Solution) and model.had_offset:
+        advice = "see --offset" + " and --exposure" * (model.link is LOG)
+        remark = "This model was fitted with an offset. These predictions have none, so they are not scored"
+        remarks.append(f"{remark}; {advice}.")
     elif isinstance(model, MultiLabel):
         remarks += [] if data.y is None else ["The predictions are not scored, since each row has several labels."]
     elif complaint := foreign_labels(data, model.classes):
         remarks.append(f"The predictions are not scored: {complaint}.")
     elif data.y is not None:
-        test = score(results["predictions"], data, model.classes)
+        test = score(model, results["predictions"], data)
     kept = (
         {name: cells[data.kept].tolist() for name, cells in table.verbatim.items()} if isinstance(table, Table) else {}
     )

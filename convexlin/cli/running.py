@@ -26,14 +26,16 @@ FAILED, BAD_INPUT = 1, 2
 SAMPLE_NUMBERS = "Samples are counted from 0, among the rows of data that were used."
 
 _WORKER = "convexlin-solver"
-_OPTIONS = ("C", "l1", "l2", "loss", "gamma", "degree", "coef0", "tol", "solver", "time_limit")
+_OPTIONS = {"C", "l1", "l2", "loss", "q", "delta", "epsilon", "nu", "power", "kernel", "gamma", "degree", "coef0"}
+_OPTIONS |= {"bounds", "tol", "solver", "time_limit", "folds", "errors", "level"}
 # Advice in the library's messages, and the same in the command line's terms.
 IN_FLAGS = {
     "set l2 > 0": "pass --l2 above 0",
     "SoftMarginSVM allows": "--model soft-svm allows",
     "use HardMarginSVM": "use --model hard-svm",
     "convexlin.solve takes": "--via auto takes",
-    "Standardise X": "Pass --standardize",
+    "errors='sandwich'": "--errors sandwich",
+    "weights='frequency', 'precision' or 'sampling'": "--weight-kind frequency, precision or sampling",
     "standardise X": "pass --standardize",
     "Standardising X": "--standardize",
     "standardising X": "--standardize",
@@ -142,14 +144,16 @@ def interruptibly(work: Callable[[], T], time_limit: float | None = None) -> T:
 
 
 @contextlib.contextmanager
-def progress_shown(wanted: bool | None) -> Iterator[Progress | bool]:
+def progress_shown(
+    wanted: bool | None, words: str = "Solving: {:.1f} s, gap about {:.1e}"
+) -> Iterator[Progress | bool]:
     """The ``progress`` argument of a solve: one line that updates at a terminal, and elsewhere a log if asked."""
     console = Console(stderr=True)
     if wanted is False or not console.is_terminal or console.is_dumb_terminal:
         yield bool(wanted)
         return
     with console.status("Solving", spinner="line") as line:
-        yield lambda seconds, gap: line.update(f"Solving: {seconds:.1f} s, gap about {gap:.1e}")
+        yield lambda *figures: line.update(words.format(*figures))
 
 
 def require_safe_outputs(outputs: dict[str, Path | None], inputs: list[Path | None]) -> None:

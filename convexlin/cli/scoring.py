@@ -6,20 +6,32 @@ from typing import Any
 
 import numpy as np
 
+from convexlin import losses
 from convexlin.cli.terminal import Fields, counted
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import file_error, listed, quoted
 from convexlin.linalg import Array
 from convexlin.records.encoding import level_name
+from convexlin.solution import Solution
 
 _TRUTH_VALUES = {"TRUE": "True", "true": "True", "FALSE": "False", "false": "False"}  # as Python spells them
+_MEANS = {
+    "mean_deviance": "mean deviance {:.6g}",
+    "pinball_loss": "pinball loss {:.6g}",
+    "below": "{:.2%} of targets at or below the prediction",
+    "mae": "mean absolute error {:.6g}",
+    "mse": "mean squared error {:.6g}",
+    "outliers": "{:.2%} outliers",
+}
 
 
-def score(predictions: Array, data: Dataset, classes: Array | None) -> Fields:
-    """The mean squared error, or the accuracy."""
-    assert data.y is not None
-    if classes is None:
-        return {"rows": len(data.y), "mse": float(np.average((predictions - data.y) ** 2, weights=data.weights))}
+def score(model: Any, predictions: Array, data: Dataset) -> Fields:
+    """The accuracy, or the means that suit a regression's loss, or with no targets the share of outliers."""
+    classes = model.classes
+    if data.y is None or classes is None:
+        terms = {"outliers": predictions < 0} if data.y is None else _errors(model, predictions, data)
+        means = {name: float(np.average(values, weights=data.weights)) for name, values in terms.items()}
+        return {"rows": len(predictions), **means}
     truth = class_numbers(data.y, classes)
     correct = (truth >= 0) & (classes[truth] == predictions)
     accuracy = float(np.average(correct, weights=data.weights))
@@ -29,6 +41,33 @@ def score(predictions: Array, data: Dataset, classes: Array | None) -> Fields:
         "accuracy": accuracy,
         "unknown_labels": int((truth < 0).sum()),
     }
+
+
+def _errors(model: Solution, predictions: Array, data: Dataset) -> dict[str, Array]:
+    from convexlin.inference.families import family_of, unit_deviances
+
+    assert data.y is not None
+    y, loss = data.y, _loss_of(model)
+    errors = {"mse": (predictions - y) ** 2}
+    if isinstance(loss, losses.Quantile):
+        rounding = 1e-9 * np.abs(y).max()  # the fit passes through some of its training rows
+        return errors | {"pinball_loss": loss.value(y, predictions), "below": y <= predictions + rounding}
+    if isinstance(loss, losses.PiecewiseLoss):
+        return errors | {"mae": np.abs(predictions - y)}
+    if family_of(loss) and not loss.quadratic and loss.accepts(y).all():
+        errors["mean_deviance"] = unit_deviances(loss, y, model.decision_function(data.X, offset=data.offset))
+    return errors
+
+
+def _loss_of(model: Solution) -> losses.Loss:
+    """From what a saved model holds. A user's own loss is not there, and is scored as least squares."""
+    if "loss" in model.options:
+        loss = model.options["loss"]
+        return loss if isinstance(loss, losses.Loss) else losses.Squared()
+    for name, kind in (("q", losses.Quantile), ("delta", losses.Huber), ("epsilon", losses.EpsilonInsensitive)):
+        if name in model.options:
+            return kind(model.options[name])
+    return losses.Poisson() if model.link is losses.LOG else losses.Squared()
 
 
 def foreign_labels(data: Dataset, classes: Array | None) -> str | None:
@@ -60,8 +99,8 @@ def _spelling(label: Any) -> str:
 def score_line(title: str, fields: Fields, weighted: bool = False) -> str:
     """A result of ``score``, in words."""
     title += ", weighted" * weighted
-    if "mse" in fields:
-        return f"{title}: mean squared error {fields['mse']:.6g} on {counted(fields['rows'], 'row')}."
+    if means := [words.format(fields[name]) for name, words in _MEANS.items() if name in fields]:
+        return f"{title}: {', '.join(means)} on {counted(fields['rows'], 'row')}."
     line = f"{title}: accuracy {fields['accuracy']:.2%}"
     if weighted:
         return f"{line}."

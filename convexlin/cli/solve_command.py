@@ -13,10 +13,10 @@ import convexlin as cl
 from convexlin import datafiles
 from convexlin.cli import summary
 from convexlin.cli.models import ModelOptions
-from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions, HeldOutOptions, option
+from convexlin.cli.options import AsJson, ColumnOptions, DataFile, FileOptions, HeldOutOptions, InferenceOptions, option
 from convexlin.cli.running import interruptibly, progress_shown, require_safe_outputs
 from convexlin.cli.scoring import require_known_labels, score, score_line
-from convexlin.cli.statistics import WeightKind
+from convexlin.cli.selection import Search, search_fields
 from convexlin.cli.terminal import Fields, show, show_json
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import SparseTable, Table, file_error
@@ -83,26 +83,25 @@ def solve(
     statement: ModelOptions,
     columns: ColumnOptions,
     route: Route,
+    search: Search,
+    inference: InferenceOptions,
     reading: FileOptions,
     testing: HeldOutOptions,
     save: Annotated[Path | None, typer.Option(help="Save the model, for predict.", metavar="MODEL")] = None,
     save_duals: Annotated[
         bool, typer.Option("--save-duals", help="Also save alpha, from which the training data can be worked out.")
     ] = False,
-    weight_kind: Annotated[
-        WeightKind | None,
-        typer.Option(
-            help="What --weights holds, for standard errors: frequency, precision or sampling.", metavar="KIND"
-        ),
-    ] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page about the fit.", metavar="PAGE")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit a model to a data file, and certify the answer."""
     if save_duals and save is None:
         raise refuse("--save-duals", "needs --save")
-    if weight_kind is not None and columns.weights is None:
+    if inference.weight_kind is not None and columns.weights is None:
         raise refuse("--weight-kind", "needs --weights")
+    if inference.baseline is not None and statement.model != "softmax":
+        raise refuse("--baseline", f"does not apply to --model {statement.model}")
+    search.require_grid(statement.grid)
     require_safe_outputs({"--save": save, "--report": report}, [file, testing.test])
     write_report = None if report is None else cl.teaching.report  # a missing extra is best known before a long solve
     problem, data = statement.state(_training_table(file, reading, testing), columns)
@@ -110,14 +109,20 @@ def solve(
     if testing.test is not None:
         table = testing.reading.read(testing.test, data.encoding)
         roles = datafiles.Roles(drop_missing=columns.drop_missing)
-        held_out = datafiles.new_rows(table, data.encoding, roles, labels=problem.classes is not None, scored=True)
+        held_out = datafiles.new_rows(
+            table, data.encoding, roles, labels=problem.classes is not None, scored=data.y is not None
+        )
+        held_out = dataclasses.replace(held_out, y=None) if data.y is None else held_out
         require_known_labels(table.path, held_out, problem.classes)
-    fit = route.solve(problem)
+    found = search.run(problem, statement.grid, route.tol, route.time_limit, route.progress) if statement.grid else None
+    fit = route.solve(problem if found is None else search.choice(found).problem)
+    coefficients = interruptibly(lambda: summary.table_of(fit, data, inference))
     if save is not None:
         data.with_encoding(fit).save(save, duals=save_duals)
 
     fields: Fields = {"status": "certified", "model": statement.model}
-    fields |= interruptibly(lambda: summary.fit_fields(fit, data, weight_kind))
+    fields |= summary.fit_fields(fit, data, coefficients)
+    fields |= {} if found is None else {"cross_validation": search_fields(found)}
     fields["training"] = _scored(fit, data)
     scores = [score_line("Training", fields["training"], data.weights is not None)]
     if held_out is not None:
@@ -135,7 +140,10 @@ def solve(
     if as_json:
         show_json(fields)
         return
-    show(*summary.data_lines(data, fit.classes), "", *summary.fit_lines(fields), *scores, "")
+    show(*summary.data_lines(data, fit.classes), "")
+    if found is not None:
+        show(found, f"The fit below is at {'one_se' if search.one_se else 'best'}.", "")
+    show(*summary.fit_lines(fields, coefficients), *scores, "")
     show(fit.certificate, f"Solver: {fit.solver}.")
     for what, path in (("model", save), ("report", report)):
         if path is not None:
@@ -151,4 +159,5 @@ def _training_table(file: Path, reading: FileOptions, testing: HeldOutOptions) -
 
 
 def _scored(fit: cl.Solution, data: Dataset) -> Fields:
-    return score(interruptibly(lambda: datafiles.taking(fit, data).predict(data.X)), data, fit.classes)
+    model = datafiles.taking(fit, data)
+    return interruptibly(lambda: score(model, model.predict(data.X, offset=data.offset), data))

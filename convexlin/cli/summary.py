@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from convexlin.cli.models import described
-from convexlin.cli.statistics import WeightKind, statistics
-from convexlin.cli.terminal import Fields, aligned, counted
+from convexlin.cli.options import InferenceOptions
+from convexlin.cli.running import in_flags
+from convexlin.cli.scoring import class_numbers
+from convexlin.cli.terminal import Fields, counted
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import listed
 from convexlin.linalg import Array
-from convexlin.solution import LikelihoodSolution, Solution, SVMSolution
-from convexlin.validation import printable
+from convexlin.solution import Solution, SVMSolution
+from convexlin.validation import printable, refuse
 
-MOST_SHOWN = 400  # coefficients; of more, the largest are shown
-_LARGEST_SHOWN = 30
+if TYPE_CHECKING:
+    from convexlin.summary import Summary
+
+_MOST_TESTED = 2_000  # coefficients; the work grows with their cube
 
 
 def units_of(data: Dataset) -> str:
@@ -52,7 +57,7 @@ def data_lines(data: Dataset, classes: Array | None) -> list[str]:
     width = len(data.encoding.names)
     target = "" if data.encoding.target is None else f"; the target is {data.encoding.target}"
     lines = [f"{counted(len(data.kept), 'row')}, {counted(width, 'feature')}{target}."]
-    if classes is not None and len(classes) == 2:
+    if classes is not None and data.y is not None and len(classes) == 2:
         lines.append(f"The positive class is {classes[1]}, and the negative {classes[0]}.")
     if classes is not None and data.y is not None and len(classes) > 2:
         sizes = zip(*np.unique(data.y, return_counts=True), strict=True)
@@ -60,7 +65,23 @@ def data_lines(data: Dataset, classes: Array | None) -> list[str]:
     return [printable(line) for line in lines + notes_on(data)]
 
 
-def fit_fields(fit: Solution, data: Dataset, weight_kind: WeightKind | None) -> Fields:
+def table_of(fit: Solution, data: Dataset, asked: InferenceOptions) -> Summary:
+    """What ``fit.summary()`` gives, with the options' names in its advice."""
+    from convexlin.summary import summarise
+
+    baseline = asked.baseline
+    if baseline is not None and fit.problem.score_shape:
+        assert fit.classes is not None
+        (number,) = class_numbers(np.array([baseline]), fit.classes)
+        if number < 0:
+            raise refuse("--baseline", f"must be one of the classes: {listed(list(map(str, fit.classes)))}")
+        baseline = fit.classes[number]
+    kinds: Any = asked.weight_kind, asked.errors
+    table = summarise(fit._inference, kinds[0], kinds[1], asked.level, baseline, _MOST_TESTED)
+    return replace(table, notes=tuple(map(in_flags, table.notes)), reason=table.reason and in_flags(table.reason))
+
+
+def fit_fields(fit: Solution, data: Dataset, table: Summary) -> Fields:
     """The answer. ``w``, ``b``, ``alpha`` and the certificate all belong to the problem as it was solved."""
     fields: Fields = {"options": described(fit.problem), "solver": fit.solver, **data_fields(data)}
     fields |= {"classes": fit.classes, "w": fit.w, "b": fit.b, "objective": fit.objective}
@@ -70,77 +91,31 @@ def fit_fields(fit: Solution, data: Dataset, weight_kind: WeightKind | None) -> 
             fields["original_units"] = dict(zip("wb", data.encoding.in_original_units(fit.w, fit.b), strict=True))
     if isinstance(fit, SVMSolution):
         fields |= {"margin": fit.margin, "b_interval": fit.b_interval, "support": fit.support}
-    if isinstance(fit, LikelihoodSolution):
-        fields |= statistics(fit, weight_kind)
+        fields |= {} if fit.rho is None else {"rho": fit.rho}
+    fields |= table.figures
+    fields["summary"] = {**table.columns, "aliased": table.aliased, "notes": table.notes, "reason": table.reason}
+    if table.reason is None and not fit.problem.score_shape:
+        errors = table["std_error"]
+        fields["standard_errors"] = {"w": errors[fit.problem.intercept :], "b": errors[0] * fit.problem.intercept}
     return fields | {"certificate": fit.certificate.to_dict(), "alpha": fit.alpha}
 
 
-def fit_lines(fields: Fields) -> list[str]:
+def fit_lines(fields: Fields, table: Summary) -> list[str]:
     """The coefficients under their names, and the figures that go with them."""
-    if fields["w"] is None:
-        intercepts = ", ".join(f"{b:.7g}" for b in np.ravel(fields["b"]))
-        lines = [f"  b = {intercepts}; under a kernel there is no w."]
-    else:
-        lines = _coefficients(fields)
-    figures = {
-        "deviance": "deviance",
-        "null_deviance": "null deviance",
-        "aic": "AIC",
-        "residual_sd": "residual standard error",
-        "r_squared": "R-squared" if fields.get("r_squared_centred") else "uncentred R-squared",
-        "margin": "margin width",
-    }
-    said = [counted(len(fields["support"]), "support vector")] if "support" in fields else []
-    said += [
-        f"{words} {fields[name]:.6g}" for name, words in figures.items() if not math.isnan(fields.get(name, math.nan))
-    ]
+    figures = {"rho": fields["rho"]} if "rho" in fields else {}
+    if "support" in fields:
+        figures["support_vectors"] = len(fields["support"])
+        figures |= {} if fields["classes"] is None else {"margin": fields["margin"]}
     if "gamma" in fields["options"]:
-        said.append(f"gamma {fields['options']['gamma']:.6g}")
-    lines += ["", f"Fit: {', '.join(said)}."] if said else [""]
-    if math.isnan(fields.get("r_squared", 0)):
-        lines.append("R-squared is undefined, since the target is constant.")
-    if fields.get("rank", math.inf) < len(fields["features"]):
-        lines.append(f"The features have rank {fields['rank']}, so w is not unique: this is the w of least norm.")
-    if "weight_kind" in fields and fields["weight_kind"] is None:
-        lines.append("For standard errors, say what the weights are: --weight-kind frequency, precision or sampling.")
-    elif "weight_kind" in fields and "standard_errors" in fields:
-        lines.append(f"The standard errors are those of {fields['weight_kind']} weights (see --weight-kind).")
-    return lines
-
-
-def _coefficients(fields: Fields) -> list[str]:
-    def stacked(part: Fields) -> Array:
-        return np.concatenate([np.asarray(part["b"])[None], part["w"]]).reshape(len(names), -1)
-
-    names = ["(intercept)", *fields["features"]]
-    estimates, scaled = stacked(fields), "original_units" in fields
-    several = np.ndim(fields["w"]) == 2
-    headings = [str(label) for label in fields["classes"]] if several else ["standardised" if scaled else "estimate"]
-    columns = [(heading, values, ".7g") for heading, values in zip(headings, estimates.T, strict=True)]
-    if "standard_errors" in fields:
-        columns += _tests(estimates[:, 0], stacked(fields["standard_errors"])[:, 0], fields.get("degrees_of_freedom"))
-    if scaled and not several:
-        columns.append(("original units", stacked(fields["original_units"])[:, 0], ".7g"))
-
-    shown, remarks = list(range(1, len(names))), []
-    if len(shown) > MOST_SHOWN:
-        shown = sorted(1 + np.argsort(-np.abs(estimates[1:]).max(axis=1), kind="stable")[:_LARGEST_SHOWN])
-        remarks.append(f"  These are the largest {len(shown)} of {len(names) - 1:,} coefficients; --json has them all.")
-    if scaled and several:
-        remarks.append("  These apply to the standardised columns; --json also has them in the original units.")
-    shown = [0] * fields["options"]["intercept"] + shown
-    rows = [[names[j], *(_figure(values[j], style) for _, values, style in columns)] for j in shown]
-    return aligned([["", *(heading for heading, _, _ in columns)], *rows]) + remarks
-
-
-def _figure(value: float, style: str) -> str:
-    return "-" if math.isnan(value) else format(value + 0.0, style)
-
-
-def _tests(estimates: Array, errors: Array, freedom: float | None) -> list[tuple[str, Array, str]]:
-    from scipy.special import ndtr, stdtr
-
-    with np.errstate(all="ignore"):
-        ratios = estimates / errors
-    p = 2 * (ndtr(-np.abs(ratios)) if freedom is None else stdtr(freedom, -np.abs(ratios)))
-    return [("std. error", errors, ".7g"), ("z" if freedom is None else "t", ratios, "#.4g"), ("p", p, ".3g")]
+        figures["gamma"] = fields["options"]["gamma"]
+    columns, notes = table.columns, table.notes
+    if "nu" in fields["options"] and fields["margin"] == 0:
+        notes += ("Here w is 0, and the model predicts nothing: the rows overlap more than --nu allows. Raise it.",)
+    if "original_units" in fields and "class" in columns:
+        notes += ("These apply to the standardised columns; --json also has w in the original units.",)
+    elif "original_units" in fields:
+        original = np.append(fields["original_units"]["b"], fields["original_units"]["w"])
+        columns = {"standardised" if name == "estimate" else name: values for name, values in columns.items()}
+        columns["original units"] = original[not fields["options"]["intercept"] :]
+    lines = replace(table, columns=columns, figures=table.figures | figures, notes=notes).lines()
+    return [line.replace("columns has them all", "--json has them all") for line in lines]

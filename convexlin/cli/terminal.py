@@ -6,11 +6,9 @@ import json
 import math
 import os
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -37,17 +35,6 @@ def show(*lines: object, stderr: bool = False, style: str = "") -> None:
         for pattern, colour in _STYLES.items():
             text.highlight_regex(pattern, colour)
         console.print(text)
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """A table's lines, with names on the left and numbers flush right. No digit is cut to fit the window."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for row in cells:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        lines.append("  ".join(["", row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]))
-    return lines
 
 
 def show_json(fields: Fields) -> None:

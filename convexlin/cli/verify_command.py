@@ -18,6 +18,7 @@ from convexlin.cli.terminal import show, show_json
 from convexlin.datafiles import Dataset
 from convexlin.datafiles.table import file_error, listed, quoted
 from convexlin.results import OneVsRest
+from convexlin.validation import refuse
 
 _PARTS = ("w", "b", "alpha")
 _EXAMPLE = '{"w": [0.5, 0.5], "b": -2}'
@@ -34,6 +35,8 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check whether someone's w, b or alpha is optimal for a data file."""
+    for name in statement.grid:
+        raise refuse(f"--{name}", "must be one number here; only solve chooses among several")
     if answer.is_file() and zipfile.is_zipfile(answer):
         model = cl.load(answer)
         solution = one_fit(model, answer, fit)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import scipy.sparse
 from convexlin.datafiles.dataset import Dataset
 from convexlin.datafiles.meaning import Cells, as_labels, whole_if_possible
 from convexlin.datafiles.table import Column, SparseTable, Table, file_error, listed, quoted
-from convexlin.datafiles.training import Roles
+from convexlin.datafiles.training import Roles, offset_from, offset_notes
 from convexlin.linalg import Array
 from convexlin.records.encoding import EncodedScorer, Encoding
 from convexlin.results import BinaryFits, Calibrated
@@ -37,30 +38,37 @@ def new_rows(
     *,
     labels: bool,
     scored: bool,
-    offset: str | None = None,
 ) -> Dataset:
-    """A file's rows under a known encoding. Of ``roles``, only ``target``, ``drop`` and ``drop_missing`` apply.
+    """A file's rows under a known encoding. The ``roles`` that choose or scale features do not apply.
 
     With ``scored``, every row needs its target; otherwise ``y`` is ``None`` unless every row has one.
-    ``offset`` names a column that is added to the scores.
+    Unless ``roles`` names an offset or an exposure, those of the training file are used if this file has them.
     """
+    named = _offset_columns(roles)
     if isinstance(table, SparseTable):
-        if offset is not None:
-            raise file_error(table.path, "--offset chooses among a table's columns, and this is a LIBSVM file")
+        for role in named:
+            raise file_error(table.path, f"--{role} chooses among a table's columns, and this is a LIBSVM file")
         return _from_libsvm(table, encoding, labels)
-    offsets = [] if offset is None else [table.choose(offset, "--offset")]
+    offsets = {role: table.choose(name, f"--{role}") for role, name in named.items()}
     target = None if roles.target is None else table.choose(roles.target, "--target")
     notes = list(table.notes)
+    find: Callable[[str], Column | None]
     if encoding.by_name:
-        features = _by_name(table, encoding)
-        target = target or (None if encoding.target is None else table.find(encoding.target))
+        features, find = _by_name(table, encoding), table.find
     else:
-        features, target, note = _by_position(table, encoding, roles, target, offsets)
+        placed, note = _by_position(table, encoding, roles, target, offsets.values())
+        features, find = [placed[name] for name in encoding.columns], placed.get
         notes.append(note)
+    target = target or (None if encoding.target is None else find(encoding.target))
+    known = {role: find(name) for role, name in _offset_columns(encoding).items()}
+    if not offsets and all(known.values()):
+        offsets = {role: column for role, column in known.items() if column}
+    if scored and known and not offsets:
+        raise file_error(table.path, f"--test needs the column {listed(list(_offset_columns(encoding).values()))} too")
     if scored and target is None:
         raise file_error(table.path, "--test needs the target column too. For rows without it, use convexlin predict")
 
-    used = [*features, *offsets, target] if target and scored else [*features, *offsets]
+    used = [*features, *offsets.values(), *([target] if target and scored else [])]
     cells = Cells(table, used, roles.drop_missing, every_row=not scored)
     if len(cells.trailing):
         notes.append(f"The empty rows at the end of the file ({len(cells.trailing):,}) are left out.")
@@ -76,8 +84,12 @@ def new_rows(
         else:
             notes.append(f"{target.name} lacks a usable value in some rows, so the predictions are not scored.")
     X = encoding.scaled(encoding.assembled(values))
-    data = Dataset(X=X, y=y, encoding=encoding, kept=cells.kept, dropped=cells.dropped, notes=tuple(notes))
-    return dataclasses.replace(data, offset=cells.numbers(cells.of(offsets[0]))) if offsets else data
+    offset, notes = offset_from(cells, offsets), notes + offset_notes(offsets)
+    return Dataset(X=X, y=y, offset=offset, encoding=encoding, kept=cells.kept, dropped=cells.dropped, notes=(*notes,))
+
+
+def _offset_columns(source: Roles | Encoding) -> dict[str, str]:
+    return {role: name for role in ("offset", "exposure") if (name := getattr(source, role)) is not None}
 
 
 def taking(model: Predictor, data: Dataset) -> Any:
@@ -116,12 +128,12 @@ def _by_name(table: Table, encoding: Encoding) -> list[Column]:
 
 
 def _by_position(
-    table: Table, encoding: Encoding, roles: Roles, target: Column | None, offsets: list[Column]
-) -> tuple[list[Column], Column | None, str]:
-    """The features, the target, and a note of how they were found."""
+    table: Table, encoding: Encoding, roles: Roles, target: Column | None, offsets: Iterable[Column]
+) -> tuple[dict[str, Column], str]:
+    """The columns under the training file's names, and a note of how they were found."""
     left_out = {*table.choose_all(roles.drop, "--drop"), *table.row_names, *([target.name] if target else [])}
-    left_out |= {column.name for column in offsets}
     unused_in_training = set(encoding.layout or ()) - set(encoding.columns)
+    left_out |= {column.name for column in offsets} - set(_offset_columns(encoding).values())
     left_out |= table.verbatim.keys() - unused_in_training  # an identifier is no feature
     columns = [column for column in table.columns if column.name not in left_out]
     layouts = {"the model's features, in order": encoding.columns}
@@ -135,7 +147,7 @@ def _by_position(
         if len(layout) == len(columns):
             placed = dict(zip(layout, columns, strict=True))
             note = f"The columns{' below the header' * table.has_header} are taken by position, as {description}."
-            return [placed[name] for name in encoding.columns], target or placed.get(encoding.target or ""), note
+            return placed, note
     counts = " or ".join(map(str, sorted({len(layout) for layout in layouts.values()})))
     complaint = f"the model's columns have no names, so they are matched by position; it takes {counts}"
     complaint += f", and there are {len(columns)}"

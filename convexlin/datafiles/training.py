@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from convexlin.datafiles.table import Column, SparseTable, Table, file_error, li
 from convexlin.linalg import Array
 from convexlin.records.encoding import Categories, Encoding
 
+_ASIDE = ("weights", "offset", "exposure")
 _IF_CATEGORIES = ". If the column holds categories, name it in --categorical"
 
 
@@ -26,6 +27,9 @@ class Roles:
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
     weights: str | None = None
+    offset: str | None = None
+    exposure: str | None = None
+    unpenalised: Sequence[str] = ()
     standardize: bool = False
     drop_missing: bool = False
 
@@ -34,14 +38,14 @@ def training_set(
     table: Table | SparseTable,
     roles: Roles,
     *,
-    labels: bool,
+    labels: bool | None,
     penalised: bool = True,
     intercept: bool = True,
     precomputed: bool = False,
 ) -> Dataset:
-    """The data for a classifier (``labels``) or a regression.
+    """The data for a classifier (``labels``), for a regression, or, if ``labels`` is ``None``, with no target.
 
-    Without a penalty, a full set of indicators would leave the coefficients undetermined. So, as in R, each
+    Without a penalty, a full set of indicators would leave the coefficients undetermined. So, as in R, each unpenalised
     categorical column loses its first level, except the first such column of a model without an intercept.
     With ``precomputed``, the file holds a kernel's values.
     """
@@ -54,11 +58,11 @@ def training_set(
     return standardized(data, intercept) if roles.standardize else data
 
 
-def _from_libsvm(table: SparseTable, roles: Roles, labels: bool, precomputed: bool) -> Dataset:
-    for option in ("target", "features", "drop", "categorical", "weights"):
+def _from_libsvm(table: SparseTable, roles: Roles, labels: bool | None, precomputed: bool) -> Dataset:
+    for option in ("target", "features", "drop", "categorical", "weights", "offset", "exposure"):
         if getattr(roles, option):
             raise file_error(table.path, f"--{option} chooses among a table's columns, and this is a LIBSVM file")
-    y = whole_if_possible(table.y) if labels else table.y
+    y = None if labels is None else whole_if_possible(table.y) if labels else table.y
     rows, width = table.X.shape
     serials = table.serial_numbers
     if precomputed and serials is not None:
@@ -77,26 +81,32 @@ def _from_libsvm(table: SparseTable, roles: Roles, labels: bool, precomputed: bo
     )
 
 
-def _from_table(table: Table, roles: Roles, labels: bool, penalised: bool, intercept: bool) -> Dataset:
-    target, weights, features = _chosen(table, roles)
+def _from_table(table: Table, roles: Roles, labels: bool | None, penalised: bool, intercept: bool) -> Dataset:
+    aside = {role: table.choose(name, f"--{role}") for role in _ASIDE if (name := getattr(roles, role)) is not None}
+    target, features = _chosen(table, roles, {column.name for column in aside.values()}, labels is not None)
+    unpenalised = table.choose_all(roles.unpenalised, "--unpenalised")
     declared = {*table.choose_all(roles.categorical, "--categorical"), *table.categorical}
-    cells = Cells(table, [*features, target, *filter(None, [weights])], roles.drop_missing)
+    cells = Cells(table, [*features, *filter(None, [target]), *aside.values()], roles.drop_missing)
 
     categories: dict[str, Categories] = {}
     values = []
+    has_constant = intercept
     for column in map(cells.of, features):
         if column.name not in declared:
             if cells.holds_numbers(column):
                 values.append(cells.numbers(column, _IF_CATEGORIES))
                 continue
             cells.require_plain_categories(column)
-        baseline = not penalised and (intercept or bool(categories))
-        categories[column.name] = Categories(sorted_levels(column), baseline)
+        is_free = not penalised or column.name in unpenalised
+        categories[column.name] = Categories(sorted_levels(column), baseline=is_free and has_constant)
+        has_constant |= is_free
         values.append(cells.level_numbers(column, categories[column.name]))
     encoding = Encoding(
         columns=tuple(column.name for column in features),
         categories=categories,
-        target=target.name,
+        target=None if target is None else target.name,
+        offset=aside["offset"].name if "offset" in aside else None,
+        exposure=aside["exposure"].name if "exposure" in aside else None,
         layout=None if table.has_header else tuple(table.names),
         dialect=table.dialect,
     )
@@ -104,40 +114,43 @@ def _from_table(table: Table, roles: Roles, labels: bool, penalised: bool, inter
         raise file_error(table.path, "no feature varies: each is a category with a single level")
     return Dataset(
         X=encoding.assembled(values),
-        y=_targets(cells, cells.of(target), labels, target.name in declared),
-        weights=None if weights is None else _weights(cells, cells.of(weights)),
+        y=None if target is None else _targets(cells, cells.of(target), bool(labels), target.name in declared),
+        weights=_weights(cells, cells.of(aside["weights"])) if "weights" in aside else None,
+        offset=offset_from(cells, aside),
         encoding=encoding,
         kept=cells.kept,
         dropped=cells.dropped,
-        notes=_notes(table, encoding, features),
+        notes=(*_notes(table, encoding, features), *offset_notes(aside)),
     )
 
 
-def _chosen(table: Table, roles: Roles) -> tuple[Column, Column | None, list[Column]]:
-    """The target, the weights and the features."""
-    if len(table.columns) == 1:
+def _chosen(table: Table, roles: Roles, aside: set[str], has_target: bool) -> tuple[Column | None, list[Column]]:
+    """The target and the features. The columns set ``aside`` have other roles."""
+    if len(table.columns) == 1 and has_target:
         advice = "Give the --separator or, if that row is a title, skip it with --skip-rows"
         first = table.names[0] if table.has_header else table.columns[0].cell(0)
         raise file_error(table.path, f"only one column was found, beginning {quoted(first)}. {advice}")
-    weights = None if roles.weights is None else table.choose(roles.weights, "--weights")
     dropped, wanted = table.choose_all(roles.drop, "--drop"), table.choose_all(roles.features, "--features")
-    taken = {*dropped, *([weights.name] if weights else [])}
+    taken = {*dropped, *aside}
     free = [name for name in table.names if name not in taken and name not in table.row_names]
-    target = table.choose((free or table.names)[-1] if roles.target is None else roles.target, "--target")
-    if target.name in taken:
-        raise file_error(table.path, "the target cannot also be in --drop or --weights")
-    if target.name in wanted:
-        raise file_error(table.path, f"{quoted(target.name)} is the target, and cannot also be in --features")
-    names = wanted or [name for name in free if name != target.name]
+    target = None
+    if has_target:
+        target = table.choose((free or table.names)[-1] if roles.target is None else roles.target, "--target")
+        if target.name in taken:
+            raise file_error(table.path, "the target cannot also be in --drop or --weights, or be an offset")
+        if target.name in wanted:
+            raise file_error(table.path, f"{quoted(target.name)} is the target, and cannot also be in --features")
+        free = [name for name in free if name != target.name]
+    names = wanted or free
     features = [table.choose(name, "--features") for name in names if name not in dropped]
     if not features:
         raise file_error(table.path, "no column is left to serve as a feature")
-    return target, weights, features
+    return target, features
 
 
 def _targets(cells: Cells, column: Column, labels: bool, declared: bool) -> Array:
     if not labels:
-        return cells.numbers(column, ". Least squares needs a numeric --target")
+        return cells.numbers(column, ". A regression needs a numeric --target")
     if not declared and column.is_number.any():
         cells.numbers(column, ". If it is a label like the others, name the column in --categorical")
     if not declared:
@@ -152,6 +165,25 @@ def _weights(cells: Cells, column: Column) -> Array:
     if not weights.any():
         raise cells.refusal(column, 0, "and every other weight is 0 too")
     return weights
+
+
+def offset_from(cells: Cells, columns: Mapping[str, Column]) -> Array | None:
+    """The column for the role ``offset`` plus the logarithm of that for ``exposure``, as far as there are any."""
+    parts = [cells.numbers(cells.of(columns["offset"]))] if "offset" in columns else []
+    if "exposure" in columns:
+        column = cells.of(columns["exposure"])
+        exposure = cells.numbers(column)
+        if exposure.min() <= 0:
+            raise cells.refusal(column, (exposure <= 0).argmax(), "but an exposure must be above 0")
+        parts.append(np.log(exposure))
+    return np.sum(parts, axis=0) if parts else None
+
+
+def offset_notes(columns: Mapping[str, Column]) -> list[str]:
+    """What was added to the scores."""
+    terms = {"offset": "{}", "exposure": "log({})"}
+    added = [term.format(columns[role].name) for role, term in terms.items() if role in columns]
+    return [f"The offset is {' + '.join(added)}."] if added else []
 
 
 def _notes(table: Table, encoding: Encoding, features: list[Column]) -> tuple[str, ...]:

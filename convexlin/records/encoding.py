@@ -87,7 +87,8 @@ class Encoding:
     ``columns`` are matched by name, unless the file had no header, when ``layout`` names all its columns in
     order, or was in LIBSVM's format, whose indices began at ``first_index``, or the model was fitted
     ``from_array``. For a ``precomputed`` kernel in LIBSVM's format, they are the training rows' serial numbers.
-    ``dialect`` is how the file was read.
+    ``dialect`` is how the file was read. The column ``offset``, and the logarithm of ``exposure``, were added to the
+    scores.
     """
 
     columns: tuple[str, ...]
@@ -95,6 +96,8 @@ class Encoding:
     centre: Array | None = None
     scale: Array | None = None
     target: str | None = None
+    offset: str | None = None
+    exposure: str | None = None
     layout: tuple[str, ...] | None = None
     first_index: int | None = None
     from_array: bool = False

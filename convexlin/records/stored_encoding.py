@@ -15,6 +15,8 @@ def describe_encoding(encoding: Encoding) -> tuple[dict[str, Any], Arrays]:
         "columns": encoding.columns,
         "categories": {name: categories._asdict() for name, categories in encoding.categories.items()},
         "target": encoding.target,
+        "offset": encoding.offset,
+        "exposure": encoding.exposure,
         "layout": encoding.layout,
         "first_index": encoding.first_index,
         "precomputed": encoding.precomputed,
@@ -25,6 +27,8 @@ def describe_encoding(encoding: Encoding) -> tuple[dict[str, Any], Arrays]:
 
 def rebuild_encoding(fields: dict[str, Any], arrays: Arrays, width: int) -> Encoding:
     centre, scale = (floats(arrays, name, (width,)) if name in arrays else None for name in ("centre", "scale"))
+    named = fields["target"], fields.get("offset"), fields.get("exposure")
+    target, offset, exposure = (None if name is None else str(name) for name in named)
     encoding = Encoding(
         columns=texts(fields["columns"], "columns"),
         categories={
@@ -33,7 +37,9 @@ def rebuild_encoding(fields: dict[str, Any], arrays: Arrays, width: int) -> Enco
         },
         centre=centre,
         scale=scale,
-        target=None if fields["target"] is None else str(fields["target"]),
+        target=target,
+        offset=offset,
+        exposure=exposure,
         layout=None if fields["layout"] is None else texts(fields["layout"], "layout"),
         first_index=fields["first_index"],
         precomputed=bool(fields.get("precomputed")),

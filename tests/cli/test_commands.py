@@ -94,7 +94,13 @@ def test_statistics_agree_with_statsmodels():
     ours = fields(command)
     assert (ours["r_squared"], ours["residual_sd"]) == pytest.approx((theirs.rsquared, theirs.scale**0.5))
     printed = next(line.split()[1:] for line in run(command).stdout.splitlines() if line.startswith("  a "))
-    expected = [theirs.params["a"], theirs.bse["a"], theirs.tvalues["a"], theirs.pvalues["a"]]
+    expected = [
+        theirs.params["a"],
+        theirs.bse["a"],
+        theirs.tvalues["a"],
+        theirs.pvalues["a"],
+        *theirs.conf_int().loc["a"],
+    ]
     np.testing.assert_allclose(np.array(printed, dtype=float), expected, rtol=5e-3)
 
 

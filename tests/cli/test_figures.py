@@ -59,4 +59,4 @@ def test_only_dependent_columns_lack_a_standard_error():
     expected = np.sqrt(variance * np.linalg.inv(design.T @ design)[1, 1])
     assert fields(f"{AMOUNT},twice")["standard_errors"]["w"] == [pytest.approx(expected), None, None]
     printed = next(line for line in run(f"{AMOUNT},twice").stdout.splitlines() if line.startswith("  twice"))
-    assert printed.split()[2:] == ["-", "-", "-"]
+    assert printed.split()[2:] == ["-"] * 5
