@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+import sys
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -19,17 +20,51 @@ from convexlin.solvers.workspace import DEFAULT_MEMORY, Workspace
 from convexlin.validation import as_number, as_numbers, as_tolerance, refuse
 from convexlin.verifier import Certificate, certify, examine
 
+if TYPE_CHECKING:
+    from convexlin.programs.solving import Program, ProgramSolution
 
+
+def _is_program(problem: Any) -> bool:
+    """Whether this is a CVXPY problem. If CVXPY is not loaded, nobody can have made one."""
+    cvxpy = sys.modules.get("cvxpy")
+    return cvxpy is not None and isinstance(problem, cvxpy.Problem)
+
+
+@overload
 def solve(
     problem: Problem,
-    tol: float = 1e-8,
+    tol: float | None = None,
     *,
     time_limit: float | None = None,
     progress: watch.Progress | bool | None = None,
     start: Solution | None = None,
     gram_memory: float = DEFAULT_MEMORY,
-) -> Solution:
+) -> Solution: ...
+
+
+@overload
+def solve(
+    problem: Program,
+    tol: float | None = None,
+    *,
+    time_limit: float | None = None,
+    progress: watch.Progress | bool | None = None,
+) -> ProgramSolution: ...
+
+
+def solve(
+    problem: Any,
+    tol: float | None = None,
+    *,
+    time_limit: float | None = None,
+    progress: watch.Progress | bool | None = None,
+    start: Solution | None = None,
+    gram_memory: float = DEFAULT_MEMORY,
+) -> Solution | ProgramSolution:
     """The certified optimum, by the fastest route; or an error that says why there is none.
+
+    ``problem`` is a model, or any DCP ``cvxpy.Problem``, whose variables and constraints then hold the answer.
+    ``tol`` defaults to 1e-8 for a model and to 1e-6 for a CVXPY problem.
 
     ``time_limit`` is in seconds. ``progress`` is ``True`` to print the gap as it closes, or a function of the
     seconds and the gap. ``start`` is the solution of a similar problem on the same data. ``gram_memory`` is
@@ -40,8 +75,14 @@ def solve(
     >>> fit.w.round(12).tolist(), round(fit.b, 12), fit.support.tolist(), fit.certificate.ok
     ([0.5, 0.5], -2.0, [0, 2], True)
     """
-    tol = as_tolerance(tol)
+    tol = as_tolerance((1e-6 if _is_program(problem) else 1e-8) if tol is None else tol)
     clock = watch.Watch(math.inf if time_limit is None else as_number(time_limit, "time_limit", above=0), progress)
+    if _is_program(problem):
+        from convexlin.programs import solving
+
+        if start is not None:
+            raise refuse("start", "is for a model; a CVXPY problem is solved from scratch")
+        return solving.solve(problem, tol, clock)
     workspace = Workspace(require_problem(problem), as_number(gram_memory, "gram_memory", above=0))
     return certified(problem, None if start is None else point_of(problem, start, "start"), tol, clock, workspace)
 
@@ -89,7 +130,7 @@ def _given(problem: Problem, values: Any, argument: str, shape: tuple[int, ...])
 
 
 def verify(
-    problem: Problem,
+    problem: Problem | Program,
     *,
     primal: Solution | None = None,
     dual: Solution | None = None,
@@ -106,12 +147,22 @@ def verify(
     out is the best for ``w``. Under a kernel, ``alpha`` and ``b`` together are the primal point as well.
     ``prices`` are the multipliers of side constraints, one entry per constraint.
 
+    A ``cvxpy.Problem`` takes only ``tol``: what is checked is the values that its variables and constraints hold.
+
     >>> import convexlin as cl
     >>> svm = cl.HardMarginSVM([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
     >>> cl.verify(svm, w=[0.5, 0.5], b=-2).ok, round(cl.verify(svm, w=[1, 1], b=-4).gap, 9)
     (True, 0.75)
     """
-    tol, shape = as_tolerance(tol), require_problem(problem).score_shape
+    tol = as_tolerance(tol)
+    if _is_program(problem):
+        from convexlin.programs import solving
+
+        if any(part is not None for part in (primal, dual, w, b, alpha, prices)):
+            raise refuse("verify", "takes only tol with a CVXPY problem; set the values of its variables instead")
+        return solving.verify(problem, tol)
+    problem = require_problem(problem)
+    shape = problem.score_shape
     if primal is not None and (w is not None or b is not None):
         raise refuse("primal", "was given both as a solution and as arrays")
     if dual is not None and alpha is not None:

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable
-from typing import Any, TypeVar
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 import cvxpy as cp
+import numpy as np
+from cvxpy.reductions.solvers.conic_solvers.scs_conif import SCS
 
+from convexlin import watch
 from convexlin.cvxpy_lock import alone_and_quiet
 from convexlin.errors import InvalidProblemError
+from convexlin.programs.cones import Semidefinite
+from convexlin.programs.conic import ConeProgram, Pair
 from convexlin.programs.interruptible import run_clarabel
 from convexlin.validation import refuse
 
@@ -37,6 +44,21 @@ _CONES = {"exp": "exponential", "soc": "second-order", "p3d": "power", "psd": "s
 
 class NoPoint(Exception):
     """The solver gave nothing to work from. The message says why."""
+
+
+class Outcome(NamedTuple):
+    """What a solver left. Its status only says whether to examine the pair as an answer or as a witness."""
+
+    status: str
+    pair: Pair
+
+    @property
+    def hints_infeasible(self) -> bool:
+        return "PrimalInfeasible" in self.status or self.status.startswith("infeasible")
+
+    @property
+    def hints_unbounded(self) -> bool:
+        return "DualInfeasible" in self.status or self.status.startswith("unbounded")
 
 
 @functools.cache
@@ -67,6 +89,55 @@ def _needs(problem: cp.Problem) -> str:
     dims = problem.get_problem_data("CLARABEL", canon_backend=_compiler(problem))[0]["dims"]
     cones = [f"the {name} cone" for field, name in _CONES.items() if getattr(dims, field)]
     return " and ".join(cones) or "a quadratic objective"
+
+
+@contextlib.contextmanager
+def values_put_aside(variables: Iterable[Any]) -> Iterator[None]:
+    held = [(variable, variable._value) for variable in variables]
+    for variable, _ in held:
+        variable._value = None
+    try:
+        yield
+    finally:
+        for variable, value in held:
+            variable._value = value
+
+
+def compiled(problem: cp.Problem) -> tuple[dict[str, Any], Any, Any]:
+    """CVXPY's data for Clarabel, whose cones are all that there are, with the chain and the data for the way back."""
+    with contextlib.suppress(ValueError):
+        return problem.get_problem_data("CLARABEL", solver_opts={})
+    try:  # some of CVXPY's reductions fail on the values that the variables hold
+        with values_put_aside(problem.variables()):
+            return problem.get_problem_data("CLARABEL", solver_opts={})
+    except ValueError as error:
+        raise refuse("problem", f"cannot be written with cones by CVXPY: {str(error).rstrip('.')}") from error
+
+
+def run_cones(program: ConeProgram, solver: str, options: dict[str, Any]) -> Outcome:
+    """Run Clarabel or SCS on a cone program, for no longer than the watch allows; or raise ``NoPoint``."""
+    settings = SETTINGS[solver] | options
+    data = {"P": program.P, "c": program.c, "A": program.A, "b": program.b, "dims": program.K}
+    if solver == "CLARABEL":
+        raw = run_clarabel(data, False, settings)
+        return Outcome(str(raw.status), Pair(np.array(raw.x), np.array(raw.z)))
+    if program.K.pnd or not len(program.b):
+        raise NoPoint("it cannot state this problem")
+    order = np.arange(len(program.b))
+    for cone, rows in program.K.groups:
+        if isinstance(cone, Semidefinite):  # SCS reads the other triangle
+            order[rows] = rows[:, np.lexsort((cone.rows, cone.columns))]
+    clock = watch.current()
+    if math.isfinite(clock.limit):
+        settings["time_limit_secs"] = max(clock.limit - clock.seconds, 1e-3)
+    data |= {"A": program.A[order], "b": program.b[order]}
+    try:
+        raw = SCS().solve_via_data(data, False, False, settings)
+    except ValueError as error:  # its factorisation failed
+        raise NoPoint(error) from error
+    if _INTERRUPTED[solver](raw):
+        raise KeyboardInterrupt
+    return Outcome(raw["info"]["status"], Pair(raw["x"], raw["y"][np.argsort(order)]))
 
 
 def run(problem: cp.Problem, solver: str, options: dict[str, Any], read: Callable[[], Answer]) -> Answer:

@@ -10,22 +10,25 @@ import clarabel  # type: ignore[import-untyped]
 import scipy.sparse
 from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL, dims_to_solver_cones
 
+from convexlin import watch
+
 
 def run_clarabel(data: dict[str, Any], verbose: bool, options: dict[str, Any]) -> Any:
     """Clarabel's own result for CVXPY's ``data``.
 
-    Python sees a signal only between calls, so another thread makes this one. If it is abandoned, it ends with its
-    current iteration.
+    Python sees a signal only between calls, so another thread makes this one. If it is abandoned, or time is up, it
+    ends with its current iteration.
     """
     settings = CLARABEL.parse_solver_opts(verbose, options)
     size = len(data["c"])
     P = scipy.sparse.triu(data.get("P", scipy.sparse.csc_array((size, size))), format="csc")
     cones = dims_to_solver_cones(data["dims"])
     abandoned = threading.Event()
+    clock = watch.current()
 
     def solve() -> Any:
         solver = clarabel.DefaultSolver(P, data["c"], data["A"], data["b"], cones, settings)
-        solver.set_termination_callback(lambda progress: abandoned.is_set())
+        solver.set_termination_callback(lambda progress: abandoned.is_set() or clock.seconds > clock.limit)
         return solver.solve()
 
     worker = ThreadPoolExecutor(1, "convexlin-clarabel")
@@ -33,6 +36,7 @@ def run_clarabel(data: dict[str, Any], verbose: bool, options: dict[str, Any]) -
         outcome = worker.submit(solve)
         while not outcome.done():
             wait([outcome], timeout=0.1)  # on Windows, a wait without an end is deaf to Ctrl-C
+            clock.check()
         return outcome.result()
     finally:
         abandoned.set()
