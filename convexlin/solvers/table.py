@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from convexlin.losses import PiecewiseLoss
 from convexlin.model import Model, Point
@@ -59,5 +59,4 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
         return (Candidate(f"{method}, on merged rows", merger.spread(point, problem)) for method, point in found)
     method = next(method for method in METHODS if method.applies(problem))
     module = importlib.import_module(f"convexlin.solvers.{method.module}")
-    found = module.candidates(problem.variant(rows=workspace.rows), start, tol, workspace)
-    return found
+    return cast(Candidates, module.candidates(problem.variant(rows=workspace.rows), start, tol, workspace))
