@@ -45,6 +45,7 @@ nav:
   - Solving:
       - solving.md
       - formulations.md
+      - inference.md
       - several-fits.md
       - estimators.md
   - Checking:

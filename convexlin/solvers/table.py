@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import importlib
+import math
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
 from convexlin.losses import PiecewiseLoss
 from convexlin.model import Model, Point
+from convexlin.model.risk import PiecewiseRisk
 from convexlin.solvers.merging import merger_of
 from convexlin.solvers.workspace import Candidate, Candidates, Workspace
 
@@ -52,7 +54,17 @@ METHODS = (
 )
 
 
+def _costs_nothing(problem: Model) -> bool:
+    """Whether a constant score lies where every sample's loss is flat, as in a wide tube."""
+    assert isinstance(problem.risk, PiecewiseRisk)
+    target, lower, upper, _ = problem.risk.box
+    least, most = target.max(where=upper > 0, initial=-math.inf), target.min(where=lower < 0, initial=math.inf)
+    return problem.free_margin is None and bool(least <= most if problem.intercept else least <= 0 <= most)
+
+
 def candidates(problem: Model, start: Point | None, tol: float, workspace: Workspace) -> Candidates:
+    if start is not None and _has_box_dual(problem) and _costs_nothing(problem):
+        start = None  # from anywhere else, rounding would be left of multipliers that must all be 0
     if (merger := merger_of(problem)) is not None:
         within = Workspace(merger.merged, workspace.memory)
         found = candidates(merger.merged, start and merger.gather(start), tol, within)

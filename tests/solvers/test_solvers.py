@@ -217,3 +217,11 @@ def test_lasso_that_all_but_interpolates():
     fit = cl.solve(cl.LeastSquares(rng.standard_normal((120, 600)), rng.standard_normal(120), l1=1e-5))
     assert fit.certificate.ok
     assert np.count_nonzero(fit.w) == 119
+
+
+@pytest.mark.parametrize("kernel", [None, cl.kernels.RBF(0.2)], ids=str)
+def test_a_warm_start_into_a_tube_that_holds_every_sample(kernel):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((120, 4))
+    narrow = cl.SVR(X, X[:, 0] + rng.standard_normal(120), C=0.5, epsilon=0, kernel=kernel)
+    assert not cl.solve(narrow.replace(epsilon=20), start=cl.solve(narrow)).alpha.any()
