@@ -88,6 +88,15 @@ def test_a_precomputed_kernel_and_threads_change_nothing():
     assert direct.mean[0] > 0.3 > 0.05 > direct.mean.min()
 
 
+def test_a_nu_svm_is_judged_by_its_errors():
+    search = cl.cross_validate(cl.NuSVM(wine, kinds == 1), count=4, folds=3)
+    assert (search.name, search.measure) == ("nu", "error")
+    assert search.fit.options["nu"] == search.best
+    assert search.mean.min() < 0.05
+    with pytest.raises(cl.InvalidProblemError, match="has no labels"):
+        cl.cross_validate(cl.OneClassSVM(wine))
+
+
 def test_a_ridge_grid_follows_the_units_of_X():
     small, large = (cl.cross_validate(cl.LeastSquares(unit * A, b), l2="auto", count=8) for unit in (1, 1000))
     assert large.mean == pytest.approx(small.mean)

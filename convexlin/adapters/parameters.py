@@ -8,7 +8,7 @@ scikit-learn sums the loss where our regressions average it over ``S = Σs``:
     TweedieRegressor     Σ s·deviance/(2S) + α‖w‖²/2                   l2 = α; at power 0, l2 = 2α
     QuantileRegressor    Σ s·pinball/S + α‖w‖₁                         l1 = α
 
-``svm_parameters`` has ``KernelRidge``, and the support vector machines other than ``SVC``.
+``svm_parameters`` has ``KernelRidge``, ``LinearSVC``, ``SVR`` and ``OneClassSVM``.
 """
 
 from __future__ import annotations
@@ -55,12 +55,17 @@ def read_ratio(l1_ratio: Any) -> float:
 
 def regression_tasks(estimator: Any, X: Any, y: Any, weights: Array) -> Iterator[Task]:
     """One problem for each column of ``y``, for any least squares. One that searched has its chosen ``alpha_``."""
-    bounds = (0, None) if as_flag(getattr(estimator, "positive", False), "positive") else None
-    return least_squares_tasks(estimator, X, y, weights, intercept=read_intercept(estimator), bounds=bounds)
+    return least_squares_tasks(estimator, X, y, weights, **least_squares_options(estimator))
+
+
+def least_squares_options(estimator: Any) -> dict[str, Any]:
+    """``fit_intercept`` and ``positive``, as ``LeastSquares`` takes them."""
+    positive = as_flag(getattr(estimator, "positive", False), "positive")
+    return {"intercept": read_intercept(estimator), "bounds": (0, None) if positive else None}
 
 
 def least_squares_tasks(estimator: Any, X: Any, y: Any, weights: Array, **options: Any) -> Iterator[Task]:
-    """The same under the given options of ``LeastSquares``. The problems share ``X``."""
+    """One problem for each column of ``y``, under these options. The problems share ``X``."""
     Y = as_numbers(as_dense(y), "y")
     if Y.ndim == 2:
         require_finite(as_matrix(Y, "y"), "y")
@@ -131,6 +136,9 @@ def quantile_problem(estimator: Any, X: Any, y: Any, weights: Array) -> Problem:
 def logistic_penalty(estimator: Any) -> tuple[float, float]:
     """``C`` and the share of L1. ``penalty`` decides where it is given, and ``l1_ratio`` where it is not."""
     penalty = getattr(estimator, "penalty", "deprecated")
+    if hasattr(estimator, "C_"):  # chosen by cross-validation
+        C, ratio = np.ravel(estimator.C_)[0], np.ravel(estimator.l1_ratio_)[0]
+        return read_C(C), float(penalty == "l1") if penalty in ("l1", "l2") or ratio is None else read_ratio(ratio)
     if as_choice(penalty, "penalty", "l1", "l2", "elasticnet", None, "deprecated") is None:
         return math.inf, 0.0
     if penalty in ("l1", "l2") or (penalty == "deprecated" and estimator.l1_ratio is None):
@@ -192,8 +200,10 @@ def logistic_tasks(
 
 
 def svc_setting(estimator: Any, X: Any, labels: Array, weights: Array, gamma: float) -> SVMSetting:
-    """An ``SVC``'s data and options. ``gamma`` is the number that the estimator's own stands for."""
+    """An ``SVC``'s or ``NuSVC``'s data and options. ``gamma`` is the number that the estimator's own stands for."""
     X, kernel = read_kernel(estimator, X, gamma)
+    if hasattr(estimator, "nu"):
+        return SVMSetting(X, labels, weights, 1.0, kernel, nu=as_number(estimator.nu, "nu", above=0))
     return SVMSetting(X, labels, weights, read_C(estimator.C), kernel)
 
 

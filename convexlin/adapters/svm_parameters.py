@@ -1,7 +1,8 @@
-"""What scikit-learn's parameters mean for ``LinearSVC``, ``SVR`` and ``KernelRidge``.
+"""What scikit-learn's parameters mean for ``LinearSVC``, ``SVR``, ``OneClassSVM`` and ``KernelRidge``.
 
 LinearSVC     C·Σ s·loss + ‖w‖²/2, or + ‖w‖₁           the intercept is a penalised constant feature
 SVR           as ours                                  dual_coef_ = alpha
+OneClassSVM   as ours, times (νS)²                     dual_coef_ = νS·alpha, and intercept_ = νS·b
 KernelRidge   Σ s·r² + α‖w‖², with no intercept        l2 = 2α/S, and dual_coef_ = θ/l2 = s·r/α
 """
 
@@ -19,7 +20,7 @@ from convexlin.adapters import parameters
 from convexlin.adapters.parameters import as_choice
 from convexlin.adapters.tasks import Task, one_vs_rest, reweighted
 from convexlin.linalg import Array
-from convexlin.model import SVR, Model, Problem, SoftMarginSVM
+from convexlin.model import SVR, Model, OneClassSVM, Problem, SoftMarginSVM
 from convexlin.penalties import ElasticNet
 from convexlin.validation import as_number, refuse
 
@@ -80,6 +81,13 @@ def svr_problem(estimator: Any, X: Any, y: Any, weights: Array, gamma: float) ->
     """That of an ``SVR``. ``gamma`` is the number that the estimator's own stands for."""
     X, kernel = parameters.read_kernel(estimator, X, gamma)
     return SVR(X, y, C=estimator.C, epsilon=estimator.epsilon, kernel=kernel, sample_weight=weights)
+
+
+def one_class_problem(estimator: Any, X: Any, weights: Array, gamma: float) -> tuple[Problem, float]:
+    """That of a ``OneClassSVM``, and the factor from its scores to the estimator's."""
+    X, kernel = parameters.read_kernel(estimator, X, gamma)
+    problem = OneClassSVM(X, nu=estimator.nu, kernel=kernel, sample_weight=weights)
+    return problem, problem.nu * float(weights.sum())
 
 
 def kernel_ridge_tasks(estimator: Any, X: Any, y: Any, weights: Array) -> Iterator[Task]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from convexlin.kernels import Kernel, Precomputed
 from convexlin.linalg import Array
-from convexlin.model import HardMarginSVM, Problem, SoftMarginSVM
+from convexlin.model import HardMarginSVM, NuSVM, Problem, SoftMarginSVM
 from convexlin.validation import as_number, refuse, require_finite
 
 
@@ -87,13 +87,17 @@ def one_vs_rest(
 
 @dataclass(frozen=True, eq=False)
 class SVMSetting:
-    """An SVM's data and options, before its classes are divided. ``C = inf`` asks for a hard margin."""
+    """An SVM's data and options, before its classes are divided. ``C = inf`` asks for a hard margin.
+
+    ``nu`` asks for a ν-SVM in place of either. LIBSVM divides its solution by ``ρ``, which puts the margin at 1.
+    """
 
     X: Any
     labels: Array
     weights: Array
     C: float
     kernel: Kernel
+    nu: float | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.kernel, Precomputed) and self.X.shape[0] != self.X.shape[1]:
@@ -130,6 +134,8 @@ class SVMSetting:
         X = self.X
         if len(rows) < X.shape[0]:
             X = X[np.ix_(rows, rows)] if isinstance(self.kernel, Precomputed) else X[rows]
+        if self.nu is not None:
+            return NuSVM(X, y, nu=self.nu, kernel=self.kernel, sample_weight=weights)
         if np.isinf(self.C):
             return HardMarginSVM(X, y, kernel=self.kernel)
         return SoftMarginSVM(X, y, C=self.C, kernel=self.kernel, sample_weight=weights)

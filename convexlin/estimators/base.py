@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
+from scipy.special import log_expit, log_softmax
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import column_or_1d, validate_data
@@ -45,6 +46,15 @@ def checking(argument: str) -> Iterator[None]:
         raise kind(str(error), argument=argument) from error
 
 
+def one_column(y: Any) -> Any:
+    """Targets without an index. A matrix of one column passes with scikit-learn's warning."""
+    if getattr(y, "ndim", 0) == 1:
+        return np.asarray(y)
+    with checking("y"):
+        flat = column_or_1d(y, warn=True)
+    return y if isinstance(y, list) else flat  # only the list still shows a NaN among strings
+
+
 def _is_plain(X: Any) -> bool:
     """Whether this is a non-empty array or CSR matrix of floats."""
     usual = type(X) is np.ndarray or (scipy.sparse.issparse(X) and X.format == "csr")
@@ -77,6 +87,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._require_fitted()
         return max(self.certificates_, key=lambda certificate: certificate.relative_gap)
 
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep the ``locals()`` of ``__init__`` as they are, which is all that scikit-learn lets it do."""
+        for name in arguments.keys() - {"self"}:
+            setattr(self, name, arguments[name])
+
     def _takes_kernel_values(self) -> bool:
         return False
 
@@ -84,10 +99,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
 
-    def _begin_fit(self, y: Any) -> None:
+    def _forget(self) -> None:
         """Forget the last fit, so that a fit that fails leaves no model behind to pass for its result."""
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
+
+    def _begin_fit(self, y: Any) -> None:
+        self._forget()
         if y is None:
             raise refuse(type(self).__name__, "requires y to be passed, but the target y is None")
         require_unmasked(y, "y")
@@ -127,11 +145,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _read_classes(self, y: Any, weights: Array) -> tuple[Array, Array, Array]:
         """The labels, the classes that have any weight, and the weights. What has none counts as absent."""
-        if getattr(y, "ndim", 0) != 1:
-            with checking("y"):
-                flat = column_or_1d(y, warn=True)
-            y = y if isinstance(y, list) else flat  # only the list still shows a NaN among strings
-        labels = as_labels(y, len(weights))
+        labels = as_labels(one_column(y), len(weights))
         weights = without_weightless(self.class_weight, labels, weights)
         classes = np.unique(labels if weights.all() else labels[weights > 0])
         if classes.dtype.kind in "fc" and (classes != classes.real.round()).any():
@@ -139,6 +153,58 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if len(classes) < 2:
             raise refuse("y", f"has {'1 class' if len(classes) else '0 classes'} with any weight; two are needed")
         return labels, classes, weights
+
+
+class ScoringClassifier(Classifier):
+    """A classifier whose ``decision_function`` gives one score for two classes, and one for each of more."""
+
+    classes_: Array
+
+    def predict(self, X: Any) -> Array:
+        """The class with the highest score; of equal ones, the first."""
+        scores = self.decision_function(X)
+        return self.classes_.take(scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).view(np.uint8))
+
+    def _probabilities(self, X: Any) -> Array:
+        from convexlin.linalg.probabilities import both_classes, softmax
+
+        logits = self._logits(X)
+        return both_classes(logits) if logits.ndim == 1 else softmax(logits)
+
+    def _log_probabilities(self, X: Any) -> Array:
+        logits = self._logits(X)
+        if logits.ndim == 1:
+            return np.column_stack([log_expit(-logits), log_expit(logits)])
+        return np.asarray(log_softmax(logits, axis=1))
+
+    def _logits(self, X: Any) -> Array:
+        """Against the rest, each class's own probability is scaled so that a row sums to 1."""
+        scores = self.decision_function(X)
+        return np.asarray(log_expit(scores) if self._is_against_the_rest() else scores)
+
+    def _is_against_the_rest(self) -> bool:
+        return len(self.certificates_) > 1
+
+
+class LinearClassifier(ScoringClassifier):
+    """One that predicts from ``coef_`` and ``intercept_``."""
+
+    def decision_function(self, X: Any) -> Array:
+        """One score, positive for the second class; or a column of scores for each of more than two."""
+        scores = self._linear_scores(self._read_X(X))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def sparsify(self) -> Self:
+        """Store ``coef_`` as a sparse matrix."""
+        self._require_fitted()
+        self.coef_ = scipy.sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store ``coef_`` as an array again."""
+        self._require_fitted()
+        self.coef_ = as_dense(self.coef_)
+        return self
 
 
 def solved(tasks: Iterable[Task]) -> Iterator[tuple[Task, Solution]]:

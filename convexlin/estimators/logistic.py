@@ -5,16 +5,14 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
-from scipy.special import log_expit, log_softmax
 
-from convexlin.adapters.parameters import as_dense, logistic_tasks, read_weights
-from convexlin.estimators.base import Classifier, solved
+from convexlin.adapters.parameters import logistic_tasks, read_weights
+from convexlin.estimators.base import LinearClassifier, solved
 from convexlin.linalg import Array
 from convexlin.validation import refuse
 
 
-class LogisticRegression(Classifier):
+class LogisticRegression(LinearClassifier):
     """Minimise ``C·Σ sᵢ·lossᵢ + l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖²/2``. The intercept is never penalised.
 
     ``C=np.inf`` gives the maximum-likelihood estimate, or ``SeparationError`` where none exists. ``penalty``, if
@@ -60,6 +58,9 @@ class LogisticRegression(Classifier):
         labels, classes, weights = self._read_classes(y, weights)
         if self.multi_class == "multinomial" and len(classes) == 2:
             raise refuse("multi_class", "cannot be 'multinomial' for two classes; leave it out (under L2, double C)")
+        return self._refit(X, labels, classes, weights)
+
+    def _refit(self, X: Any, labels: Array, classes: Array, weights: Array) -> Self:
         fits = [fit for _, fit in solved(logistic_tasks(self, X, labels, classes, weights, weights))]
         self.coef_ = np.vstack([np.asarray(fit.w).T for fit in fits])
         self.intercept_ = np.hstack([fit.b for fit in fits])
@@ -67,43 +68,10 @@ class LogisticRegression(Classifier):
         self.certificates_ = tuple(fit.certificate for fit in fits)
         return self
 
-    def decision_function(self, X: Any) -> Array:
-        """The log-odds of the second class, or a column of scores for each of more than two."""
-        scores = self._linear_scores(self._read_X(X))
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def predict(self, X: Any) -> Array:
-        """The likeliest class; of equally likely ones, the first."""
-        scores = self.decision_function(X)
-        return self.classes_.take(scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).view(np.uint8))
-
     def predict_proba(self, X: Any) -> Array:
         """One probability per class, in the order of ``classes_``."""
-        from convexlin.linalg.probabilities import both_classes, softmax
-
-        logits = self._logits(X)
-        return both_classes(logits) if logits.ndim == 1 else softmax(logits)
+        return self._probabilities(X)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithms of the probabilities, which stay finite where those underflow."""
-        logits = self._logits(X)
-        if logits.ndim == 1:
-            return np.column_stack([log_expit(-logits), log_expit(logits)])
-        return np.asarray(log_softmax(logits, axis=1))
-
-    def _logits(self, X: Any) -> Array:
-        """Against the rest, each class's own probability is scaled so that a row sums to 1."""
-        scores = self.decision_function(X)
-        return np.asarray(log_expit(scores)) if len(self.certificates_) > 1 else scores
-
-    def sparsify(self) -> Self:
-        """Store ``coef_`` as a sparse matrix."""
-        self._require_fitted()
-        self.coef_ = scipy.sparse.csr_matrix(self.coef_)
-        return self
-
-    def densify(self) -> Self:
-        """Store ``coef_`` as an array again."""
-        self._require_fitted()
-        self.coef_ = as_dense(self.coef_)
-        return self
+        return self._log_probabilities(X)

@@ -12,6 +12,7 @@ from convexlin.adapters.expansion import Expansion, pairs
 from convexlin.adapters.tasks import Task
 from convexlin.linalg import Array
 from convexlin.solution import Solution
+from convexlin.validation import refuse
 from convexlin.verifier import Certificate
 
 
@@ -25,14 +26,24 @@ class Machine(NamedTuple):
     certificate: Certificate
 
     @classmethod
-    def of(cls, task: Task, solution: Solution) -> Machine:
-        """The machine that solves this task."""
+    def of(cls, task: Task, solution: Solution, scale: float | None = None) -> Machine:
+        """The machine that solves this task, with its scores times ``scale``; by default, with its margin at 1."""
         problem = task.problem
-        theta = task.sign * problem.target * solution.alpha[problem.kept]
+        factor = task.sign * (scale or 1 / margin_of(task, solution))
+        theta = factor * problem.theta_of(solution.alpha[problem.kept])
         used = np.flatnonzero(theta)
-        w = None if solution.w is None else task.sign * solution.w[None]
+        w = None if solution.w is None else factor * solution.w[None]
         w = scipy.sparse.csr_matrix(w) if w is not None and problem.rows.sparse else w
-        return cls(task.kept[used], theta[used], w, task.sign * solution.b, solution.certificate)
+        return cls(task.kept[used], theta[used], w, factor * solution.b, solution.certificate)
+
+
+def margin_of(task: Task, solution: Solution) -> float:
+    """The score on the margin, which only a ν-SVM chooses for itself."""
+    rho = getattr(solution, "rho", None)
+    if rho is not None and not rho > 0:
+        where = f" ({task.name})" if task.name else ""
+        raise refuse("nu", f"is too small for the overlap of the classes{where}: the optimum is w = 0. Raise it")
+    return rho or 1.0
 
 
 def gathered(machines: Sequence[Machine], labels: Array, classes: Array, pairwise: bool) -> tuple[Array, Expansion]:

@@ -14,14 +14,17 @@ from convexlin.linalg import Array
 from convexlin.solution import LeastSquaresSolution, Solution
 
 
-class _Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
-    positive: bool
+class SquaredErrorRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
+    """Least squares, with the penalty that ``regression_tasks`` reads from the parameters."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the certified optimum for each column of ``y``, or raise the error that says why there is none."""
         self._begin_fit(y)
         X = self._read_X(X, reset=True)
-        fits = [fit for _, fit in solved(regression_tasks(self, X, y, read_weights(sample_weight, X.shape[0])))]
+        return self._refit(X, y, read_weights(sample_weight, X.shape[0]))
+
+    def _refit(self, X: Any, y: Any, weights: Array) -> Self:
+        fits = [fit for _, fit in solved(regression_tasks(self, X, y, weights))]
         w, b = np.array([fit.w for fit in fits]), np.array([fit.b for fit in fits])
         flat = (y.ndim if hasattr(y, "ndim") else np.asarray(y).ndim) == 1
         # As in scikit-learn, only LinearRegression keeps the extra axis of a y with one column.
@@ -39,7 +42,7 @@ class _Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[m
         return self._linear_scores(self._read_X(X))
 
 
-class LinearRegression(_Regressor):
+class LinearRegression(SquaredErrorRegressor):
     """Minimise ``Σ sᵢ(yᵢ − fᵢ)²``; where several ``w`` do, the shortest.
 
     ``copy_X``, ``tol`` and ``n_jobs`` are inert.
@@ -65,7 +68,7 @@ class LinearRegression(_Regressor):
             self.rank_, self.singular_ = fits[0].rank, fits[0].singular_values
 
 
-class Ridge(_Regressor):
+class Ridge(SquaredErrorRegressor):
     """Minimise ``Σ sᵢ(yᵢ − fᵢ)² + alpha·‖w‖²``, with one ``alpha`` or one per target.
 
     ``copy_X``, ``max_iter``, ``tol``, ``solver`` and ``random_state`` are inert.
@@ -93,7 +96,7 @@ class Ridge(_Regressor):
         self.n_iter_, self.solver_ = np.ones(len(fits), np.int32), fits[0].solver
 
 
-class ElasticNet(_Regressor):
+class ElasticNet(SquaredErrorRegressor):
     """Minimise ``Σ sᵢ(yᵢ − fᵢ)²/(2Σs) + alpha·l1_ratio·‖w‖₁ + alpha·(1 − l1_ratio)·‖w‖²/2``.
 
     ``precompute``, ``max_iter``, ``copy_X``, ``tol``, ``warm_start``, ``random_state`` and ``selection`` are inert.

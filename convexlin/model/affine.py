@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse
 
+from convexlin.frames import ColumnIndex
 from convexlin.model.canonical import coefficients
 from convexlin.model.constraints import SideConstraints
 from convexlin.validation import refuse
@@ -86,11 +87,26 @@ def listed(constraints: Any) -> list[Any]:
     return [one for entry in constraints for one in listed(entry)]
 
 
-def written_by(function: Any, shape: tuple[int, ...], intercept: bool) -> SideConstraints:
+class _Coefficients(cp.Variable):  # type: ignore[misc]
+    """``w``, whose rows also answer to a column's name, or to a list of names."""
+
+    columns: ColumnIndex
+
+    def __getitem__(self, key: Any) -> Any:
+        rows, *classes = key if isinstance(key, tuple) and key else (key,)
+        if isinstance(rows, str):
+            rows = self.columns.place(rows, "subject_to")
+        elif np.ndim(rows) == 1 and any(isinstance(row, str) for row in rows):
+            rows = [self.columns.place(row, "subject_to") for row in rows]
+        return super().__getitem__((rows, *classes) if classes else rows)
+
+
+def written_by(function: Any, columns: ColumnIndex, shape: tuple[int, ...], intercept: bool) -> SideConstraints:
     """The constraints that a user's function of ``w`` and ``b`` returns."""
     if not callable(function):
         raise refuse("subject_to", f"takes a function such as lambda w, b: [w[0] <= w[1]], not {function!r}")
-    w = cp.Variable(shape, name="w")
+    w = _Coefficients(shape, name="w")
+    w.columns = columns
     b = cp.Variable(shape[1:], name="b") if intercept else cp.Constant(np.zeros(shape[1:]))
     constraints = listed(function(w, b))
     if not constraints:

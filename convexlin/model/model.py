@@ -164,6 +164,8 @@ class Model(TrainingSet):
     def subject_to(self, constraints: Callable[[Any, Any], Any]) -> Self:
         """The same problem under affine side constraints, which a function writes in CVXPY for ``w`` and ``b``.
 
+        A data frame's names serve as positions: ``w["debt"]``, or ``w[["young", "old"]]``.
+
         >>> import convexlin as cl
         >>> ordered = cl.LeastSquares([[1, 0], [0, 1]], [3, 1], intercept=False).subject_to(lambda w, b: [w[0] <= w[1]])
         >>> cl.solve(ordered).w.round(9).tolist()
@@ -172,7 +174,8 @@ class Model(TrainingSet):
         from convexlin.model.affine import written_by
 
         self.require_constrainable()
-        return self.constrained(written_by(constraints, (self.n_features, *self.score_shape), self.intercept))
+        shape = self.n_features, *self.score_shape
+        return self.constrained(written_by(constraints, self._columns, shape, self.intercept))
 
     def constrained(self, constraints: SideConstraints) -> Self:
         """The same problem under further side constraints, given as arrays."""

@@ -32,9 +32,10 @@ def cross_validate(
     l2: Any = None,
     C: Any = None,
     strength: Any = None,
+    nu: Any = None,
     folds: Any = 5,
     groups: Any = None,
-    measure: Any = "loss",
+    measure: Any = None,
     count: int = 40,
     seed: int = 0,
     tol: float = 1e-8,
@@ -48,8 +49,9 @@ def cross_validate(
 
     ``folds`` is a number, a scikit-learn splitter, or pairs of training and held-out rows. A number shuffles with
     ``seed``, stratifies classes, and keeps the rows of each of the ``groups`` together. ``measure`` is the problem's
-    ``"loss"``, a classifier's ``"error"``, or a function like a loss's ``value(y, f)``. ``progress`` is ``True`` to
-    print, or a function of the numbers of fits done and in all. ``n_jobs`` is as for ``one_vs_rest``.
+    ``"loss"`` (the default), a classifier's ``"error"`` (that of a ν-SVM), or a function like a loss's ``value(y, f)``.
+    ``progress`` is ``True`` to print, or a function of the numbers of fits done and in all. ``n_jobs`` is as for
+    ``one_vs_rest``.
 
     >>> import convexlin as cl
     >>> line = cl.LeastSquares([[0], [1], [2], [3], [4], [5]], [0, 2, 4, 6, 8, 10])
@@ -57,10 +59,13 @@ def cross_validate(
     >>> search.best, search.fit.predict([[6]]).round(9).tolist()
     (0.0, [12.0])
     """
-    require_problem(problem)
+    if (margin := require_problem(problem).free_margin) and margin.is_intercept:
+        raise refuse("problem", "has no labels against which a held-out row could be judged")
+    if measure is None:  # a free margin shrinks with w, and the loss with it
+        measure = "loss" if problem.free_margin is None else "error"
     tol, judge, X = as_tolerance(tol), as_measure(measure, problem), problem.X
     split = folds_of(problem, X, folds, groups, seed)
-    asked = {"C": C, "l1": l1, "l2": l2, "strength": strength}
+    asked = {"C": C, "l1": l1, "l2": l2, "strength": strength, "nu": nu}
     given = _grids(problem, {name: grid for name, grid in asked.items() if grid is not None}, count)
     settings = settings_of(problem, {name: _by_column(problem, name, grid) for name, grid in given.items()})
     order = strongest_first(settings)

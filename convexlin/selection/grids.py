@@ -16,6 +16,7 @@ from convexlin.validation import refuse
 
 _NORM_RANGE, _WIDE_NORM_RANGE = 1e-3, 1e-2  # the weakest strength over the strongest; a wide X is soon fitted exactly
 _RIDGE_RANGE = 10.0, 1e-6  # beside the trace of the loss's Hessian
+_NU_RANGE = 0.8, 0.02  # of the largest ν, which may be less in a fold
 _PRECISION = 1e-3  # of the least strength, where it must be searched for
 _UNMOVED = 1e-7  # of a score's unit
 _FARTHEST = 1e12  # the factor by which the search may leave its start
@@ -23,8 +24,10 @@ _FARTHEST = 1e12  # the factor by which the search may leave its start
 
 def own_strength(problem: Problem) -> str:
     """The name of the strength that a problem most plainly has."""
-    if "C" in problem.options:
-        return "C"
+    for name in problem.options.keys() & {"C", "nu"}:
+        return name
+    if problem.loss.hard:
+        raise refuse("problem", "has no strength to choose; SoftMarginSVM has C")
     if hasattr(problem.penalty, "strength"):
         return "strength"
     return "l2" if problem.penalty and not problem.penalty.has_norm else "l1"
@@ -38,6 +41,9 @@ def pattern(problem: Problem, name: str) -> Any:
 
 def automatic(problem: Problem, name: str, count: int) -> Array:
     """Values evenly spaced in their logarithm, from the most penalised."""
+    if name == "nu":
+        smaller_class = min(problem.weight[problem.target == y].sum() for y in (-1, 1)) / problem.weight.sum()
+        return np.asarray(2 * smaller_class * np.geomspace(*_NU_RANGE, count))
     unit = problem.replace(**{name: pattern(problem, name)})
     if name in ("l1", "strength"):
         span = _NORM_RANGE if problem.rows.n > problem.rows.d else _WIDE_NORM_RANGE

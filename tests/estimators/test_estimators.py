@@ -17,6 +17,7 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import all_estimators
 
 import convexlin as cl
 from convexlin import estimators
@@ -58,9 +59,9 @@ def assert_same_attributes(ours, theirs, atol):
             np.testing.assert_array_equal(mine, other, err_msg=name)
 
 
-@pytest.mark.parametrize("name", estimators.__all__)
+@pytest.mark.parametrize("name", [name for name in estimators.__all__ if not name.startswith("Convex")])
 def test_every_parameter_of_scikit_learn_is_taken_with_its_default(name):
-    theirs = getattr(svm if name == "SVC" else linear_model, name)().get_params()
+    theirs = dict(all_estimators())[name]().get_params()
     ours = getattr(estimators, name)().get_params()
     assert theirs.keys() <= ours.keys()
     respelled = {"penalty", "l1_ratio", "multi_class", "solver"} if name == "LogisticRegression" else {"probability"}
