@@ -202,7 +202,7 @@ def logistic_tasks(
 def svc_setting(estimator: Any, X: Any, labels: Array, weights: Array, gamma: float) -> SVMSetting:
     """An ``SVC``'s or ``NuSVC``'s data and options. ``gamma`` is the number that the estimator's own stands for."""
     X, kernel = read_kernel(estimator, X, gamma)
-    if hasattr(estimator, "nu"):
+    if _is_a(estimator, "NuSVC"):
         return SVMSetting(X, labels, weights, 1.0, kernel, nu=as_number(estimator.nu, "nu", above=0))
     return SVMSetting(X, labels, weights, read_C(estimator.C), kernel)
 

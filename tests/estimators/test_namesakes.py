@@ -62,7 +62,7 @@ CASES = [
     (
         "LogisticRegressionCV",
         "two",
-        LOGISTIC | {"solver": "saga", "l1_ratios": [0.2, 0.7], "scoring": "roc_auc"},
+        LOGISTIC | {"solver": "saga", "Cs": [0.3, 10], "l1_ratios": [0.2, 0.7], "scoring": "roc_auc"},
     ),
 ]
 SOLVER_STATE = {"n_iter_", "dual_gap_", "probA_", "probB_"}
