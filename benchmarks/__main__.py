@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.drawn import drawn
-from benchmarks.peers import PEERS
+from benchmarks.other_peers import peers_of
 from benchmarks.timing import ACCURATE, Peers, time_ours
-from benchmarks.workloads import LINEAR, SQUARES, WORKLOADS, Workload
+from benchmarks.workloads import BOUNDED, LINEAR, OTHER, SQUARES, WORKLOADS, Workload
 
 
 def measure(workload: Workload, peers: Peers, with_cvxpy: bool) -> dict[str, Any]:
@@ -20,11 +20,12 @@ def measure(workload: Workload, peers: Peers, with_cvxpy: bool) -> dict[str, Any
     if workload.family == LINEAR:
         result["with_intercept"] = time_ours(workload, intercept=True)[0]
     timings, limit = {}, max(2.0, 12 * seconds)
-    for tool in PEERS:
+    for tool in peers_of(workload.family):
         if timing := peers.time(tool, workload, fit, limit):
             timings[tool] = timing._asdict()
             if timing.suboptimality <= ACCURATE and workload.family != SQUARES:  # no slower one can be the fastest
                 limit = min(limit, 1.5 * timing.seconds + 0.5)
+    with_cvxpy = with_cvxpy and workload.family not in (OTHER, BOUNDED)
     if with_cvxpy and 5000 <= fit.problem.n_samples <= (12_000 if fit.problem.kernel else 100_000):
         timing = peers.time("CVXPY", workload, fit, min(max(3.0, 60 * seconds), 20.0))
         result["cvxpy"] = timing and timing._asdict()

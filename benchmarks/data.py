@@ -34,12 +34,21 @@ _TABLES: dict[str, tuple[str, Any, dict[str, Any]]] = {
 def load(name: str, target: str) -> tuple[Any, Any]:
     """``name`` may end in `` std`` (standardised) or `` dense``, or be a shape and a style.
 
-    ``target`` is ``binary``, ``classes`` or ``real``.
+    ``target`` is ``binary``, ``classes``, ``real``, ``scaled`` (standardised) or ``counts``. Where the data have no
+    counts, they are drawn with the scaled target as the logarithm of their mean.
     """
     source, _, form = name.partition(" ")
     if source[0].isdigit():
         X, y = generated(source, form)
-        y = {"binary": y > 0, "classes": np.digitize(y, [-0.8, 0, 0.5, 1.2]), "real": y}[target]
+        y = {
+            "binary": y > 0,
+            "classes": np.digitize(y, [-0.8, 0, 0.5, 1.2]),
+        }.get(target, y)
+    elif source == "randhie":  # visits to a doctor in the RAND Health Insurance Experiment
+        from statsmodels.datasets import randhie
+
+        table = randhie.load_pandas()
+        X, y = table.exog.to_numpy(float), table.endog.to_numpy(float)
     elif source in _TABLES:
         file, column, options = _TABLES[source]
         frame = pd.read_csv(FOLDER / "csv" / file, **options)
@@ -51,7 +60,10 @@ def load(name: str, target: str) -> tuple[Any, Any]:
         X = X.toarray() if form or X.nnz > np.prod(X.shape) / 2 else X
     if form == "std":
         X = (X - X.mean(axis=0)) / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
-    if target != "real":
+    if target == "scaled" or (target == "counts" and source != "randhie"):
+        y = (y - y.mean()) / y.std()
+        y = np.random.default_rng(0).poisson(np.exp(y.clip(max=4))) if target == "counts" else y
+    elif target in ("binary", "classes"):
         y = np.unique(y, return_inverse=True)[1]
         y = 2.0 * (y % 2) - 1 if target == "binary" else y
     return (X if scipy.sparse.issparse(X) else np.ascontiguousarray(X)), y.astype(float)

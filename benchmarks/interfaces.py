@@ -16,7 +16,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import linear_model, svm
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.utils import all_estimators
 
 import convexlin as cl
 from benchmarks.data import load
@@ -155,6 +157,52 @@ def drop_ins() -> Iterator[Job]:
             )
 
 
+def namesakes() -> Iterator[Job]:
+    """Both sides have the same parameters, so scikit-learn stops at its default tolerances."""
+    theirs = dict(all_estimators())
+    cases: list[tuple[str, str, str, dict[str, Any]]] = [
+        ("LinearSVC", "bank std", "binary", {}),
+        ("NuSVC", "spambase std", "binary", {}),
+        ("SVR", "wine std", "real", {}),
+        ("OneClassSVM", "spambase std", "binary", {}),
+        ("KernelRidge", "2000x10", "real", {"kernel": "rbf"}),
+        ("PoissonRegressor", "randhie", "counts", {}),
+        ("GammaRegressor", "diamonds std", "real", {}),
+        ("TweedieRegressor", "randhie", "counts", {"power": 1.5}),
+        ("QuantileRegressor", "2000x10", "real", {"alpha": 0.01}),
+        ("LassoCV", "500x10", "real", {}),
+        ("LassoCV", "ames std", "real", {}),
+        ("ElasticNetCV", "diamonds std", "real", {}),
+        ("RidgeCV", "ames std", "real", {}),
+        ("LogisticRegressionCV", "spambase std", "binary", {}),
+    ]
+    for name, data, target, options in cases:
+        X, y = load(data, target)
+        fits = [partial(kind(**options).fit, X, y) for kind in (getattr(estimators, name), theirs[name])]
+        yield f"estimators.{name}.fit, {data}", fits[0], "scikit-learn", fits[1]
+
+
+def searches() -> Iterator[Job]:
+    """The same folds and strengths on both sides; ours also has to find them."""
+    folds = KFold(5, shuffle=True, random_state=0)
+
+    def search(model: Any, **options: Any) -> Any:
+        return cl.cross_validate(model(X, y, **options), folds=folds, count=20)
+
+    for data in ("ames std", "500x2000"):
+        X, y = load(data, "real")
+        peer = linear_model.LassoCV(alphas=search(cl.LeastSquares).values / 2, cv=folds)
+        yield f"cross_validate, lasso, {data}", partial(search, cl.LeastSquares), "LassoCV", partial(peer.fit, X, y)
+    X, y = load("spambase std", "binary")
+    ours = partial(search, cl.Logistic, l2=1)
+    peer = linear_model.LogisticRegressionCV(Cs=1 / (0.8 * len(y) * ours().values), cv=folds, scoring="neg_log_loss")
+    yield "cross_validate, logistic, spambase", ours, "LogisticRegressionCV", partial(peer.fit, X, y)
+    X, y = load("german std", "binary")
+    ours = partial(search, cl.SoftMarginSVM, kernel=cl.kernels.RBF(0.04))
+    peer = GridSearchCV(svm.SVC(gamma=0.04), {"C": ours().values}, cv=folds)
+    yield "cross_validate, RBF, german", ours, "GridSearchCV of SVC", partial(peer.fit, X, y)
+
+
 def checks() -> Iterator[Job]:
     from sklearn.datasets import load_breast_cancer
 
@@ -212,7 +260,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     words = [word for word in sys.argv[1:] if word != "--docs"]
     rows: list[tuple[object, ...]] = [("Job", "Ours, ms", "Beside", "Its ms", "Ratio")]
-    for group in (small, formulations, predictions, several, drop_ins, checks, pictures, commands):
+    for group in (small, formulations, predictions, several, drop_ins, namesakes, searches, checks, pictures, commands):
         for name, ours, peer, theirs in group() if not words or group.__name__ in words else ():
             times = [(call(), median_time(call))[1] for call in (ours, theirs) if call]
             beside = (figure(1e3 * times[1]), f"{figure(times[1] / times[0])}×") if theirs else ("", "")

@@ -16,11 +16,11 @@ ITERATIONS = 10_000_000
 Options = dict[str, Any]
 
 
-def _coefficients(fitted: Any) -> tuple[Any, Any]:
+def coefficients(fitted: Any) -> tuple[Any, Any]:
     return np.squeeze(fitted.coef_.T), np.squeeze(fitted.intercept_)
 
 
-def _penalties(options: Options) -> tuple[float, float]:
+def penalties(options: Options) -> tuple[float, float]:
     """The total strength, and L1's share of it."""
     total = options.get("l1", 0) + options.get("l2", 0)
     return total, options.get("l1", 0) / total if total else 0.0
@@ -43,13 +43,13 @@ def _liblinear(dual: bool, model: str, X: Any, y: Any, options: Options, tol: fl
     from sklearn.svm import LinearSVC
 
     shared = {"dual": dual, "tol": tol, "fit_intercept": False, "max_iter": ITERATIONS, "random_state": 0}
-    loss, (total, share) = options.get("loss", "hinge"), _penalties(options)
+    loss, (total, share) = options.get("loss", "hinge"), penalties(options)
     if options["intercept"]:
         return None
     if model == "SoftMarginSVM" and (dual or loss != "hinge"):
-        return _coefficients(LinearSVC(C=options["C"], loss=loss, **shared).fit(X, y))
+        return coefficients(LinearSVC(C=options["C"], loss=loss, **shared).fit(X, y))
     if model == "Logistic" and (share == 0 or (share == 1 and not dual)):
-        return _coefficients(
+        return coefficients(
             LogisticRegression(C=1 / (len(y) * total), l1_ratio=share, solver="liblinear", **shared).fit(X, y)
         )
     return None
@@ -66,7 +66,7 @@ def _rehline(model: str, X: Any, y: Any, options: Options, tol: float) -> Any:
 
 
 def _logistic(package: str, solver: str, model: str, X: Any, y: Any, options: Options, tol: float) -> Any:
-    total, share = _penalties(options)
+    total, share = penalties(options)
     too_wide = solver == "newton-cholesky" and X.shape[1] > 5000
     if model not in ("Logistic", "Softmax") or (share > 0) != (solver == "saga") or too_wide:
         return None
@@ -74,7 +74,7 @@ def _logistic(package: str, solver: str, model: str, X: Any, y: Any, options: Op
         importlib.import_module(f"{package}.linear_model").LogisticRegression,
         1 / (len(y) * total) if total else np.inf,
     )
-    return _coefficients(
+    return coefficients(
         kind(C=C, l1_ratio=share, solver=solver, tol=tol, max_iter=100_000, fit_intercept=options["intercept"]).fit(
             X, y
         )
@@ -84,37 +84,37 @@ def _logistic(package: str, solver: str, model: str, X: Any, y: Any, options: Op
 def _squares(package: str, model: str, X: Any, y: Any, options: Options, tol: float) -> Any:
     if model != "LeastSquares":
         return None
-    module, (total, share) = importlib.import_module(f"{package}.linear_model"), _penalties(options)
+    module, (total, share) = importlib.import_module(f"{package}.linear_model"), penalties(options)
     if share:
         module = importlib.import_module("daal4py.sklearn.linear_model") if package == "sklearnex" else module
         tall = isinstance(X, np.ndarray) and X.shape[0] > X.shape[1] and package == "sklearn"
         estimator = module.ElasticNet(alpha=total / 2, l1_ratio=share, tol=tol, max_iter=100_000, precompute=tall)
     else:
         estimator = module.Ridge(alpha=total * len(y) / 2, tol=tol) if total else module.LinearRegression()
-    return _coefficients(estimator.fit(X, y))
+    return coefficients(estimator.fit(X, y))
 
 
 def _glum(model: str, X: Any, y: Any, options: Options, tol: float) -> Any:
-    total, share = _penalties(options)
+    total, share = penalties(options)
     if not (model == "Logistic" or (model == "LeastSquares" and share)) or X.shape[1] > 5000:  # its Hessian is dense
         return None
     from glum import GeneralizedLinearRegressor
 
     family, alpha, y = ("binomial", total, y > 0) if model == "Logistic" else ("normal", total / 2, y)
     settings = {"alpha": alpha, "l1_ratio": share, "gradient_tol": tol, "fit_intercept": options["intercept"]}
-    return _coefficients(GeneralizedLinearRegressor(family=family, **settings).fit(X, 1.0 * y))
+    return coefficients(GeneralizedLinearRegressor(family=family, **settings).fit(X, 1.0 * y))
 
 
 def _skglm(model: str, X: Any, y: Any, options: Options, tol: float) -> Any:
-    total, share = _penalties(options)
+    total, share = penalties(options)
     if not share or model == "Softmax":
         return None
     import skglm
 
     settings = {"l1_ratio": share, "tol": tol, "fit_intercept": options["intercept"], "max_iter": 1000}
     if model == "Logistic":
-        return _coefficients(skglm.SparseLogisticRegression(alpha=total, **settings).fit(X, y))
-    return _coefficients(skglm.ElasticNet(alpha=total / 2, **settings).fit(X, y))
+        return coefficients(skglm.SparseLogisticRegression(alpha=total, **settings).fit(X, y))
+    return coefficients(skglm.ElasticNet(alpha=total / 2, **settings).fit(X, y))
 
 
 def by_hand(model: str, X: Any, y: Any, options: Options, solver: str = "CLARABEL") -> tuple[Any, Any]:

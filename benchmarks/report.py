@@ -92,7 +92,7 @@ def _details(results: list[Result]) -> str:
 def _plot(results: list[Result]) -> None:
     from matplotlib.figure import Figure
 
-    page = Figure(figsize=(8, 3.2), layout="constrained")
+    page = Figure(figsize=(8, 4), layout="constrained")
     ax = page.subplots()
     for level, family in enumerate(FAMILIES):
         ratios = [_ratio(result) for result in results if result["family"] == family]

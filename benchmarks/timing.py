@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import convexlin as cl
-from benchmarks.peers import PEERS, by_hand
+from benchmarks.other_peers import peers_of
+from benchmarks.peers import by_hand
 from benchmarks.workloads import Workload
 
 ACCURATE = 1e-6
@@ -44,7 +45,7 @@ def time_ours(workload: Workload, **changes: Any) -> tuple[float, cl.Solution]:
     X, y, options = workload.arguments()
 
     def run() -> cl.Solution:
-        return cl.solve(getattr(cl, workload.model)(X, y, **options | changes))
+        return cl.solve(workload.problem(X, y, options | changes))
 
     fit = run()
     return median_time(run), fit
@@ -60,7 +61,7 @@ def _in_worker(tool: str, workload: Workload, tol: float | None, repeat: bool) -
         options |= {"C": 1e-6} if "C" in options else {}
     run = functools.partial(by_hand, workload.model, X, y, options)
     if tool != "CVXPY":
-        run = functools.partial(PEERS[tool], workload.model, X, y, options, tol or 0.1)
+        run = functools.partial(peers_of(workload.family)[tool], workload.model, X, y, options, tol or 0.1)
     if repeat:
         return median_time(run), None
     started = time.perf_counter()
@@ -129,4 +130,4 @@ def suboptimality(optimum: cl.Solution, first: Any, b: Any) -> float:
     problem = optimum.problem
     b = np.broadcast_to(b, np.shape(optimum.b))
     given = {"alpha": first} if problem.kernel else {"w": first, "alpha": optimum.alpha}
-    return cl.verify(problem, b=b, **given).primal_value / optimum.objective - 1
+    return (cl.verify(problem, b=b, **given).primal_value - optimum.objective) / abs(optimum.objective)

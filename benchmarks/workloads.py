@@ -10,14 +10,24 @@ import numpy as np
 import convexlin as cl
 from benchmarks.data import load
 
-LINEAR, KERNEL, SMOOTH, SPARSE, SQUARES = FAMILIES = (
+LINEAR, KERNEL, SMOOTH, SPARSE, SQUARES, OTHER, BOUNDED = FAMILIES = (
     "Linear SVM", "Kernel SVM", "Logistic and softmax", "L1 and elastic net", "Least squares",
+    "Other losses and groups", "Bounds",
 )  # fmt: skip
+_TARGETS = {"Logistic": "binary", "SoftMarginSVM": "binary", "Softmax": "classes", "Poisson": "counts", "SVR": "scaled"}
+
+
+def groups_of(X: Any) -> list[range]:
+    """Runs of five columns."""
+    return [range(first, min(first + 5, X.shape[1])) for first in range(0, X.shape[1], 5)]
 
 
 @dataclass(frozen=True)
 class Workload:
-    """``l1`` is a share of the least that zeroes every coefficient; ``gamma`` multiplies ``1/(d·var X)``."""
+    """``l1`` and ``strength`` are shares of the least that zeroes every coefficient.
+
+    ``gamma`` multiplies ``1/(d·var X)``. The model ``GroupLasso`` is least squares. Bounds are ``w ≥ 0``.
+    """
 
     family: str
     model: str
@@ -28,23 +38,43 @@ class Workload:
         shown = (
             f"{name}={value:g}" if isinstance(value, int | float) else value for name, value in self.settings.items()
         )
-        text = ", ".join([self.data, *[self.model] * (self.family in (SMOOTH, SPARSE)), *shown])
+        text = ", ".join([self.data, *[self.model] * (self.family in (SMOOTH, SPARSE, OTHER, BOUNDED)), *shown])
         return text.replace("intercept=0", "no intercept")
 
     def arguments(self) -> tuple[Any, Any, dict[str, Any]]:
-        X, y = load(self.data, {"LeastSquares": "real", "Softmax": "classes"}.get(self.model, "binary"))
+        X, y = load(self.data, _TARGETS.get(self.model, "real"))
         options = {"intercept": self.family != LINEAR, **self.settings}
+        if self.family == BOUNDED:
+            options["bounds"] = 0, None
         if "gamma" in options:
             variance = X.var() if isinstance(X, np.ndarray) else X.power(2).mean() - X.mean() ** 2
             gamma = options.pop("gamma") / (X.shape[1] * variance)
             degree = options.pop("degree", None)
             options["kernel"] = cl.kernels.Polynomial(degree, gamma, 1) if degree else cl.kernels.RBF(gamma)
         if "l1" in options:
-            targets = (
-                y[:, None] == np.unique(y) if self.model == "Softmax" else y * (2 if self.model[1] == "e" else 0.5)
-            )
-            options["l1"] *= np.abs(X.T @ (targets - options["intercept"] * targets.mean(axis=0))).max() / len(y)
+            options["l1"] *= np.abs(self._null_gradient(X, y, options)).max()
+        if "strength" in options:
+            gradient = self._null_gradient(X, y, options)
+            options["strength"] *= max(np.linalg.norm(gradient[group]) for group in groups_of(X))
         return X, y, options
+
+    def _null_gradient(self, X: Any, y: Any, options: dict[str, Any]) -> Any:
+        """That of the mean loss at ``w = 0``, up to its sign."""
+        if self.model == "Softmax":
+            slopes = y[:, None] == np.unique(y)
+        elif self.model == "Quantile":
+            slopes = y > np.quantile(y, options["q"])
+        else:
+            slopes = y * {"Logistic": 0.5, "Poisson": 1}.get(self.model, 2)
+        return X.T @ (slopes - options["intercept"] * slopes.mean(axis=0)) / len(y)
+
+    def problem(self, X: Any, y: Any, options: dict[str, Any]) -> cl.Problem:
+        if self.model == "GroupLasso":
+            penalty = cl.penalties.GroupLasso(groups_of(X), options["strength"])
+            return cl.Model(X, y, loss=cl.losses.Squared(), penalty=penalty)
+        if self.model == "OneClassSVM":
+            return cl.OneClassSVM(X, nu=options["nu"], kernel=options["kernel"])
+        return getattr(cl, self.model)(X, y, **options)
 
 
 def _listed(family: str, model: str, *entries: tuple[str, dict[str, Any]], **shared: Any) -> list[Workload]:
@@ -84,5 +114,18 @@ WORKLOADS = [
     *_listed(SPARSE, "Softmax", ("dna", {"l1": 0.02})),
     *_listed(SQUARES, "LeastSquares", ("wine", {}), ("diamonds", {}), ("ames std", {}), ("eeg", {}), ("20000x500", {}),
              ("1000000x50", {}), *_at("l2", ("diamonds std", 0.01), ("a9a", 1e-3), ("1000x5000", 0.1))),
+    *_listed(OTHER, "Poisson", ("500x10", {}), ("randhie", {}), ("1000000x50", {}), ("a9a", {"l2": 1e-3}),
+             *_at("l1", ("randhie std", 1e-2), ("1000x5000", 0.1))),
+    *_listed(OTHER, "Quantile", *_at("q", ("500x10", 0.5), ("wine", 0.5), ("diamonds std", 0.9), ("200000x30", 0.25)),
+             ("ames std", {"q": 0.5, "l1": 0.02})),
+    *_listed(OTHER, "SVR", *_at("C", ("500x10", 1), ("wine std", 1), ("ames std", 10), ("20000x10", 1)),
+             epsilon=0.1, gamma=1),
+    *_listed(OTHER, "OneClassSVM", *_at("nu", ("german std", 0.5), ("spambase std", 0.05), ("magic04 std", 0.1)),
+             gamma=1),
+    *_listed(OTHER, "GroupLasso", *_at(
+        "strength", ("500x50", 0.1), ("ames std", 0.01), ("1000x5000", 0.05), ("200000x100", 0.01))),
+    *_listed(BOUNDED, "LeastSquares", ("500x10", {}), ("diamonds", {}), ("ames std", {}), ("20000x500", {}),
+             ("a9a", {"l2": 1e-3}), *_at("l1", ("ames std", 1e-2), ("784x1500 amounts", 1e-2), ("rcv1_small", 0.05))),
+    *_listed(BOUNDED, "Logistic", ("spambase std", {"l2": 1e-3})),
 ]
 # fmt: on
