@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -36,7 +37,8 @@ def require_program(problem: Any) -> cp.Problem:
 def quoted(term: Any) -> str:
     """A term on one short line."""
     with np.printoptions(threshold=6, edgeitems=1):
-        text = printable(" ".join(str(term).split()))
+        text = printable(" ".join(str(term).split())).replace("Approx(", "(").replace("+ -", "- ")
+    text = re.sub(r"\[\[[^][]*\.\.\..*?\]\]|\[\[[^][]*\] \.\.\. .*?\]\]", "[[...]]", text)
     half = _LONGEST_QUOTE // 2
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:half]} ... {text[-half:]}"
 

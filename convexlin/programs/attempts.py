@@ -32,7 +32,7 @@ def _within(accuracy: float) -> dict[str, Any]:
     return dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), accuracy)
 
 
-def _attempts(tol: float) -> list[Attempt]:
+def attempts(tol: float) -> list[Attempt]:
     tight = _within(1e-14) | {"tol_ktratio": 1e-10, "iterative_refinement_reltol": 1e-15}
     tight |= {"iterative_refinement_abstol": 1e-15, "iterative_refinement_max_iter": 30}
     exact = tight | {"static_regularization_constant": 1e-12, "tol_infeas_abs": 1e-13, "tol_infeas_rel": 1e-13}
@@ -49,9 +49,11 @@ def _attempts(tol: float) -> list[Attempt]:
     ]
 
 
-def outcomes(program: ConeProgram, tol: float, rescale: Callable[[], Rescaled]) -> Iterator[tuple[str, Outcome]]:
+def outcomes(
+    program: ConeProgram, plan: list[Attempt], rescale: Callable[[], Rescaled]
+) -> Iterator[tuple[str, Outcome]]:
     """What each attempt leaves, until time is up. ``rescale`` is asked afresh each time, so that it can learn."""
-    for attempt in _attempts(tol):
+    for attempt in plan:
         if watch.current().expired:
             return
         rescaled = rescale() if attempt.is_rescaled else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -116,6 +117,10 @@ def compiled(problem: cp.Problem) -> tuple[dict[str, Any], Any, Any]:
 
 def run_cones(program: ConeProgram, solver: str, options: dict[str, Any]) -> Outcome:
     """Run Clarabel or SCS on a cone program, for no longer than the watch allows; or raise ``NoPoint``."""
+    if any(program.K.rotated):
+        plain = program.turned(dataclasses.replace(program.K, rotated=[False] * len(program.K.soc)))
+        status, (x, z) = run_cones(plain, solver, options)
+        return Outcome(status, Pair(x, program.K.turn @ z))
     settings = SETTINGS[solver] | options
     data = {"P": program.P, "c": program.c, "A": program.A, "b": program.b, "dims": program.K}
     if solver == "CLARABEL":

@@ -23,6 +23,7 @@ from convexlin.programs import backends, layout
 from convexlin.programs.admission import quoted
 from convexlin.programs.conic import ConeProgram, Pair, Product
 from convexlin.programs.evaluation import Domain, Evaluation, dense
+from convexlin.programs.units import units_from
 from convexlin.validation import printable, refuse
 
 
@@ -49,11 +50,12 @@ class Compiled:
                 problem = cp.Problem(problem.objective, [self.constraints[k] for k in positions])
             data, self._chain, self._inverse = backends.compiled(problem)
             self.domain = Domain([problem.objective, *problem.constraints])
-        self.program, self.is_infinite = _program_of(data)
         self.rows = self._rows(data["param_prob"], positions)
         self.columns = self._columns(data["param_prob"])
-        self.is_stated = _mask(len(self.program.b), self.rows)
-        self.is_variable = _mask(len(self.program.c), self.columns)
+        self.is_stated = _mask(len(data["b"]), self.rows)
+        self.is_variable = _mask(len(data["c"]), self.columns)
+        self.is_infinite = np.isinf(data["b"])
+        self.program = _with_squares_rotated(_program_of(data), self.is_stated)
         #: The constants that CVXPY puts into the other rows say nothing of the user's units.
         self.is_in_user_units = self.is_stated | (self.program.abs_A @ self.is_variable.astype(float) > 0)
 
@@ -88,6 +90,16 @@ class Compiled:
             values[variable.id] = dense(recover_value_for_leaf(variable, entries, project))
         return values
 
+    def units(self, x: Array, anchors: Array) -> Array:
+        """The columns' units near ``x``, given the sizes of some rows; infinite where those imply none."""
+        program = self.program
+        own_constants = np.where(self.is_in_user_units, 0.0, np.abs(program.b))
+
+        def through_cones(sizes: Array) -> Array:
+            return np.where(own_constants > 0, 0.0, program.K.implied_sizes(sizes + own_constants))
+
+        return units_from(program.abs_A, np.abs(x), np.where(self.is_in_user_units, anchors, 0.0), through_cones)
+
     def by_variable(self, x: Array) -> dict[Any, Array]:
         values = self.values(x)
         return {variable: values[variable.id] for variable in self.problem.variables()}
@@ -113,9 +125,9 @@ class Compiled:
             slacks[rows] = evaluation.slacks(self.constraints[k]).ravel()
         return np.where(self.is_infinite, self.program.b, slacks)
 
-    def solution(self, pair: Pair, seconds: float = 0.0) -> Any:
+    def solution(self, pair: Pair) -> Any:
         """The pair as CVXPY's own record of a solution."""
-        raw = SimpleNamespace(status="Solved", x=pair.x, z=pair.z, obj_val=0.0, solve_time=seconds, iterations=None)
+        raw = SimpleNamespace(status="Solved", x=pair.x, z=pair.z, obj_val=0.0, solve_time=None, iterations=None)
         with alone_and_quiet():
             return self._chain.invert(raw, self._inverse)
 
@@ -165,8 +177,8 @@ def _mask(length: int, parts: dict[Any, slice]) -> Array:
     return mask
 
 
-def _program_of(data: dict[str, Any]) -> tuple[ConeProgram, Array]:
-    """The program, and its rows with an infinite side. Those become ``0 ≤ 1`` or ``0 ≤ −1``."""
+def _program_of(data: dict[str, Any]) -> ConeProgram:
+    """A row with an infinite side becomes ``0 ≤ 1`` or ``0 ≤ −1``."""
     c, b, A = data["c"], data["b"], scipy.sparse.csc_array(data["A"])
     P = scipy.sparse.csc_array(data.get("P", (len(c), len(c))))
     if np.isnan(b).any() or not all(np.isfinite(numbers).all() for numbers in (c, A.data, P.data)):
@@ -175,5 +187,19 @@ def _program_of(data: dict[str, Any]) -> tuple[ConeProgram, Array]:
     if is_infinite.any():
         A = scipy.sparse.csc_array(scipy.sparse.diags_array(1.0 - is_infinite) @ A)
         b = np.where(is_infinite, np.sign(b), b)
-    K = Product(**{field.name: getattr(data["dims"], field.name) for field in dataclasses.fields(Product)})
-    return ConeProgram(P, c, A, b, K), is_infinite
+    dims = data["dims"]
+    K = Product(dims.zero, dims.nonneg, dims.soc, dims.psd, dims.exp, dims.p3d, dims.pnd, [False] * len(dims.soc))
+    return ConeProgram(P, c, A, b, K)
+
+
+def _with_squares_rotated(program: ConeProgram, is_stated: Array) -> ConeProgram:
+    """CVXPY writes ``x² ≤ t`` with ``1 + t`` and ``1 − t``, whose multipliers cancel unless ``t`` is near 1."""
+    K = program.K
+    if not K.soc:
+        return program
+    first = K.starts[K.flat_rows :][: len(K.soc)]
+    second = np.minimum(first + 1, len(program.b) - 1)
+    # Two rows with the same magnitudes have the same product with any vector.
+    signature = program.abs_A @ np.sqrt(np.arange(2, len(program.c) + 2))
+    rotated = np.greater(K.soc, 2) & ~is_stated[first] & (signature[first] == signature[second])
+    return program.turned(dataclasses.replace(K, rotated=rotated.tolist())) if rotated.any() else program

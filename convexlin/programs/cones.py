@@ -22,6 +22,14 @@ class Cone:
         """The points, with each entry moved towards the cone by at most its step."""
         raise NotImplementedError
 
+    def implied_sizes(self, sizes: Array) -> Array:
+        """The sizes, with those that are 0 filled in where the others bound their entries."""
+        return sizes
+
+    def balancing(self, sizes: Array) -> Array:
+        """Factors that bring entries of these sizes near 1, and map the cone onto itself."""
+        return np.broadcast_to(1 / sizes.max(axis=1, keepdims=True), sizes.shape)
+
     def breach(self, points: Array, sizes: Array) -> Array:
         """The least share of their sizes by which a point's entries must be nudged to bring it into the cone."""
         shares = np.zeros(len(points))
@@ -78,6 +86,30 @@ class SecondOrder(Cone):
     def nudged(self, points: Array, steps: Array) -> Array:
         return np.column_stack([points[:, 0] + steps[:, 0], _shrunk(points[:, 1:], steps[:, 1:])])
 
+    def implied_sizes(self, sizes: Array) -> Array:
+        return np.where(sizes > 0, sizes, sizes.max(axis=1, keepdims=True))
+
+
+class Rotated(Cone):
+    """``(p, q, x)`` with ``p, q ≥ 0`` and ``‖x‖² ≤ 2pq``."""
+
+    def contains(self, points: Array) -> Array:
+        p, q, x = points[:, 0], points[:, 1], points[:, 2:]
+        return (p >= 0) & (q >= 0) & ((x * x).sum(axis=1) <= 2 * p * q)
+
+    def nudged(self, points: Array, steps: Array) -> Array:
+        return np.column_stack([points[:, :2] + steps[:, :2], _shrunk(points[:, 2:], steps[:, 2:])])
+
+    def implied_sizes(self, sizes: Array) -> Array:
+        p, q, x = sizes[:, :1], sizes[:, 1:2], sizes[:, 2:]
+        square = x.max(axis=1, keepdims=True) ** 2
+        implied = np.hstack([square / q, square / p, np.broadcast_to(np.sqrt(p * q), x.shape)])
+        return np.where(sizes > 0, sizes, np.nan_to_num(implied, posinf=0.0))
+
+    def balancing(self, sizes: Array) -> Array:
+        p, q = sizes[:, :1], sizes[:, 1:2]
+        return 1 / np.hstack([p, q, np.broadcast_to(np.sqrt(p * q), sizes[:, 2:].shape)])
+
 
 class Exponential(Cone):
     """The closure of the ``(x, y, z)`` with ``y > 0`` and ``y·exp(x/y) ≤ z``."""
@@ -92,6 +124,10 @@ class Exponential(Cone):
     def nudged(self, points: Array, steps: Array) -> Array:
         x, y, z = points[:, 0] - steps[:, 0], points[:, 1], points[:, 2] + steps[:, 2]
         return np.column_stack([x, np.where((np.abs(y) < steps[:, 1]) & (x <= 0), 0.0, y), z])
+
+    def balancing(self, sizes: Array) -> Array:
+        """The cone maps onto itself only if ``x`` also gains ``y`` times the logarithm of the last factors' ratio."""
+        return 1 / sizes[:, [1, 1, 2]]
 
     def repaired_dual(self, points: Array, sizes: Array) -> tuple[Array, Array]:
         moved, shares = self.repaired(points @ self._FROM_DUAL.T, sizes @ np.abs(self._FROM_DUAL.T))
@@ -111,6 +147,9 @@ class Power(Cone):
 
     def nudged(self, points: Array, steps: Array) -> Array:
         return np.column_stack([points[:, :-1] + steps[:, :-1], _shrunk(points[:, -1], steps[:, -1])])
+
+    def balancing(self, sizes: Array) -> Array:
+        return 1 / np.column_stack([sizes[:, :-1], np.prod(sizes[:, :-1] ** self.alpha, axis=1)])
 
     def repaired_dual(self, points: Array, sizes: Array) -> tuple[Array, Array]:
         weights = np.column_stack([self.alpha, np.ones(len(points))])
@@ -137,6 +176,17 @@ class Semidefinite(Cone):
 
     def nudged(self, points: Array, steps: Array) -> Array:
         return points + steps * self.on_diagonal
+
+    def implied_sizes(self, sizes: Array) -> Array:
+        return np.where(sizes > 0, sizes, self._means(sizes))
+
+    def balancing(self, sizes: Array) -> Array:
+        return 1 / self._means(sizes)
+
+    def _means(self, sizes: Array) -> Array:
+        """For each entry, the geometric mean of the two on the diagonal that bound it."""
+        roots = np.sqrt(sizes[:, self.on_diagonal])
+        return roots[:, self.rows] * roots[:, self.columns]
 
     def breach(self, points: Array, sizes: Array) -> Array:
         diagonal = sizes[:, self.on_diagonal]

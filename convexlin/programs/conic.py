@@ -10,9 +10,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
 
 from convexlin.linalg import Array
 from convexlin.programs import cones
+
+_ROOT_OF_HALF = 0.5**0.5
 
 
 class Pair(NamedTuple):
@@ -24,7 +27,10 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Product:
-    """The cone ``K``. Its factors come in this order, under CVXPY's names for them."""
+    """The cone ``K``. Its factors come in this order, under CVXPY's names for them.
+
+    ``rotated`` says of each second-order cone whether it is kept in the form ``‖x‖² ≤ 2pq``.
+    """
 
     zero: int
     nonneg: int
@@ -33,6 +39,7 @@ class Product:
     exp: int
     p3d: list[float]
     pnd: list[list[float]]
+    rotated: list[bool]
 
     @cached_property
     def lengths(self) -> Array:
@@ -62,16 +69,40 @@ class Product:
     @cached_property
     def groups(self) -> list[tuple[cones.Cone, Array]]:
         """Factors of one kind and length, with the rows of each."""
-        ends = np.cumsum([self.zero, self.nonneg, len(self.soc), len(self.psd), self.exp, len(self.p3d)])
-        zero, nonneg, soc, psd, exp, p3d, pnd = np.split(np.arange(len(self.lengths)), ends)
+        zero, nonneg, soc, psd, exp, p3d, pnd = self._by_kind(np.arange(len(self.lengths)))
         found: list[tuple[cones.Cone, Array]] = [(cones.Zero(), zero), (cones.Nonnegative(), nonneg)]
-        found += [(cones.SecondOrder(), soc[np.equal(self.soc, length)]) for length in set(self.soc)]
+        for length, is_rotated in sorted(set(zip(self.soc, self.rotated, strict=True))):
+            alike = np.equal(self.soc, length) & np.equal(self.rotated, is_rotated)
+            found.append((cones.Rotated() if is_rotated else cones.SecondOrder(), soc[alike]))
         found += [(cones.Semidefinite(order), psd[np.equal(self.psd, order)]) for order in set(self.psd)]
         found += [(cones.Exponential(), exp), (cones.Power(np.array([[a, 1 - a] for a in self.p3d])), p3d)]
         for length in set(map(len, self.pnd)):
             alphas = [alpha for alpha in self.pnd if len(alpha) == length]
             found.append((cones.Power(np.array(alphas)), pnd[self.lengths[pnd] == length + 1]))
         return [(cone, self.starts[k, None] + np.arange(self.lengths[k[0]])) for cone, k in found if len(k)]
+
+    def _by_kind(self, values: Array) -> list[Array]:
+        return np.split(
+            values, np.cumsum([self.zero, self.nonneg, len(self.soc), len(self.psd), self.exp, len(self.p3d)])
+        )
+
+    @cached_property
+    def turn(self) -> Any:
+        """The reflection that takes the rotated cones to plain ones, and back."""
+        first = self.starts[self.flat_rows + np.flatnonzero(self.rotated)]
+        diagonal = np.ones(self.lengths.sum())
+        diagonal[first], diagonal[first + 1] = _ROOT_OF_HALF, -_ROOT_OF_HALF
+        entries = np.concatenate([diagonal, np.full(2 * len(first), _ROOT_OF_HALF)])
+        own = np.arange(len(diagonal))
+        places = np.concatenate([own, first, first + 1]), np.concatenate([own, first + 1, first])
+        return scipy.sparse.csc_array((entries, places))
+
+    def implied_sizes(self, sizes: Array) -> Array:
+        sizes = sizes.copy()
+        for cone, rows in self.groups:
+            if cone.is_curved:
+                sizes[rows] = cone.implied_sizes(sizes[rows])
+        return sizes
 
     def repaired(self, values: Array, sizes: Array, *, dual: bool = False) -> tuple[Array, Array]:
         """A nearby point of the cone or of its dual, and for each row the breach of its factor."""
@@ -89,8 +120,7 @@ class Product:
 
     def restricted(self, kept: Array) -> Product:
         """The factors whose rows are kept."""
-        ends = np.cumsum([self.zero, self.nonneg, len(self.soc), len(self.psd), self.exp, len(self.p3d)])
-        zero, nonneg, soc, psd, exp, p3d, pnd = np.split(kept[self.starts], ends)
+        zero, nonneg, soc, psd, exp, p3d, pnd = self._by_kind(kept[self.starts])
 
         def among(factors: list[Any], flags: Array) -> list[Any]:
             return [factor for factor, is_kept in zip(factors, flags, strict=True) if is_kept]
@@ -103,6 +133,7 @@ class Product:
             exp=int(exp.sum()),
             p3d=among(self.p3d, p3d),
             pnd=among(self.pnd, pnd),
+            rotated=among(self.rotated, soc),
         )
 
 
@@ -127,6 +158,13 @@ class ConeProgram:
     @property
     def has_objective(self) -> bool:
         return bool(self.c.any() or self.P.data.any())
+
+    def turned(self, K: Product) -> ConeProgram:
+        """The same program over a cone that differs in being rotated; one of the two has no rotated factor."""
+        turn = (K if any(K.rotated) else self.K).turn
+        A = turn @ self.A
+        A.sort_indices()
+        return ConeProgram(self.P, self.c, A, turn @ self.b, K)
 
     def restricted(self, kept: Array) -> ConeProgram:
         """The program without the other rows."""

@@ -35,11 +35,11 @@ class Primal:
         self.slacks = compiled.slacks(self.evaluation)
         self.terms = program.abs_A @ np.abs(x)
         variables = np.where(compiled.is_variable, x, 0.0)
-        self._widest = largest(variables)
+        self.widest = largest(variables)
         self.has_constant, self.units = self._anchored_units()
         self.has_atoms = program.abs_A @ (~compiled.is_variable).astype(float) > 0
         atoms = np.where(self.has_atoms & compiled.is_stated, self.slacks - program.b + program.A @ variables, 0.0)
-        self._own_terms = program.abs_A @ np.abs(variables) + np.abs(program.b) + np.nan_to_num(np.abs(atoms), posinf=0)
+        self.own_terms = program.abs_A @ np.abs(variables) + np.abs(program.b) + np.nan_to_num(np.abs(atoms), posinf=0)
 
     def _anchored_units(self) -> tuple[Array, Array]:
         """The rows that have a constant, and the units that they give. A remnant of rounding is no constant."""
@@ -47,23 +47,25 @@ class Primal:
         constants = np.abs(program.b)
         weights = program.abs_A @ compiled.is_variable.astype(float)
         # A loose bound such as x ≤ 1e12 must not make every other constraint look negligible.
-        loosest = max(self._widest, 1.0) * (program.abs_A @ np.ones(len(self.x)))
-        sizes = np.where(compiled.is_in_user_units, self.terms + np.minimum(constants, loosest), 0.0)
-        has_constant = constants > _REMNANT * self._widest * weights
-        units = units_from(program.abs_A, np.abs(self.x), sizes * has_constant)
+        loosest = max(self.widest, 1.0) * (program.abs_A @ np.ones(len(self.x)))
+        sizes = self.terms + np.minimum(constants, loosest)
+        has_constant = constants > _REMNANT * self.widest * weights
+        units = compiled.units(self.x, sizes * has_constant)
         if constants[~has_constant].any():
             has_constant |= constants > _REMNANT * (program.abs_A @ np.nan_to_num(units, posinf=0.0))
-            units = units_from(program.abs_A, np.abs(self.x), sizes * has_constant)
+            units = compiled.units(self.x, sizes * has_constant)
         is_reached = np.isfinite(units)
-        elsewhere = largest(units[is_reached & compiled.is_variable]) or self._widest_or_one()
-        units = np.minimum(np.where(is_reached, units, elsewhere), max(self._widest, 1.0))
+        known = units[is_reached & compiled.is_variable]
+        elsewhere = min(float(np.median(known)) if len(known) else self._widest_or_one(), 1.0)
+        units = np.where(is_reached, units, elsewhere)
+        units = np.where(compiled.is_variable, np.minimum(units, max(self.widest, 1.0)), units)
         return has_constant, np.maximum(units, np.abs(self.x))
 
     def _widest_or_one(self) -> float:
         """The unit where no constraint gives one. Without any constant the optimum is at 0, and any unit is as good."""
         program = self.compiled.program
         has_optimum_elsewhere = program.c.any() and program.P.data.any()
-        return self._widest if has_optimum_elsewhere and self._widest else 1.0
+        return self.widest if has_optimum_elsewhere and self.widest else 1.0
 
     def variation(self, read: Callable[[Evaluation], Array | float], units: Array) -> Array:
         """How much something changes when the variables move by a small share of their units."""
@@ -82,7 +84,7 @@ class Primal:
             in_cones = compiled.program.abs_A @ units
             varied = self.variation(compiled.slacks, units) / _PROBE
             at_units = np.where(needs_probe, np.minimum(varied, in_cones), at_units)
-        return np.where(self.has_constant, self._own_terms, np.maximum(self._own_terms, at_units))
+        return np.where(self.has_constant, self.own_terms, np.maximum(self.own_terms, at_units))
 
     def feasibility(self, sizes: Array) -> tuple[Array, Array]:
         """The nearest slacks in the cones, and each row's breach."""
@@ -129,7 +131,7 @@ class Measures:
         self.error = abs(self.gap) + self.residual_worth + self.violation_worth
         lost_in_offset = abs(compiled.offset) + abs(compiled.constant) if compiled.offset else 0.0
         terms = inner(np.abs(program.b), np.abs(z)) + inner(self.column_terms, np.abs(x))
-        self.rounding = NOISE * (terms + lost_in_offset)
+        self.rounding = 2 * NOISE * (terms + lost_in_offset)
         self.scale = self._scale()
 
     def _scale(self) -> float:
@@ -191,10 +193,19 @@ class Measures:
 
     @property
     def strain(self) -> float:
-        """The largest product of a slack and a multiplier in one curved cone, relative to the objective.
+        """It grows without end on the way to a dual optimum that is not attained, or across a gap.
 
-        It grows without end on the way to a dual optimum that is not attained, or across a gap.
+        It is the largest product of a slack and a multiplier in one curved cone, relative to the objective; or how far
+        the point outgrows the unit by which one of its violations passes as negligible.
         """
-        program = self.compiled.program
-        slacks = program.K.spread(np.maximum, self.primal.terms + np.abs(program.b))
-        return largest((slacks * self.z)[program.K.flat_rows :]) / self.scale
+        program, primal = self.compiled.program, self.primal
+        if program.K.is_polyhedral:
+            return 0.0
+        slacks = program.abs_A @ primal.units + np.abs(program.b)
+        is_rotated = np.zeros(len(slacks), bool)
+        is_rotated[program.K.flat_rows :][: sum(program.K.soc)] = np.repeat(program.K.rotated, program.K.soc)
+        slacks = np.where(is_rotated, slacks, program.K.spread(np.maximum, slacks))
+        products = largest((slacks * self.z)[program.K.flat_rows :]) / self.scale
+        are_excused = primal.feasibility(primal.own_terms)[1] > LARGEST_FLOOR
+        involved = (program.abs_A.T @ are_excused.astype(float) > 0) & self.compiled.is_variable
+        return max(products, primal.widest / primal.units[involved].min(initial=np.inf))

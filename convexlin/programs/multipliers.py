@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse
 
 from convexlin.linalg import Array, largest
-from convexlin.programs.attempts import outcomes
+from convexlin.programs.attempts import attempts, outcomes
 from convexlin.programs.compilation import Compiled
 from convexlin.programs.conic import ConeProgram, Pair
 from convexlin.programs.measures import Measures
@@ -50,15 +50,16 @@ def completions(compiled: Compiled, pair: Pair, are_given: Array, tol: float) ->
     scale = abs(start.primal.cost - compiled.offset) or start.scale
     radii = np.where(compiled.is_variable, start.primal.units, 0.0)
     step = _step_program(program, Pair(x, start.z), ~are_given, are_known, radii)
-    units = start.primal.units
+    units = np.where(are_known, start.primal.units, _auxiliary_units(start, scale))
 
     def rescaled() -> Rescaled:
-        return Rescaled(step, units, scale if np.isfinite(scale) else None, are_known)
+        return Rescaled(step, units, scale if np.isfinite(scale) else None)
 
     box = np.arange(len(step.b)) - step.K.zero
     is_own = (box < 0) | (box >= 2 * np.count_nonzero(radii))
     found = False
-    for _, outcome in outcomes(step, tol, rescaled):
+    plain, tightened, in_units, *others = attempts(tol)
+    for _, outcome in outcomes(step, [plain, in_units, tightened, *others], rescaled):
         moved, multipliers = outcome.pair
         if np.isfinite(largest(moved) + largest(multipliers)) and not outcome.hints_infeasible:
             z = pair.z.copy()
@@ -67,6 +68,14 @@ def completions(compiled: Compiled, pair: Pair, are_given: Array, tol: float) ->
             yield Pair(np.where(are_known, x, moved), z)
     if not found:
         yield Pair(x, pair.z)
+
+
+def _auxiliary_units(start: Measures, scale: float) -> Array:
+    """The value at which a column would be the whole objective, or all the terms of a constraint."""
+    compiled = start.compiled
+    sizes = np.where(compiled.is_stated, start.primal.own_terms, 0.0)
+    units = np.fmin(compiled.units(0 * start.pair.x, sizes), scale / np.abs(compiled.program.c))
+    return np.where(units > 0, units, np.inf)
 
 
 def _step_program(program: ConeProgram, pair: Pair, are_kept: Array, are_known: Array, radii: Array) -> ConeProgram:

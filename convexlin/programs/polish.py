@@ -11,14 +11,14 @@ import scipy.sparse
 from scipy.sparse import diags_array, eye_array
 
 from convexlin import watch
-from convexlin.linalg import Array, largest
+from convexlin.linalg import Array, norm
 from convexlin.programs.conic import ConeProgram, Pair
 
 _ROUNDS = 8
 _REFINEMENTS = 30
 _EQUILIBRATIONS = 6
 #: It makes every order of pivots possible, and refinement takes it out again.
-_REGULARISATION = 1e-9
+_REGULARISATION = 1e-7
 
 
 def polished(program: ConeProgram, pair: Pair, are_active: Array) -> Iterator[Pair]:
@@ -54,7 +54,7 @@ def saddle_point(P: Any, c: Array, A: Any, b: Array, x: Array, z: Array) -> tupl
     for _ in range(_REFINEMENTS):
         refined = point + factor.solve(residual)
         left = target - matrix @ refined
-        if not largest(left) < largest(residual):
+        if not norm(left) < norm(residual):
             break
         point, residual = refined, left
     point *= scales

@@ -16,17 +16,15 @@ from convexlin.programs.conic import ConeProgram, Pair
 class Rescaled:
     """``x = units·x′`` and ``s′ = R·s``, where ``R`` maps the cone onto itself. The objective is divided by ``scale``.
 
-    Only the columns marked in ``are_known`` keep their units; the others take the ones that their rows suggest.
+    A unit that is infinite is unknown, and becomes the one that the column's rows suggest.
     """
 
-    def __init__(
-        self, program: ConeProgram, units: Array, scale: float | None = None, are_known: Array | None = None
-    ) -> None:
-        self._R = _balancing(program, units)
+    def __init__(self, program: ConeProgram, units: Array, scale: float | None = None) -> None:
+        are_known = np.isfinite(units)
+        self._R = _balancing(program, np.where(are_known, units, 0.0))
         A = self._R @ program.A
-        if are_known is not None and len(program.b):
-            heights = abs(A).max(axis=0).toarray()
-            units = np.where(are_known | (heights == 0), units, 1 / heights)
+        heights = abs(A).max(axis=0).toarray() if len(program.b) else np.zeros(len(units))
+        units = np.where(are_known, units, 1 / np.where(heights > 0, heights, 1.0))
         D = diags_array(units)
         P, c = D @ program.P @ D, units * program.c
         self._units = units
@@ -41,47 +39,14 @@ class Rescaled:
 
 
 def _balancing(program: ConeProgram, units: Array) -> Any:
-    """CVXPY writes ``x² ≤ t`` as a cone in ``1 + t`` and ``1 − t``, which no common factor can bring near 1."""
-    turn = _turn(program)
-    varying = abs(turn @ program.A) @ units
-    sizes = varying + np.abs(turn @ program.b)
-    widest = program.K.spread(np.maximum, sizes)
-    sizes = np.where(sizes > 0, sizes, np.where(widest > 0, widest, 1.0))
-    factors, shears = 1 / sizes, np.zeros(len(sizes))
-    for cone, rows in program.K.groups:
-        size = sizes[rows]
-        if isinstance(cone, cones.SecondOrder) and rows.shape[1] > 2:
-            square = size[:, 2:].max(axis=1) ** 2
-            q = np.where(varying[rows[:, 0]] == 0, square / size[:, 0], size[:, 1])
-            p = np.where((varying[rows[:, 1]] == 0) & (varying[rows[:, 0]] > 0), square / q, size[:, 0])
-            factors[rows] = 1 / np.sqrt(p * q)[:, None]
-            factors[rows[:, 0]], factors[rows[:, 1]] = 1 / p, 1 / q
-        elif isinstance(cone, cones.SecondOrder):
-            factors[rows] = 1 / size.max(axis=1, keepdims=True)
-        elif isinstance(cone, cones.Semidefinite):
-            roots = np.sqrt(size[:, cone.on_diagonal])
-            factors[rows] = 1 / (roots[:, cone.rows] * roots[:, cone.columns])
-        elif isinstance(cone, cones.Power):
-            factors[rows[:, -1]] = 1 / np.prod(size[:, :-1] ** cone.alpha, axis=1)
-        elif isinstance(cone, cones.Exponential):
-            factors[rows[:, 0]] = 1 / size[:, 1]
-            shears[rows[:, 0]] = np.log(size[:, 1] / size[:, 2]) / size[:, 1]
-    if program.K.is_polyhedral:
-        return diags_array(factors)
-    return turn @ diags_array([factors, shears[:-1]], offsets=[0, 1]) @ turn
-
-
-def _first_rows(program: ConeProgram) -> Array:
-    """Of the second-order cones that have a third row."""
     K = program.K
-    return K.starts[K.flat_rows + np.flatnonzero(np.greater(K.soc, 2))]
-
-
-def _turn(program: ConeProgram) -> Any:
-    """The reflection that takes each such cone's first two rows to their sum and difference, over √2."""
-    first, m = _first_rows(program), len(program.b)
-    diagonal, beside = np.ones(m), np.zeros(m)
-    diagonal[first], diagonal[first + 1], beside[first] = 0.5**0.5, -(0.5**0.5), 0.5**0.5
-    if not len(first):
-        return diags_array(diagonal)
-    return diags_array([beside[:-1], diagonal, beside[:-1]], offsets=[-1, 0, 1]).tocsr()
+    sizes = K.implied_sizes(program.abs_A @ units + np.abs(program.b))
+    widest = K.spread(np.maximum, sizes)
+    sizes = np.where(sizes > 0, sizes, np.where(widest > 0, widest, 1.0))
+    factors, shears = np.empty(len(sizes)), np.zeros(len(sizes))
+    for cone, rows in K.groups:
+        factors[rows] = cone.balancing(sizes[rows])
+        if isinstance(cone, cones.Exponential):
+            x, y, z = rows.T
+            shears[x] = factors[y] * np.log(factors[z] / factors[y])
+    return diags_array([factors, shears[:-1]], offsets=[0, 1]) if K.exp else diags_array(factors)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,13 +11,12 @@ import numpy as np
 from convexlin import watch
 from convexlin.linalg import Array, largest
 from convexlin.programs import witnesses
-from convexlin.programs.attempts import outcomes
+from convexlin.programs.attempts import attempts, outcomes
 from convexlin.programs.compilation import Compiled
 from convexlin.programs.conic import Pair
-from convexlin.programs.measures import Measures
+from convexlin.programs.measures import Measures, Primal
 from convexlin.programs.polish import polished
 from convexlin.programs.scaling import Rescaled
-from convexlin.programs.units import units_from
 from convexlin.programs.verdict import ProgramCertificate, certificate_of
 
 
@@ -45,30 +45,47 @@ class Search:
         self.ray: Array | None = None
         self.trace: list[str] = []
         self._nearest: Measures | None = None
+        self._feasible: Primal | None = None
 
     def __iter__(self) -> Iterator[Candidate]:
         program = self.compiled.program
-        for solver, outcome in outcomes(program, self._tol, self._rescaled):
+        for solver, outcome in outcomes(program, attempts(self._tol), self._rescaled):
             if outcome.hints_infeasible or outcome.hints_unbounded:
                 claim = "infeasible" if outcome.hints_infeasible else "unbounded"
-                if self._finds_witness(outcome.pair):
-                    return
-                self.trace.append(f"{solver}: called it {claim}, but its witness fails the check")
+                is_checked = self._finds_witness(outcome.pair)
+                self.trace.append(
+                    f"{solver}: {claim}, by a witness that {'passes' if is_checked else 'fails'} the check"
+                )
             elif np.isfinite(largest(outcome.pair.x) + largest(outcome.pair.z)):
                 candidate = self._judged(solver, outcome.pair)
                 yield candidate
-                if program.K.is_polyhedral and not watch.current().expired:
-                    for pair in polished(program, outcome.pair, _active_rows(candidate.measures)):
-                        yield self._judged(f"{solver}, polished", pair)
-                if "Solved" not in outcome.status and self._finds_witness(outcome.pair):
-                    return
+                # Where the first attempt fails, tightening it does more than a polish.
+                if program.K.is_polyhedral and (candidate.certificate.ok or solver != "CLARABEL"):
+                    yield from self._polished(candidate)
+                if "Solved" not in outcome.status:
+                    self._finds_witness(outcome.pair)
             else:
                 self.trace.append(f"{solver}: no point")
+            if self.ray is not None or self.farkas is not None:
+                return
+
+    def _polished(self, start: Candidate) -> Iterator[Candidate]:
+        errors = [np.inf]
+        for pair in polished(self.compiled.program, start.measures.pair, _active_rows(start.measures)):
+            candidate = self._judged(f"{start.solver}, polished", pair)
+            yield candidate
+            if not candidate.measures.error < errors[-1]:
+                return
+            errors.append(candidate.measures.error)
 
     def _finds_witness(self, pair: Pair) -> bool:
         program = self.compiled.program
+        if self._feasible is not None:  # data that are infeasible only by remnants of rounding are served as feasible
+            program = dataclasses.replace(program, b=program.b * self._feasible.has_constant)
         if program.b @ pair.z < 0:
             self.farkas = witnesses.farkas_multipliers(program, pair.z)
+        if self.farkas is not None and not witnesses.shows_infeasible(self.compiled.program, self.farkas):
+            self.farkas = None
         if self.farkas is None and program.c @ pair.x < 0:
             self.ray = witnesses.descent_ray(program, pair.x)
         return self.farkas is not None or self.ray is not None
@@ -82,6 +99,8 @@ class Search:
         self.trace.append(f"{solver}: " + (f"fails {', '.join(failed)}" if failed else "passes every check"))
         if self.best is None or (bool(failed), candidate.shortfall) < (not self.best.certificate, self.best.shortfall):
             self.best = candidate
+        if candidate.certificate.checks["primal_feasibility"].ok:
+            self._feasible = measures.primal
         if np.isfinite(measures.error) and (self._nearest is None or measures.error < self._nearest.error):
             self._nearest = measures
         watch.current().allows_more(self.best.certificate.relative_gap)
@@ -92,14 +111,12 @@ class Search:
         compiled, program = self.compiled, self.compiled.program
         nearest, self._nearest = self._nearest, None
         if nearest is not None and nearest.error < nearest.scale:
-            return Rescaled(program, np.maximum(np.abs(nearest.pair.x), nearest.units / 100), nearest.scale)
-        anchors = np.where(compiled.is_in_user_units, np.abs(program.b), 0.0)
-        units = units_from(program.abs_A, np.zeros(len(program.c)), anchors)
-        are_known = np.isfinite(units)
-        if program.P.nnz:
-            unconstrained = np.abs(program.c) / program.abs_P.diagonal()
-            units = np.where(~are_known & (unconstrained > 0), unconstrained, units)
-        return Rescaled(program, np.where(np.isfinite(units), units, 1.0), None, np.isfinite(units))
+            return Rescaled(
+                program, np.maximum(np.abs(nearest.pair.x), nearest.units / 100), nearest.scale / len(program.c)
+            )
+        units = compiled.units(np.zeros(len(program.c)), np.abs(program.b))
+        unconstrained = np.abs(program.c) / program.abs_P.diagonal()
+        return Rescaled(program, np.where(np.isinf(units) & (unconstrained > 0), unconstrained, units))
 
 
 def _active_rows(measures: Measures) -> Array:

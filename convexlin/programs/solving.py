@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeVar
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.problems.problem import SolverStats
 
 from convexlin import watch
 from convexlin.cvxpy_lock import alone_and_quiet
@@ -26,7 +27,7 @@ from convexlin.programs.measures import Measures
 from convexlin.programs.multipliers import completions
 from convexlin.programs.search import Candidate, Search
 from convexlin.programs.slater import Slater, slater
-from convexlin.programs.verdict import ProgramCertificate, certificate_of
+from convexlin.programs.verdict import FEASIBLE, ProgramCertificate, certificate_of
 from convexlin.validation import refuse
 from convexlin.verifier.certificate import Check, Checks
 
@@ -72,6 +73,7 @@ def solve(problem: cp.Problem, tol: float, clock: watch.Watch) -> ProgramSolutio
         raise NotCertifiedError(f"The time limit of {clock.limit:g} s passed before any answer was found.") from None
     with alone_and_quiet():
         problem.unpack(record)
+        problem._solver_stats = SolverStats.from_dict(record.attr, solution.solver)
         if not np.isfinite(problem.value):  # CVXPY's own, a rounding error outside an atom's domain
             problem._value = solution.objective
     return solution
@@ -100,6 +102,7 @@ def _optimum(problem: cp.Problem, tol: float) -> tuple[ProgramSolution, Any]:
                 doubted = candidate
             else:
                 passed.append(candidate)
+        # An answer that passes but could be sharper gets its polish, and one more attempt.
         if passed and (_is_sharp(passed[-1], tol) or not candidate.solver.startswith(passed[0].solver)):
             break
     if passed:
@@ -111,11 +114,11 @@ def _optimum(problem: cp.Problem, tol: float) -> tuple[ProgramSolution, Any]:
 
 
 def _is_sharp(candidate: Candidate, tol: float) -> bool:
-    """Whether a polish has nothing to add. It has where the objective is 0, or a constant nearly cancels it."""
+    """Whether the error is within ``tol`` of the objective as the user sees it, or is all rounding."""
     measures = candidate.measures
-    if not (measures.compiled.program.K.is_polyhedral and measures.compiled.program.has_objective):
+    if measures.error <= tol * abs(candidate.certificate.primal_value):
         return True
-    return measures.error <= tol * abs(candidate.certificate.primal_value) or candidate.solver.endswith("polished")
+    return measures.error <= FEASIBLE * measures.scale
 
 
 def _solution(candidate: Candidate, search: Search) -> tuple[ProgramSolution, Any]:

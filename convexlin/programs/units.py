@@ -7,6 +7,7 @@ matter in them. Sums without a constant pass those units on.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,25 +17,26 @@ from convexlin.linalg import Array
 _SWEEPS = 8
 
 
-def units_from(matrix: Any, magnitudes: Array, anchors: Array) -> Array:
+def units_from(
+    matrix: Any, magnitudes: Array, anchors: Array, through_cones: Callable[[Array], Array] = np.asarray
+) -> Array:
     """A unit for each column of a non-negative matrix; infinite where no anchor reaches.
 
     ``magnitudes`` are the columns' values, and ``anchors`` the sizes of the rows that have a constant, or else 0.
+    ``through_cones`` sizes further rows by those that share a cone with them.
     """
     transposed = matrix.T
     pattern = type(transposed)((np.sign(matrix.data), matrix.indices, matrix.indptr), shape=transposed.shape)
     units = np.full(len(magnitudes), np.inf)
     sizes = anchors
-    for _ in range(_SWEEPS):
+    for sweep in range(_SWEEPS):
         is_sized = sizes > 0
         weights = transposed @ np.where(is_sized, 1 / sizes, 0.0)
         reached = (weights > 0) & np.isinf(units)
-        if not reached.any():
-            break
         # The harmonic mean, over the rows, of the value at which the column would equal the row's size.
         units[reached] = (pattern @ is_sized.astype(float))[reached] / weights[reached]
-        if np.isfinite(units).all():
+        if np.isfinite(units).all() or (sweep and not reached.any()):
             break
         passed_on = matrix @ np.where(np.isfinite(units), units, 0.0)
-        sizes = np.where(passed_on > 0, passed_on + matrix @ magnitudes, 0.0)
+        sizes = through_cones(np.where(passed_on > 0, passed_on + matrix @ magnitudes, 0.0))
     return np.maximum(units, magnitudes)
