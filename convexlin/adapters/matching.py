@@ -19,9 +19,10 @@ _NEIGHBOURS = 16
 
 
 def match_rows(vectors: Any, vector_class: Array, demand: Array, X: Any, row_class: Array, supply: Array) -> Array:
-    """A different row of ``X`` for each vector, of the same class and with a positive ``supply``.
+    """A different row of ``X`` for each vector, of the same class. A row of class −1 is none's.
 
-    Among identical rows, the greatest ``demand`` (a multiplier) goes to the greatest ``supply`` (its bound).
+    Among identical rows, the greatest ``demand`` (a multiplier) goes to the greatest ``supply`` (its bound, or its
+    target), and a negative one to the least.
     """
     from scipy.spatial import KDTree
 
@@ -31,7 +32,8 @@ def match_rows(vectors: Any, vector_class: Array, demand: Array, X: Any, row_cla
     vectors, X = (vectors @ scale).sorted_indices(), (X @ scale).sorted_indices()
     # A few random projections tell distinct rows apart, in a space small enough to search.
     directions = np.random.default_rng(0).standard_normal((X.shape[1], 4))
-    usable = np.argsort(supply, kind="stable")[np.count_nonzero(supply == 0) :]
+    usable = np.argsort(supply, kind="stable")
+    usable = usable[row_class[usable] >= 0]
     sketches = np.column_stack([X @ directions, row_class])[usable]
     distinct, group = np.unique(sketches, axis=0, return_inverse=True)
     free: list[list[int]] = [[] for _ in range(len(distinct) + 1)]  # the last stands for "no such neighbour"
@@ -42,8 +44,9 @@ def match_rows(vectors: Any, vector_class: Array, demand: Array, X: Any, row_cla
     queries = np.column_stack([vectors @ directions, vector_class])
     nearest = KDTree(distinct).query(queries, _NEIGHBOURS, distance_upper_bound=reach)[1].tolist()
     rows = np.full(len(nearest), -1)
-    for vector in np.argsort(-demand, kind="stable"):
-        rows[vector] = next((free[number].pop() for number in nearest[vector] if free[number]), -1)
+    for vector in np.argsort(-np.abs(demand), kind="stable"):
+        end = 0 if demand[vector] < 0 else -1
+        rows[vector] = next((free[number].pop(end) for number in nearest[vector] if free[number]), -1)
     missing = (rows < 0) | (abs(X[rows] - vectors).max(axis=1).toarray().ravel() > _ALIKE)
     if missing.any():
         raise not_the_training_data(int(missing.sum()), len(rows))

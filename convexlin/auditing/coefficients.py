@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse
 
-from convexlin.linalg import Array, inner, norm
+from convexlin.linalg import TINY, Array, inner, norm
 from convexlin.model import Problem
 
 
@@ -23,9 +24,26 @@ class Standardised:
         """The size of each column's effect; for softmax, over all classes."""
         return np.asarray(self.deviations * _row_lengths(level(w)))
 
-    def length(self, w: Array) -> float:
+    def length(self, w: Array, products: Array) -> float:
         """The norm that ``w`` would have on standardised columns."""
         return norm(self.effects(w))
+
+    def distances(self, G: Array, excess: Array) -> Array:
+        """How far, on standardised columns, ``(w, b)`` must move to take its ``excess`` off each ``G·(w, b)``."""
+        G = G.reshape(len(G), len(self.deviations) + 1, -1)
+        on_centred = G[:, :-1] - self._means[:, None] * G[:, -1:]
+        normals = np.concatenate([on_centred / self.units[:, None], G[:, -1:]], axis=1)
+        return np.asarray(excess / np.maximum(_row_lengths(normals), TINY))
+
+    @cached_property
+    def _means(self) -> Array:
+        return np.asarray(self._X.T @ self._share)
+
+    @cached_property
+    def units(self) -> Array:
+        """What a coefficient of 1 does to the scores: the deviations, or the value of a constant column."""
+        sizes = np.where(self.deviations > 0, self.deviations, np.abs(self._means))
+        return np.where(sizes > 0, sizes, 1.0)
 
     def most_correlated(self, values: Array) -> int:
         """The column that is most strongly correlated with ``values``."""
@@ -35,21 +53,19 @@ class Standardised:
 
 
 class InFeatureSpace:
-    """A kernel has no columns, so ``w`` counts by its norm times the rows' distance from their mean."""
+    """A kernel has no columns, so ``w`` counts by its norm times the rows' distance from their mean.
+
+    An expansion ``w`` comes with its ``products`` ``Kw``, which its scores already hold.
+    """
 
     def __init__(self, problem: Problem) -> None:
         assert problem.gram is not None
-        self._gram = problem.gram
         share = problem.weight / problem.weight.sum()
-        self._radius = math.sqrt(abs(share @ self._gram.diagonal - self.square(share)))
+        self._radius = math.sqrt(abs(share @ problem.gram.diagonal - inner(share, problem.gram.times(share))))
 
-    def square(self, w: Array) -> float:
-        """``‖w‖²``, for the coefficients of an expansion over the rows."""
-        return abs(inner(w, self._gram.times(w)))
-
-    def length(self, w: Array) -> float:
+    def length(self, w: Array, products: Array) -> float:
         """The most by which ``w`` can move a typical score from the mean one."""
-        return self._radius * math.sqrt(self.square(w))
+        return self._radius * math.sqrt(abs(inner(level(w), level(products))))
 
 
 def standard_deviations(X: Array, share: Array) -> Array:

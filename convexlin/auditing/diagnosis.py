@@ -5,15 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from convexlin.adapters.claims import Circumstances
+from convexlin.auditing.coefficients import level
 from convexlin.auditing.measures import Comparison
 from convexlin.auditing.report import Verdict
 from convexlin.kernels import Precomputed
-from convexlin.linalg import norm
+from convexlin.linalg import by_row, inner, norm
 from convexlin.model import Problem
-from convexlin.solution import LikelihoodSolution
+from convexlin.model.risk import SmoothRisk
+from convexlin.solution import LeastSquaresSolution
 
 _BADLY_SCALED = 1e3
 _MEAN_ROUNDING = 1e-8  # of the sizes of a residual's terms; far more than float64 loses in a mean
+_MATCH = 1e-2  # relative misfit, below which a claim is taken to answer another problem
 _OURS = "or fit it with convexlin"
 
 
@@ -22,7 +25,15 @@ def diagnose(comparison: Comparison, verdict: Verdict, run: Circumstances) -> tu
     if verdict == "optimal":
         return "", ""
     check = f"Check that {run.unrecorded} are those of the fit"
-    if other_problem := _other_C(comparison) or _other_data(comparison, run):
+    if breach := comparison.infeasibility:
+        cause, cure = _wrong(comparison, run, check) if run.limit else ("", f"{check}, the constraints above all.")
+        return f"It is infeasible: {breach}. {cause}".rstrip(), cure
+    if not np.isfinite(comparison.claim.scores).all():
+        return "Its scores are not all finite, so the solver diverged.", f"Standardise the columns, {_OURS}."
+    other_problem = _other_C(comparison) or _other_data(comparison, run)
+    if not other_problem and verdict == "wrong" and not run.limit:
+        other_problem = _other_sign(comparison) or _other_strength(comparison)
+    if other_problem:
         return other_problem, f"{check}."
     return _harmless(comparison, run) if verdict == "harmless" else _wrong(comparison, run, check)
 
@@ -30,7 +41,7 @@ def diagnose(comparison: Comparison, verdict: Verdict, run: Circumstances) -> tu
 def _wrong(comparison: Comparison, run: Circumstances, check: str) -> tuple[str, str]:
     scaling = _scaling(comparison.problem)
     optimum = comparison.optimum
-    if run.rank is not None and isinstance(optimum, LikelihoodSolution) and run.rank < optimum.rank:
+    if run.rank is not None and isinstance(optimum, LeastSquaresSolution) and run.rank < optimum.rank:
         return (
             f"It took X to have rank {run.rank} where the rank is {optimum.rank}, and dropped the directions whose "
             f"singular values are small beside the largest.{scaling}",
@@ -41,7 +52,7 @@ def _wrong(comparison: Comparison, run: Circumstances, check: str) -> tuple[str,
         return f"It ran into its limit, {run.limit}, before converging.{scaling}", f"Raise it, {standardise}{_OURS}."
     if run.single_precision:
         return f"It worked in float32, as X is.{scaling}", f"Pass X as float64, {standardise}{_OURS}."
-    if run.tolerance and _cache_rounding(comparison) > 1e-2:
+    if run.single_cache and _cache_rounding(comparison) > 1e-2 * comparison.scales.unit:
         return (
             f"LIBSVM keeps kernel values in single precision, and at this scale their rounding moves the margins; a "
             f"smaller tolerance cannot mend that.{scaling}",
@@ -66,7 +77,7 @@ def _harmless(comparison: Comparison, run: Circumstances) -> tuple[str, str]:
     if not run.tolerance:
         return f"Rounding, or a small difference in {run.unrecorded}.", "None is needed."
     cause = "It stopped at its own tolerance."
-    if comparison.claim.alpha is not None:
+    if run.single_cache:
         cause += " LIBSVM's single-precision kernel values limit how close any tolerance gets."
     return cause, f"None is needed. For more digits, lower {run.tolerance}."
 
@@ -75,17 +86,42 @@ def _other_C(comparison: Comparison) -> str:
     """An SVM's multipliers show their own bound: none exceeds it, and those well inside the margin sit on it."""
     problem, claim = comparison.problem, comparison.claim
     C = problem.options.get("C")
-    if claim.alpha is None or C is None:
+    if claim.theta is None or C is None or np.isinf(problem.loss.slopes(problem.target)).any():
         return ""
-    used = claim.alpha / (C * problem.weight)
+    used = np.abs(claim.theta) / (C * problem.weight)
     top = float(used.max())
-    piled = np.count_nonzero(used >= top * (1 - 1e-9)) > 2 and (problem.target * claim.scores)[used == top].min() < 0.9
+    losses = problem.loss.value(problem.target, problem.risk.with_offset(claim.scores))
+    piled = np.count_nonzero(used >= top * (1 - 1e-9)) > 2 and losses[used == top].max() > 0.1 * comparison.scales.unit
     if top > 1 + 1e-6 or (0 < top < 1 - 1e-6 and piled):
         return (
             f"Its multipliers reach {top:.6g} times their bound, as if it were trained with C = {top * C:.6g} "
             "or with other weights."
         )
     return ""
+
+
+def _other_sign(comparison: Comparison) -> str:
+    theirs, best = level(comparison.claim.scores), level(comparison.best.scores)
+    if not norm(theirs + best) < _MATCH * norm(best):
+        return ""
+    return "Its scores are the optimum's with the sign reversed, as if the classes or y were coded the other way round."
+
+
+def _other_strength(comparison: Comparison) -> str:
+    """Tools scale their penalties differently. If the loss's gradient is a multiple of the penalty's, that is why."""
+    problem, claim = comparison.problem, comparison.claim
+    if not isinstance(problem.risk, SmoothRisk) or problem.gram is not None or problem.is_constrained:
+        return ""
+    correlations = problem.rows.adjoint(problem.risk.theta_at(claim.scores))[:-1]
+    gradient = problem.penalty.nearest_subgradient(claim.w, correlations)
+    factor = np.divide(inner(correlations, claim.w), inner(gradient, claim.w))
+    if not 0 < factor < np.inf or np.count_nonzero(claim.w) < 2:  # one coefficient always suits some strength
+        return ""
+    units = by_row(problem.column_units[:-1], claim.w)
+    misfit = correlations / factor - problem.penalty.nearest_subgradient(claim.w, correlations / factor)
+    if not norm(misfit / units) < _MATCH * min(abs(1 - 1 / factor), 1) * norm(gradient / units):
+        return ""
+    return f"Its coefficients suit a penalty {factor:.3g} times as strong. Tools scale the loss in different ways."
 
 
 def _other_data(comparison: Comparison, run: Circumstances) -> str:
@@ -105,11 +141,10 @@ def _other_data(comparison: Comparison, run: Circumstances) -> str:
 
 def _cache_rounding(comparison: Comparison) -> float:
     """How far float32 kernel values can move a score, for a tool that works on the dual."""
-    problem, alpha = comparison.problem, comparison.claim.alpha
-    if alpha is None:
-        return 0.0
+    problem, theta = comparison.problem, comparison.claim.theta
+    assert theta is not None
     typical = problem.radius**2 + (norm(problem.centre) ** 2 if problem.kernel is None else 0.0)
-    return float(np.finfo(np.float32).eps) * typical * norm(alpha)
+    return float(np.finfo(np.float32).eps) * typical * norm(theta)
 
 
 def _scaling(problem: Problem) -> str:

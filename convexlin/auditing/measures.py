@@ -8,14 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convexlin.adapters.claims import Claim, highest_score
-from convexlin.auditing.coefficients import InFeatureSpace, Standardised, level, standard_deviations
-from convexlin.auditing.predictions import are_many, changed_classes
+from convexlin.adapters.claims import Claim
+from convexlin.auditing.coefficients import InFeatureSpace, Standardised, level
+from convexlin.auditing.feasibility import worst_breach
+from convexlin.auditing.optima import has_comparable_coefficients, nearest_optimum
+from convexlin.auditing.predictions import are_many, changed_predictions
 from convexlin.auditing.report import Verdict
-from convexlin.linalg import TINY, Array, by_row, inner
+from convexlin.auditing.scales import CLEAR_EFFECT, ZERO, Scales
+from convexlin.linalg import TINY, Array, inner
 from convexlin.model import Point
-from convexlin.solution import Solution, SVMSolution
-from convexlin.verifier import examine
+from convexlin.model.risk import PiecewiseRisk
+from convexlin.solvers.finish import certified
+from convexlin.solvers.workspace import Workspace
+from convexlin.verifier import Certificate, certify, examine
+from convexlin.watch import Watch
 
 
 class Thresholds(NamedTuple):
@@ -28,122 +34,122 @@ class Thresholds(NamedTuple):
 OPTIMAL = Thresholds(1e-6, 1e-4)
 HARMLESS = Thresholds(1e-2, 5e-2)
 CERTIFICATE_TOL = 1e-6
+_OPTIMUM_TOL = 1e-8
+_GOOD_START = 1e-2  # the relative gap of a claim from which the search for the optimum starts
 
-# These three are shares of a score's unit.
-_ZERO_W = 1e-7
+# These two are shares of a score's unit.
 _FAINT_W = 5e-3
-_CHANGED_VALUE = 1e-2
+_BREACH = 1e-6
 
-_ROUNDINGS = 4  # units in the last place that a score may lose
 _DIRECT_SOLVE = 2e-13  # of a score's terms: what an SVD may lose in float64 on columns of unlike sizes
-_CLEAR_EFFECT = 50  # times a score's rounding; correlated columns magnify it into smaller effects
-_STRETCHES = 1 + np.append(0.0, np.geomspace(1e-9, 1e-2, 22))
+_LEEWAY = 1e-2  # of a margin, or of the half-width of a tube
 
 
 class Comparison:
     """A claim beside the optimum of its problem. ``eps`` is the precision in which the tool worked."""
 
-    def __init__(self, claim: Claim, optimum: Solution, eps: float) -> None:
+    def __init__(self, claim: Claim, eps: float, workspace: Workspace | None) -> None:
         self.claim = claim
-        self.optimum = optimum
         self.problem = problem = claim.task.problem
-        self._eps = eps
-        self._share = problem.weight / problem.weight.sum()
-        best = optimum.point
+        start, own = None, None
+        if claim.theta is not None and not problem.is_constrained:
+            point = Point(claim.w, claim.b, claim.theta)
+            own = certify(problem, point, CERTIFICATE_TOL, claim.derived)
+            start = point if problem.kernel is not None and own.relative_gap <= _GOOD_START else None
+        self.optimum = certified(problem, start, _OPTIMUM_TOL, Watch(), workspace)
+        self.best = nearest_optimum(claim, self.optimum, CERTIFICATE_TOL)
+        self.scales = Scales(self.best, self.optimum, eps)
+        self.certificate = self._completed_certificate() if own is None else own
+
+    def _completed_certificate(self) -> Certificate:
+        """Of the claim, with the optimal multipliers wherever it has none."""
+        problem, claim, best = self.problem, self.claim, self.optimum.point
         assert best is not None
-        #: From the optimum's own intercept to the optimal one nearest the claim's.
-        self.b_shift = np.clip(claim.b, *optimum.b_interval) - best.b if isinstance(optimum, SVMSolution) else 0.0
-        self._best = Claim(claim.task, best.w, best.b + self.b_shift)
-        if claim.alpha is None:
+        theta, bound_prices = claim.theta, None
+        if theta is None:
+            theta = best.theta
             bound_prices = None if problem.bounds is None else examine(problem, best, CERTIFICATE_TOL).bound_prices
-            point = Point(claim.w, claim.b, best.theta, bound_prices=bound_prices)
-            derived = "alpha"
+        point = Point(claim.w, claim.b, theta, best.prices, bound_prices)
+        return certify(problem, point, CERTIFICATE_TOL, claim.derived)
+
+    def _value(self, scores: Array) -> float:
+        """The claim's penalty, and the loss of these scores."""
+        problem, w, margin = self.problem, self.claim.w, self.problem.free_margin
+        if margin is None:
+            loss = problem.risk.value(scores)
+        elif margin.is_intercept:
+            loss = problem.risk.value(scores) + margin.reward * self.claim.b
         else:
-            point = Point(claim.w, claim.b, problem.theta_of(claim.alpha))
-            derived = "w"
-        self.certificate = examine(problem, point, CERTIFICATE_TOL, (derived,)).certificate
+            assert isinstance(problem.risk, PiecewiseRisk)
+            rho = margin.best_rho(problem.risk, scores)
+            loss = problem.risk.value(scores - rho * problem.target) - margin.reward * rho
+        if isinstance(self.scales.space, InFeatureSpace):
+            return float(problem.penalty.plain_ridge * abs(inner(w, self.claim.products)) / 2 + loss)
+        return float(problem.penalty.value(w) + loss)
 
     @cached_property
-    def _space(self) -> Standardised | InFeatureSpace:
-        if self.problem.gram is not None:
-            return InFeatureSpace(self.problem)
-        return Standardised(self.problem)
-
-    def _root_mean_square(self, values: Array) -> float:
-        return math.sqrt(inner(by_row(self._share, values) * values, values))
+    def objective(self) -> float:
+        """``P``. The certificate's is infinite where a constraint is broken, however slightly."""
+        value = self.certificate.primal_value
+        return self._value(self.claim.scores) if value == math.inf else value
 
     @cached_property
-    def _term_size(self) -> float:
-        return self._root_mean_square(self._best.score_sizes)
-
-    @property
-    def _rounding(self) -> float:
-        """How far rounding alone may move one of the optimum's scores."""
-        return _ROUNDINGS * self._eps * self._term_size
-
-    @cached_property
-    def _unit(self) -> float:
-        """The natural size of a score: a margin, a logit, or the standard deviation of ``y``."""
-        if not self.problem.loss.quadratic:
-            return 1.0
-        y = self.problem.target
-        # Without an intercept, the residuals can spread more widely than y does.
-        spread = max(standard_deviations(y[:, None], self._share)[0], self._root_mean_square(y - self._best.scores))
-        return float(spread) if spread > self._rounding else self._root_mean_square(y) or 1.0
-
-    @cached_property
-    def _divisor(self) -> float:
-        """``P*``, unless that is 0 but for rounding. The least that a fit can then miss is its weakest column."""
-        if not self.problem.loss.quadratic or self.optimum.objective > self._rounding**2:
-            return max(self.optimum.objective, TINY)
-        assert isinstance(self._space, Standardised)
-        effects = self._space.effects(self._best.w)
-        return float(effects[effects > _CLEAR_EFFECT * self._rounding].min(initial=self._unit)) ** 2
+    def infeasibility(self) -> str:
+        """The constraint that the claim breaks most, if that moves the scores or lets it beat the optimum."""
+        size, description = worst_breach(self.claim, self.scales.space)
+        gain = self.optimum.objective - self.objective - self.scales.cost(self.scales.rounding)
+        if size <= CLEAR_EFFECT * self.scales.rounding:
+            return ""
+        matters = size > _BREACH * self.scales.unit or gain > OPTIMAL.objective * self.scales.divisor
+        return description if matters else ""
 
     def _excess(self, value: float) -> float:
-        excess = (value - self.optimum.objective) / self._divisor
-        return math.inf if math.isnan(excess) else max(excess, 0.0)
+        excess = (value - self.optimum.objective) / self.scales.divisor
+        return math.inf if math.isnan(excess) or self.infeasibility else max(excess, 0.0)
 
     @cached_property
     def suboptimality(self) -> float:
-        """``(P − P*)/P*``."""
-        return self._excess(self.certificate.primal_value)
+        """``(P − P*)/|P*|``, which is infinite for an infeasible claim."""
+        return self._excess(self.objective)
 
     @cached_property
     def _material_excess(self) -> float:
         """The suboptimality, less what an objective exaggerates.
 
-        Under a large ``C`` it is ruled by margins a hair short of 1, which scaling ``w`` and ``b`` mends without
-        changing a prediction. A squared error includes the square of the scores' rounding.
+        Under a large ``C`` it is ruled by scores a hair inside the margin or outside the tube. A regression's loss
+        includes that of the scores' rounding.
         """
-        problem = self.problem
-        value = self.certificate.primal_value
-        if problem.loss.quadratic:
-            value -= max(self._rounding, _DIRECT_SOLVE * self._term_size) ** 2
-        elif "C" in problem.options:
-            w = self.claim.w
-            square = self._space.square(w) if isinstance(self._space, InFeatureSpace) else inner(w, w)
-            value = min(t * t * square / 2 + problem.risk.value(t * self.claim.scores) for t in _STRETCHES)
-        return min(self._excess(value), self.suboptimality)
+        loss = self.problem.loss
+        value = self.objective - self.scales.cost(max(self.scales.rounding, _DIRECT_SOLVE * self.scales.term_size))
+        is_margin = loss.most_classes and not loss.strictly_convex
+        if leeway := _LEEWAY * (self.scales.unit if is_margin else getattr(loss, "epsilon", 0.0)):
+            mended = self.best.scores.clip(self.claim.scores - leeway, self.claim.scores + leeway)
+            value = min(value, self._value(mended))
+        return self._excess(value)
 
     @cached_property
     def _w_distance(self) -> float:
-        return self._space.length(self.claim.w - self._best.w)
+        return self.scales.space.length(self.claim.w - self.best.w, self.claim.products - self.best.products)
+
+    @property
+    def largest_score_error(self) -> float:
+        """A bound that holds for any row. Under a radial kernel, every row has the length 1."""
+        claim, best, kernel = self.claim, self.best, self.problem.kernel
+        if kernel is None or not kernel.radial:
+            return math.inf
+        step = claim.w - best.w
+        square = abs(inner(step, claim.products - best.products)) + self.scales.rounding * float(np.abs(step).sum())
+        return math.sqrt(square) + abs(claim.b - best.b) + ZERO * self.scales.term_size
 
     @cached_property
     def coefficient_error(self) -> float | None:
         """``‖w − w*‖/‖w*‖`` on standardised columns; ``None`` where other coefficients are optimal too."""
-        if not self.problem.penalty.ridge and not self._identified():
+        if not has_comparable_coefficients(self.optimum):
             return None
-        size = self._space.length(self._best.w)
-        if size <= _ZERO_W * self._unit and not self.changed.any():
-            size = self._unit
+        size = self.scales.space.length(self.best.w, self.best.products)
+        if size <= ZERO * self.scales.unit and not self.changed.any():
+            size = self.scales.unit
         return self._w_distance / max(size, TINY)
-
-    def _identified(self) -> bool:
-        if self.problem.score_shape:  # unique but for a shift common to all classes, which level removes
-            return not self.problem.penalty and getattr(self.optimum, "rank", 0) == self.problem.n_features
-        return bool(self.optimum.unique.w)
 
     @cached_property
     def worst_column(self) -> int | None:
@@ -151,49 +157,39 @@ class Comparison:
 
         Where they cannot be compared, it is the column that is most correlated with the error in the scores.
         """
-        if not isinstance(self._space, Standardised):
+        if not isinstance(self.scales.space, Standardised):
             return None
         if self.coefficient_error is None:
-            return self._space.most_correlated(self._score_errors) if np.ptp(self._score_errors) else None
-        errors = self._space.effects(self.claim.w - self._best.w)
-        intercept_error = np.linalg.norm(self._share @ self._score_errors)
+            return self.scales.space.most_correlated(self._score_errors) if np.ptp(self._score_errors) else None
+        errors = self.scales.space.effects(self.claim.w - self.best.w)
+        intercept_error = np.linalg.norm(self.scales.share @ self._score_errors)
         return None if errors.max() <= OPTIMAL.error * intercept_error else int(errors.argmax())
 
     @cached_property
     def _score_errors(self) -> Array:
-        return np.asarray(level(self.claim.scores) - level(self._best.scores))
+        return np.asarray(level(self.claim.scores) - level(self.best.scores))
 
     @cached_property
     def score_error(self) -> float:
         """The root mean square error of the training scores, over their spread or their unit if that is larger."""
-        best = level(self._best.scores)
-        spread = self._root_mean_square(best - self._share @ best)
-        return self._root_mean_square(self._score_errors) / max(spread, self._unit)
+        best = level(self.best.scores)
+        spread = self.scales.root_mean_square(best - self.scales.share @ best)
+        return self.scales.root_mean_square(self._score_errors) / max(spread, self.scales.unit)
 
     @cached_property
     def changed(self) -> Array:
         """Whether the optimum predicts otherwise, for each row of positive weight."""
-        if self.problem.loss.quadratic:
-            return np.asarray(np.abs(self._score_errors) > _CHANGED_VALUE * self._unit)
-        theirs, best = (level(claim.scores).reshape(len(self._share), -1) for claim in (self.claim, self._best))
-        return changed_classes(highest_score, theirs, best)
-
-    def _breaks_its_bounds(self) -> bool:
-        """The only bound that an audited tool has is ``w ≥ 0``."""
-        if self.problem.bounds is None:
-            return False
-        return self._space.length(np.minimum(self.claim.w, 0)) > _CLEAR_EFFECT * self._rounding
+        return changed_predictions(self.problem, self.claim.scores, self.best.scores, self.scales.unit)
 
     @cached_property
     def verdict(self) -> Verdict:
         """The best verdict whose thresholds the claim meets."""
-        # A hard margin's shortfall is already in its primal value, which is that of the stretched point.
-        if self._breaks_its_bounds() or are_many(self.changed):
+        if self.infeasibility or are_many(self.changed):
             return "wrong"
         error = self.coefficient_error or 0.0
         if self.suboptimality <= OPTIMAL.objective and np.max([error, self.score_error]) <= OPTIMAL.error:
             return "optimal"
-        if self._w_distance <= _FAINT_W * self._unit and not self.changed.any():
+        if self._w_distance <= _FAINT_W * self.scales.unit and not self.changed.any():
             error = 0.0  # a large share of a w that is itself too small to matter
         if self._material_excess <= HARMLESS.objective and np.max([error, self.score_error]) <= HARMLESS.error:
             return "harmless"

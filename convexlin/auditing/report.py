@@ -8,6 +8,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from convexlin.auditing.predictions import what_counts
 from convexlin.errors import CertificateError
 from convexlin.model import Problem
 from convexlin.solution import Solution
@@ -32,7 +33,8 @@ class Audit:
     do; all are relative, and columns count as if standardised. ``verdict`` follows from them and from
     ``changed_predictions``, and an audit whose verdict is ``"wrong"`` is false. ``worst_column`` is the number of the
     column most at fault. The ``certificate`` is far stricter, and fails for most harmless fits. ``departures`` say
-    how the problem differs from the textbook's.
+    how the problem differs from the textbook's. ``objective`` is the problem's at the fit. ``infeasibility`` names a
+    constraint that the fit breaks, which makes it wrong. Of several optima, the fit is compared with a near one.
 
     A fit that consists of several problems has an audit of each in ``parts``. The fields here are then those
     of the worst, which ``name`` names, except that the predictions counted are the whole model's, which
@@ -42,6 +44,8 @@ class Audit:
     tool: str
     verdict: Verdict
     problem: Problem
+    objective: float
+    infeasibility: str
     certificate: Certificate
     optimum: Solution
     suboptimality: float
@@ -75,11 +79,6 @@ class Audit:
         """The name of ``worst_column``, or words such as ``"column 3"`` if it has none."""
         return None if self.worst_column is None else self.problem.column_name(self.worst_column)
 
-    @property
-    def objective(self) -> float:
-        """The problem's objective at the tool's answer."""
-        return self.certificate.primal_value
-
     def to_dict(self) -> dict[str, Any]:
         """Plain values that are valid JSON; a number that is not finite becomes ``None``."""
         fields = {
@@ -88,7 +87,6 @@ class Audit:
             "worst_column_name": self.worst_column_name,
             "problem": repr(self.problem),
             "certificate": self.certificate.to_dict(),
-            "objective": self.objective,
             "optimum": self.optimum.objective,
             "departures": list(self.departures),
             "parts": [part.to_dict() for part in self.parts],
@@ -99,7 +97,9 @@ class Audit:
         }
 
     def _headline(self) -> str:
-        return f"{self.verdict.capitalize()}: the fit of {self.tool} {_MEANINGS[self.verdict]}"
+        subject = f"the fit of {self.tool}" if self.tool else "the given point"
+        meaning = "is infeasible" if self.infeasibility else _MEANINGS[self.verdict]
+        return f"{self.verdict.capitalize()}: {subject} {meaning}"
 
     def _rows(self) -> list[tuple[str, str]]:
         rows = []
@@ -108,12 +108,11 @@ class Audit:
             tally = ", ".join(f"{count} {verdict}" for count, verdict in counts if count)
             rows += [("problems", f"{len(self.parts)}: {tally}"), ("the worst", self.name)]
         error = self.coefficient_error
-        by = " by over 1% of the spread of y" if self.problem.classes is None else ""
-        bounds = "" if self.problem.bounds is None else " with w >= 0"
+        changed = f"{self.changed_predictions:,} of {self.n_predictions:,}"
         failed = [name.replace("_", " ") for name, check in self.certificate.checks.items() if not check.ok]
         outcome = f"fails {', '.join(failed)}" if failed else "holds"
         rows += [
-            ("problem", f"{self.problem!r}{bounds}"),
+            ("problem", repr(self.problem)),
             ("objective", f"{self.objective:.10g}, where the optimum is {self.optimum.objective:.10g}"),
             ("suboptimality", _share(self.suboptimality)),
             (
@@ -125,7 +124,7 @@ class Audit:
             rows.append(("worst column", self.worst_column_name))
         rows += [
             ("scores", f"{_share(self.score_error)} off"),
-            ("predictions", f"{self.changed_predictions:,} of {self.n_predictions:,} differ from the optimum's{by}"),
+            ("predictions", f"{changed} differ from the optimum's{what_counts(self.problem)}"),
             ("certificate", f"at {self.certificate.tol:g}, {outcome}"),
         ]
         if self.cause:

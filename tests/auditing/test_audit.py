@@ -18,7 +18,7 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
-from sklearn.svm import SVC, LinearSVC, NuSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import convexlin as cl
@@ -488,11 +488,8 @@ def test_a_regressor_shows_by_its_mean_residual_whether_the_data_are_its_own(est
         (lambda X, y: estimators.Ridge(), "unfitted Ridge"),
         (lambda X, y: make_pipeline(StandardScaler(), SVC()), "not been fitted"),
         (lambda X, y: GridSearchCV(SVC(), {"C": [1]}, refit=False).fit(X, y), "refit=True"),
-        (lambda X, y: NuSVC().fit(X, y), "NuSVC, which cannot be audited"),
         (lambda X, y: DecisionTreeClassifier().fit(X, y), "cannot be audited"),
-        (lambda X, y: linear_model.LogisticRegressionCV(Cs=2, cv=2).fit(X, y), "cannot be audited"),
         (lambda X, y: linear_model.MultiTaskLasso().fit(X, X), "cannot be audited"),
-        (lambda X, y: LinearSVC(penalty="l1").fit(X, y), "penalty='l1'"),
         (lambda X, y: LinearSVC(multi_class="crammer_singer").fit(X, y), "crammer_singer"),
         (lambda X, y: "model.txt", "load_model_file"),
         (lambda X, y: sm.OLS(y, X), "unfitted OLS"),
@@ -501,7 +498,6 @@ def test_a_regressor_shows_by_its_mean_residual_whether_the_data_are_its_own(est
         (lambda X, y: sm.OLS(y, X).fit_regularized(alpha=0.1, refit=True), "regularised"),
         (lambda X, y: sm.Logit(y, X).fit_regularized(alpha=1, disp=0), "regularised"),
         (lambda X, y: sm.Logit(y, X).fit_constrained("x1 = 0"), "constrained"),
-        (lambda X, y: sm.Logit(y, X, offset=X[:, 0]).fit(disp=0), "offset"),
         (lambda X, y: sm.OLS(y, X + 1).fit(), "not the data"),
         (lambda X, y: sm.OLS(1 - y, X).fit(), "y is not what"),
     ],

@@ -10,6 +10,8 @@ from libsvm import svmutil
 from reference_data import data_file, published
 from sklearn.datasets import load_svmlight_file, make_blobs
 from sklearn.metrics.pairwise import rbf_kernel
+from tampering import THREE, TWO, Y
+from tampering import X as ROWS
 from threadpoolctl import threadpool_limits
 
 import convexlin as cl
@@ -163,13 +165,57 @@ def test_too_many_wide_problems_are_refused(tmp_path):
         cl.audit(load_model_file(libsvm_file(tmp_path, X, y, ""), C=1), wide, y)
 
 
-@pytest.mark.parametrize(
-    ("write", "options"),
-    [(libsvm_file, f"-s {kind}") for kind in (1, 2, 3)] + [(liblinear_file, f"-s {kind}") for kind in (4, 5, 11, 21)],
-)
-def test_other_kinds_of_model_are_refused(tmp_path, write, options):
-    with pytest.raises(cl.InvalidProblemError, match="can be audited"):
-        load_model_file(write(tmp_path, *data(2), options), C=1)
+OTHER_TYPES = [
+    *[
+        (libsvm_file, f"{options} {kernel}", y, given)
+        for kernel in ("-t 0", "-t 2")
+        for options, y, given in [
+            ("-s 1 -n 0.7", THREE, {"nu": 0.7}),
+            ("-s 2 -n 0.3", None, {"nu": 0.3}),
+            ("-s 3 -c 0.05 -p 0.2", Y, {"C": 0.05, "epsilon": 0.2}),
+            ("-s 4 -c 0.05 -n 0.3", Y, {"C": 0.05, "nu": 0.3}),
+        ]
+    ],
+    (liblinear_file, "-s 5 -c 0.1 -B 1 -R", THREE, {"C": 0.1}),
+    (liblinear_file, "-s 11 -c 0.02 -p 0.2 -B 1 -R", Y, {"C": 0.02, "epsilon": 0.2}),
+    (liblinear_file, "-s 12 -c 0.02 -p 0.2 -B 2", Y, {"C": 0.02, "epsilon": 0.2}),
+    (liblinear_file, "-s 13 -c 0.02 -p 0.2", Y, {"C": 0.02, "epsilon": 0.2}),
+    (liblinear_file, "-s 21 -n 0.3", None, {"nu": 0.3}),
+]
+
+
+@pytest.mark.parametrize(("write", "options", "y", "given"), OTHER_TYPES, ids=[case[1] for case in OTHER_TYPES])
+def test_the_other_types(tmp_path, write, options, y, given):
+    path = write(tmp_path, ROWS, Y if y is None else y, f"{options} -e 1e-9")
+    assert_converged(cl.audit(load_model_file(path, **given), ROWS, y))
+    for name, value in given.items():
+        assert (
+            cl.audit(load_model_file(path, **given | {name: value * (0.6 if name == "nu" else 4)}), ROWS, y).verdict
+            == "wrong"
+        )
+        with pytest.raises(cl.InvalidProblemError, match=f"{name} is needed"):
+            load_model_file(path, **given | {name: None})
+
+
+@pytest.mark.parametrize("kind", range(5))
+def test_a_libsvm_object_holds_its_options(tmp_path, kind):
+    y = TWO if kind < 2 else Y
+    tight, loose = (svmutil.svm_train(y, ROWS, f"-q -s {kind} -c 2 -n 0.4 -p 0.3 -e {e}") for e in (1e-9, 1.5))
+    assert_converged(cl.audit(tight, ROWS, y))
+    assert cl.audit(loose, ROWS, y).verdict == "wrong"
+
+
+def test_a_libsvm_model_with_no_support_vectors():
+    assert cl.audit(svmutil.svm_train(Y, ROWS, "-q -s 3 -p 50"), ROWS, Y).verdict == "optimal"
+
+
+def test_other_kinds_of_model_are_refused(tmp_path):
+    with pytest.raises(cl.InvalidProblemError, match="Crammer"):
+        load_model_file(liblinear_file(tmp_path, *data(2), "-s 4"), C=1)
+    loaded = svmutil.svm_load_model(str(libsvm_file(tmp_path, ROWS, TWO, "")))
+    for model in (loaded, svmutil.svm_train(TWO, ROWS, "-q -w7 2")):
+        with pytest.raises(cl.InvalidProblemError, match="does not hold its options"):
+            cl.audit(model, ROWS, TWO)
 
 
 def test_bad_arguments_are_refused(tmp_path):
@@ -183,6 +229,7 @@ def test_bad_arguments_are_refused(tmp_path):
         (tmp_path / "empty", {}, "not LIBSVM's"),
         (3, {}, "must be the path"),
         (path, {"C": 0}, "C must be greater than 0"),
+        (path, {"nu": 0.5}, "nu has no part"),
         (path, {"class_weight": {5: 2}}, "not among the classes"),
         (path, {"class_weight": "balanced"}, "must map"),
         (path, {"class_weight": {7: -1}}, "at least 0"),
