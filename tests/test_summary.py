@@ -162,6 +162,7 @@ def test_a_users_smooth_loss_gets_sandwich_errors():
         (lambda: cl.LeastSquares(X, AMOUNTS, sample_weight=PRECISIONS), "say what the weights are"),
         (lambda: cl.LeastSquares(X[:4], AMOUNTS[:4]), "no more observations"),
         (lambda: cl.LeastSquares(X, X @ [1, 0, 2]), "fitted exactly"),
+        (lambda: cl.Model(X, np.exp(X[:, 0]), loss=losses.Gamma()), "fitted exactly"),
     ],
 )
 def test_a_table_that_would_mislead_says_why(problem, reason):
@@ -189,6 +190,14 @@ def test_aliased_columns_are_named(model, y):
     assert "aliased: a, twice." in str(summary)
     assert set(table.name[table.p_value.isna()]) == {"a", "twice"}
     assert_allclose(table.dropna().p_value, reduced.p_value[reduced.name != "a"], rtol=1e-5)
+
+
+def test_a_density_that_overflows_leaves_the_tests():
+    fit = cl.solve(cl.Model(X, 1e4 + COUNTS, loss=losses.Tweedie(1.001)))
+    assert np.isfinite(fit.summary()["p_value"]).all()
+    assert "aic" not in fit.summary().figures
+    with pytest.raises(cl.InvalidProblemError, match="overflows"):
+        fit.log_likelihood_under(None)
 
 
 def test_overdispersed_counts_are_remarked_on():

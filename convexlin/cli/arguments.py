@@ -8,7 +8,7 @@ import numpy as np
 from convexlin.datafiles.table import SparseTable, Table, file_error, listed, quoted
 from convexlin.linalg import Array
 from convexlin.records.encoding import Encoding
-from convexlin.validation import refuse
+from convexlin.validation import as_number, refuse
 
 
 def as_strength(text: str, name: str) -> float | list[float] | str:
@@ -23,7 +23,7 @@ def as_strength(text: str, name: str) -> float | list[float] | str:
         values = [float(part) for part in text.split(",")]
     except ValueError as error:
         raise refuse(f"--{name}", f"must be a number, a list such as 1,0.1,0.01, or auto, not {text!r}") from error
-    return values if len(values) > 1 else values[0]
+    return [as_number(value, name, at_least=0) for value in values] if len(values) > 1 else values[0]
 
 
 def as_bounds(table: Table | SparseTable, encoding: Encoding, entries: Sequence[str]) -> tuple[Array, Array]:

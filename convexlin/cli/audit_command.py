@@ -20,9 +20,11 @@ from convexlin.validation import refuse
 def audit(
     trained: Annotated[Path, typer.Argument(metavar="MODEL", help="From LIBSVM's svm-train or LIBLINEAR's train.")],
     file: DataFile,
-    C: Annotated[float, typer.Option("--C", "-C", help="The -c of the training run, which MODEL does not record.")],
     columns: ColumnOptions,
     reading: FileOptions,
+    C: Annotated[float | None, typer.Option("--C", "-C", help="The -c of the training run, which MODEL lacks.")] = None,
+    nu: Annotated[float | None, typer.Option(help="The -n of the training run.")] = None,
+    epsilon: Annotated[float | None, typer.Option(help="The -p of the training run.")] = None,
     class_weight: Annotated[
         list[str] | None, typer.Option(help="A -wi of the training run. May be repeated.", metavar="LABEL=WEIGHT")
     ] = None,
@@ -36,10 +38,11 @@ def audit(
     for name in ("offset", "exposure", "unpenalised"):
         if getattr(columns, name) is not None:
             raise refuse(f"--{name}", "does not apply to a LIBSVM or LIBLINEAR model")
-    fitted = load_model_file(trained, C=C, class_weight=_by_label(class_weight) if class_weight else None)
+    by_label = _by_label(class_weight) if class_weight else None
+    fitted = load_model_file(trained, C=C, nu=nu, epsilon=epsilon, class_weight=by_label)
     if isinstance(getattr(fitted, "kernel", None), cl.kernels.Precomputed):
         reading = dataclasses.replace(reading, first_index=0)  # the audit reads the serial numbers itself
-    data = datafiles.training_set(reading.read(file), columns.roles, labels=True)
+    data = datafiles.training_set(reading.read(file), columns.roles, labels=len(fitted.classes) > 0)
     with progress_shown(None):
         result = interruptibly(lambda: cl.audit(fitted, data.X, data.y, sample_weight=data.weights))
     names = data.encoding.names if data.encoding.by_name else [f"feature {name}" for name in data.encoding.names]

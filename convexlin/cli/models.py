@@ -50,7 +50,7 @@ class ModelOptions:
 
     model: Annotated[ModelName, _model(help=", ".join(MODELS), metavar="NAME", case_sensitive=False)]
     C: Annotated[str | None, _strength("--C", "-C", help="soft-svm, svr: the price of slack; 1 by default.")] = None
-    l1: Annotated[str | None, _strength(help="The weight of the L1 norm of w.")] = None
+    l1: Annotated[str | None, _strength(help="The weight of the L1 norm of w; auto cross-validates it.")] = None
     l2: Annotated[str | None, _strength(help="The weight of half the squared norm of w.")] = None
     loss: Annotated[str | None, _model(help="soft-svm: hinge (the default) or squared-hinge.")] = None
     q: Annotated[float | None, _model(help="quantile: which one; 0.5 by default.")] = None

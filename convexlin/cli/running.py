@@ -27,7 +27,7 @@ SAMPLE_NUMBERS = "Samples are counted from 0, among the rows of data that were u
 
 _WORKER = "convexlin-solver"
 _OPTIONS = {"C", "l1", "l2", "loss", "q", "delta", "epsilon", "nu", "power", "kernel", "gamma", "degree", "coef0"}
-_OPTIONS |= {"bounds", "tol", "solver", "time_limit", "folds", "errors", "level"}
+_OPTIONS |= {"bounds", "tol", "solver", "time_limit", "folds", "errors", "level", "class_weight"}
 # Advice in the library's messages, and the same in the command line's terms.
 IN_FLAGS = {
     "set l2 > 0": "pass --l2 above 0",

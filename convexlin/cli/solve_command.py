@@ -130,9 +130,9 @@ def solve(
         fields["test"] |= {"rows_dropped": held_out.dropped, "notes": summary.notes_on(held_out)}
         scores.append(" ".join([score_line("Test", fields["test"]), *fields["test"]["notes"]]))
     if report is not None and write_report is not None:
-        units = ", standardised" * columns.standardize
+        name, units = problem.title, ", standardised" * columns.standardize
         page = write_report(
-            fit, title=f"{problem.title[0].upper()}{problem.title[1:]} on {printable(file.name)}{units}"
+            fit, title=f"{name[0].upper() + name[1:] if name.isascii() else name} on {printable(file.name)}{units}"
         )
         with replacing(report) as target:
             target.write(page.encode())

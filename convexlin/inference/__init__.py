@@ -13,7 +13,7 @@ from convexlin.inference import covariance
 from convexlin.inference.conditions import Errors, Weights, implied_weights, obstacle, require_choice
 from convexlin.inference.families import Family, family_of, unit_deviances
 from convexlin.inference.rank import Design
-from convexlin.linalg import Array, by_row, inner
+from convexlin.linalg import Array, by_row, inner, largest
 from convexlin.linalg.curvature import Curvature
 from convexlin.linalg.threads import own_threads
 from convexlin.losses import SmoothLoss
@@ -22,6 +22,8 @@ from convexlin.validation import printable, refuse
 from convexlin.verifier import Certificate
 
 __all__ = ["Errors", "Inference", "StandardErrors", "Weights"]
+
+_ROUNDING = 1e-14
 
 
 class StandardErrors(NamedTuple):
@@ -136,6 +138,12 @@ class Inference:
         kind = self.kind_of(weights)
         return self._unbiasing_factor(kind) * self._plain_dispersion(kind)
 
+    @property
+    def fits_exactly(self) -> bool:
+        """Whether the residuals of a regression are only rounding."""
+        y, means = self.problem.target, self.problem.loss.link.mean(self._scores)
+        return largest(means - y) <= _ROUNDING * largest(y)
+
     def deviance(self) -> float:
         return inner(self.problem.weight, unit_deviances(self.problem.loss, self.problem.target, self._scores))
 
@@ -152,7 +160,10 @@ class Inference:
         if not dispersion:
             return math.inf
         copies = problem.weight if kind == "frequency" else np.ones(len(problem.weight))
-        saturated = family.saturated(problem.loss, problem.target, dispersion * copies / problem.weight)
+        with np.errstate(all="ignore"):
+            saturated = family.saturated(problem.loss, problem.target, dispersion * copies / problem.weight)
+        if not np.isfinite(saturated).all():
+            raise refuse("y", f"has a density under the {problem.loss.name} loss that overflows")
         misfit = self._observations(kind) if problem.loss.quadratic else self.deviance() / dispersion
         return inner(copies, saturated) - misfit / 2
 

@@ -38,7 +38,6 @@ __all__ = [
     "solution_of",
 ]
 
-LikelihoodSolution = LeastSquaresSolution
 _KINDS: dict[type[losses.Loss], type[Solution]] = {
     losses.Squared: LeastSquaresSolution,
     losses.Logistic: LogisticSolution,

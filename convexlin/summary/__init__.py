@@ -24,7 +24,6 @@ __all__ = ["Summary", "class_number", "summarise"]
 
 _MOST_NAMED = 20  # aliased columns, in a note
 _OVERDISPERSED, _SURELY = 1.5, 1e-3  # the least dispersion that is remarked on, and the largest p-value of its test
-_EXACT = 1e-15  # residuals this small, beside the target, are rounding
 
 
 def class_number(problem: Problem, baseline: Any) -> int | None:
@@ -53,7 +52,7 @@ def summarise(
     errors = inference.errors_of(errors, weights)
     reference = class_number(problem, baseline) or 0
     untested = Summary(
-        title=inference.certificate.model[0].upper() + inference.certificate.model[1:],
+        title=f"Summary: {inference.certificate.model}",
         columns=_estimates(problem, point.w, point.b),
         figures=figures.of_any_fit(inference),
         level=as_number(level, "level", above=0, below=1),
@@ -115,7 +114,8 @@ def _with_tests(summary: Summary, inference: Inference, kind: Weights, errors: E
     problem, w, b = inference.problem, inference.point.w, inference.point.b
     baseline = reference if problem.score_shape else None
     deviations = _listed(problem, *inference.standard_errors(kind, errors, baseline), baseline)
-    if problem.loss.quadratic and inference.mean_squared_residual() ** 0.5 <= _EXACT * np.abs(problem.target).max():
+    from_residuals = errors == "sandwich" or (inference.family is not None and inference.family.dispersed)
+    if from_residuals and problem.classes is None and inference.fits_exactly:
         raise refuse("y", "is fitted exactly, so the residuals are only rounding")
     notes = list(summary.notes)
     if baseline is not None:

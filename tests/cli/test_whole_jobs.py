@@ -6,6 +6,7 @@ import statsmodels.api as sm
 from command_line import FRAME, X, fields, folder, run  # noqa: F401
 from numpy.testing import assert_allclose
 from sklearn import metrics
+from sklearn.datasets import dump_svmlight_file
 
 import convexlin as cl
 from convexlin import losses
@@ -144,6 +145,7 @@ def test_the_printed_table_is_the_summary():
         ("--unpenalised a", "needs --l1 or --l2"),
         ("--unpenalised a,b --l2 auto", "no column to penalise"),
         ("--l1 auto --l2 1,2", "cannot both vary"),
+        ("--l1 1,-1", "--l1 must be at least 0"),
         ("--l1 some", "or auto"),
         ("--l1 1 --folds 3", "--folds needs"),
         ("--level 95", "--level must"),
@@ -153,3 +155,16 @@ def test_the_printed_table_is_the_summary():
 def test_options_that_make_no_sense(options, complaint):
     command = COUNTS.replace(" --features a,b", "") if "--features" in options else COUNTS
     assert complaint in run(f"solve {command} {options}", 2).stderr
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"), [("-s 3 -c 2 -p 0.3", "--C 2 --epsilon 0.3"), ("-s 2 -n 0.3", "--nu 0.3")]
+)
+def test_an_audit_of_a_regression_and_of_one_class(trained, given):
+    svmutil = pytest.importorskip("libsvm.svmutil")
+    rows, y = (X - X.mean(axis=0)) / X.std(axis=0), DATA.amount.to_numpy()
+    dump_svmlight_file(rows, y, "rows", zero_based=False)
+    svmutil.svm_save_model("model", svmutil.svm_train(y, rows, f"{trained} -e 1e-8 -q"))
+    assert fields(f"audit model rows {given}")["ok"]
+    assert not fields(f"audit model rows {given.replace('0.3', '0.7')}", 1)["ok"]
+    assert "is needed" in run("audit model rows", 2).stderr
