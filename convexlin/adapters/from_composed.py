@@ -8,6 +8,7 @@ from convexlin.adapters.case import Case
 from convexlin.adapters.claims import Claim, Fit, highest_score
 from convexlin.adapters.composed import composed_tasks
 from convexlin.frames import header_of
+from convexlin.model import require_problem
 
 
 def read_composed(case: Case) -> Fit:
@@ -16,7 +17,7 @@ def read_composed(case: Case) -> Fit:
     y, weights = case.labelled() if classifies else (case.y, case.weights)
     # Bounds and constraints may list a frame's columns by name.
     tasks = list(composed_tasks(estimator, case.X if header_of(case.X).names else X, y, weights))
-    problem = tasks[0].problem
+    problem = require_problem(tasks[0].problem)
     if problem.kernel is None:
         w, b = case.coefficients()
     else:

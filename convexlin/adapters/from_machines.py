@@ -10,7 +10,7 @@ import numpy as np
 
 from convexlin.adapters import libsvm, nu_svr, parameters, svm_parameters
 from convexlin.adapters.case import Case, dense, require_weight
-from convexlin.adapters.claims import Claim, Fit, highest_score
+from convexlin.adapters.claims import SINGLE, Claim, Fit, highest_score
 from convexlin.adapters.expansion import Expansion, votes
 from convexlin.adapters.tasks import Task, reweighted
 from convexlin.adapters.wrappers import answer_of
@@ -83,7 +83,8 @@ def read_kernel_ridge(case: Case) -> Fit:
         return Claim(task, w, 0.0, problem.penalty.plain_ridge * beta[task.kept], ("w",))
 
     claims = tuple(map(claim, tasks, expansions))
-    return Fit(case.tool, claims, X, case.scores(estimator.predict), departures=("There is no intercept.",))
+    fit = Fit(case.tool, claims, X, case.scores(estimator.predict), departures=("There is no intercept.",))
+    return fit.reproduced(SINGLE, ", as happens if X is not the data of the fit, in their order")
 
 
 def _require_length(case: Case, fitted_rows: int) -> None:

@@ -27,6 +27,8 @@ def read_numbers(problem: Problem, w: Any, b: Any, alpha: Any) -> Fit:
     single = any(getattr(part, "dtype", None) == np.float32 for part in parts.values())
     theta = None if alpha is None else _theta_of(problem, _given(problem, alpha, "alpha", (problem.n_samples, *shape)))
     w = _recovered(problem, theta) if w is None else _coefficients(problem, w)
+    if "b" in derived and problem.constraints is not None and problem.constraints.G[:, -problem.scores_per_row :].any():
+        raise refuse("b", "is needed, since a side constraint involves it")
     b = best_intercept(problem, w) if b is None else _given(problem, b, "b", shape)[()]
     claim = Claim(Task.on_all_rows(problem), w, b, theta, derived)
     run = Circumstances(tolerance="the solver's tolerance", single_precision=single, unrecorded="the data and options")

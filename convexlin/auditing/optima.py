@@ -29,6 +29,8 @@ def nearest_optimum(claim: Claim, optimum: Solution, tol: float) -> Claim:
     assert best is not None
     if isinstance(optimum, SVMSolution) and not problem.is_constrained:
         return Claim(claim.task, best.w, np.clip(claim.b, *optimum.b_interval))
+    if problem.is_feasibility_problem and certify(problem, Point(claim.w, claim.b, best.theta, best.prices), tol):
+        return claim
     if isinstance(problem.risk, PiecewiseRisk) and problem.kernel is None:
         z = problem.coefficients(best.w, best.b)
         step = _nearest_step(problem, best, z, problem.coefficients(claim.w, claim.b) - z)

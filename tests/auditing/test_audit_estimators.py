@@ -107,6 +107,8 @@ def test_our_general_estimators(kind, options, y):
 
 def test_a_changed_kernel_ridge():
     fitted = kernel_ridge.KernelRidge(kernel="rbf").fit(X, Y)
+    with pytest.raises(cl.InvalidProblemError, match="not the data of the fit"):
+        cl.audit(fitted, X + 1, Y)
     fitted.dual_coef_ *= 0.8
     assert cl.audit(fitted, X, Y).verdict == "wrong"
 

@@ -115,6 +115,9 @@ def test_any_separator_will_do_where_nothing_is_penalised():
     for problem in (cl.Perceptron(Z, F > 0), cl.Model(Z, F > 0, loss=losses.Hinge())):
         assert cl.audit(problem, w=7 * widest.w, b=7 * widest.b).verdict == "optimal"
         assert cl.audit(problem, w=[1, 0, 0, 0], b=0).verdict == "wrong"
+    kernel = cl.kernels.RBF(0.5)
+    curved = cl.solve(cl.HardMarginSVM(Z, F > 0, kernel=kernel))
+    assert cl.audit(cl.Perceptron(Z, F > 0, kernel=kernel), alpha=7 * curved.alpha, b=7 * curved.b).verdict == "optimal"
     assert "where 1 is required" in cl.audit(widest.problem, w=widest.w / 2, b=widest.b / 2).infeasibility
 
 
@@ -184,6 +187,7 @@ def test_bad_arguments_are_refused_by_name():
         (problem, {"w": np.ones(4), "b": [1, 2]}, "b has shape"),
         (problem, {"alpha": Y}, "only under a ridge"),
         (problem, {"X": np.ones(4)}, "holds its data"),
+        (problem.subject_to(lambda w, b: [b <= -2]), {"w": np.ones(4)}, "b is needed"),
         (kernel, {"w": np.ones(4)}, "give alpha and b"),
         (kernel, {"b": 0}, "alpha is needed"),
         (object(), {"w": np.ones(4)}, "goes with a problem"),
