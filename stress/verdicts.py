@@ -1,7 +1,8 @@
 """``cl.solve`` and ``cl.verify`` on random DCP problems: ``python -m stress.verdicts [--start S] [--count N]``.
 
 Each problem must be certified, at the value that Clarabel alone finds; the answer must pass ``cl.verify``, with and
-without its multipliers; and it must fail once its variables or its multipliers are moved.
+without its multipliers; and it must fail once its variables or its multipliers are moved. Every fifth problem
+is also verified and solved in other units.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from stress.programs import draw_program
 
 #: An answer whose objective or constraints are off by this much, by CVXPY's own evaluation, must never pass.
 OFF = 1e-4
+_OTHER_UNITS_EVERY = 5
 
 
 def _is_off(problem: cp.Problem, optimum: float) -> bool:
@@ -60,6 +62,8 @@ def findings(seed: int) -> Iterator[str]:
         return
     yield f"certified by {fit.solver}"
     yield "the answer passes" if cl.verify(problem).ok else "FAULT: the answer fails"
+    if seed % _OTHER_UNITS_EVERY == 0:
+        yield from _in_other_units(problem, fit.objective, rng)
     yield from _moved_variables(problem, fit, rng)
     if problem.constraints:
         yield from _moved_multipliers(problem, rng)
@@ -67,12 +71,50 @@ def findings(seed: int) -> Iterator[str]:
             for multiplier in constraint.dual_variables:
                 multiplier.save_value(None)
         yield "the variables alone pass" if cl.verify(problem).ok else "FAULT: the variables alone fail"
-    yield from _against_clarabel(draw_program(seed), fit.objective)
+    yield from _against_clarabel(problem, fit.objective)
+
+
+def in_other_units(problem: cp.Problem, rng: np.random.Generator) -> tuple[cp.Problem, float, float]:
+    """A twin with the objective, the inequalities and the plain variables rescaled, and a constant added.
+
+    It holds the problem's values in its own units. The factor and the constant of its objective come with it.
+    """
+
+    def factor() -> float:
+        return 10.0 ** rng.integers(-6, 7)
+
+    twins = {}
+    for variable in problem.variables():
+        if not any(variable.attributes.values()):
+            unit = factor()
+            twins[id(variable)] = unit * cp.Variable(variable.shape, value=variable.value / unit)
+    weight = factor()
+    constant = weight * rng.choice([0, 1e9])
+    constraints = []
+    for constraint in problem.constraints:
+        twin, unit = constraint.tree_copy(twins), factor()
+        constraints.append(twin.copy([unit * side for side in twin.args]))
+        for multiplier, original in zip(constraints[-1].dual_variables, constraint.dual_variables, strict=True):
+            multiplier.save_value(None if original.value is None else original.value * weight / unit)
+    objective = type(problem.objective)(weight * problem.objective.expr.tree_copy(twins) + constant)
+    return cp.Problem(objective, constraints), weight, constant
+
+
+def _in_other_units(problem: cp.Problem, objective: float, rng: np.random.Generator) -> Iterator[str]:
+    twin, weight, constant = in_other_units(problem, rng)
+    yield "the answer passes in other units" if cl.verify(twin).ok else "FAULT: the answer fails in other units"
+    try:
+        found = (cl.solve(twin).objective - constant) / weight
+    except cl.ConvexlinError as error:
+        yield f"FAULT: {type(error).__name__} in other units"
+    else:
+        agrees = np.isclose(found, objective, rtol=1e-5, atol=1e-6)
+        yield "certified in other units" if agrees else "FAULT: another optimum in other units"
 
 
 def _against_clarabel(problem: cp.Problem, objective: float) -> Iterator[str]:
     try:
-        problem.solve(solver="CLARABEL")
+        problem.solve(solver="CLARABEL", warm_start=False)
     except cp.SolverError:
         return
     if problem.status == cp.OPTIMAL:

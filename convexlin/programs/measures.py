@@ -56,16 +56,16 @@ class Primal:
             units = compiled.units(self.x, sizes * has_constant)
         is_reached = np.isfinite(units)
         known = units[is_reached & compiled.is_variable]
-        elsewhere = min(float(np.median(known)) if len(known) else self._widest_or_one(), 1.0)
+        elsewhere = min(float(np.median(known)) if len(known) else self._unit_of_objective(), 1.0)
         units = np.where(is_reached, units, elsewhere)
         units = np.where(compiled.is_variable, np.minimum(units, max(self.widest, 1.0)), units)
         return has_constant, np.maximum(units, np.abs(self.x))
 
-    def _widest_or_one(self) -> float:
-        """The unit where no constraint gives one. Without any constant the optimum is at 0, and any unit is as good."""
+    def _unit_of_objective(self) -> float:
+        """Where the quadratic term overtakes the linear one. Without both, no unit is better than another."""
         program = self.compiled.program
-        has_optimum_elsewhere = program.c.any() and program.P.data.any()
-        return self.widest if has_optimum_elsewhere and self.widest else 1.0
+        slope, curvature = largest(program.c), largest(program.P.data)
+        return slope / curvature if slope and curvature else 1.0
 
     def variation(self, read: Callable[[Evaluation], Array | float], units: Array) -> Array:
         """How much something changes when the variables move by a small share of their units."""
@@ -168,12 +168,12 @@ class Measures:
 
     @cached_property
     def _anchors(self) -> Array:
+        """The sizes of the gradient's entries in which the objective has a part; 0 for the others."""
         program = self.compiled.program
-        constants = np.abs(program.c) + program.abs_P @ self.units
-        is_noise = constants * self.primal.units <= EPS * self.scale
-        return np.where(
-            is_noise & (constants <= NOISE * largest(constants)), 0.0, constants + self._priced_terms * (constants > 0)
-        )
+        costs = np.abs(program.c)
+        has_cost = (costs > NOISE * largest(costs)) | (costs * self.primal.units > EPS * self.scale)
+        curved = program.abs_P @ self.units
+        return np.where(has_cost, self.column_terms, np.where(curved > 0, curved + self._priced_terms, 0.0))
 
     @cached_property
     def multiplier_units(self) -> Array:

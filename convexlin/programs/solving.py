@@ -82,7 +82,9 @@ def solve(problem: cp.Problem, tol: float, clock: watch.Watch) -> ProgramSolutio
 def verify(problem: cp.Problem, tol: float) -> ProgramCertificate:
     """The verdict on the values that the variables and constraints hold."""
     require_program(problem)
-    return _watched(lambda: _verdict(Compiled(problem), tol), watch.Watch())
+    # A problem keeps one compilation, and another solver's must not be pushed out.
+    is_ours = problem.solver_stats is not None and problem.solver_stats.solver_name.startswith("CLARABEL")
+    return _watched(lambda: _verdict(Compiled(problem, cache=is_ours), tol), watch.Watch())
 
 
 def _watched(work: Callable[[], Result], clock: watch.Watch) -> Result:
