@@ -18,7 +18,7 @@ from convexlin.selection import held_out_losses
 from convexlin.selection.folds import folds_of
 from convexlin.selection.grids import least_zeroing
 from convexlin.solution import Solution
-from convexlin.validation import as_number, as_numbers, refuse
+from convexlin.validation import as_number, as_numbers, refuse, require_finite
 
 
 class ElasticNetCV(SquaredErrorRegressor):
@@ -115,6 +115,7 @@ class RidgeCV(SquaredErrorRegressor):
         self._begin_fit(y)
         X = self._read_X(X, reset=True)
         weights = read_weights(sample_weight, X.shape[0])
+        require_finite(X, "X")  # a fold would give a bad value's place among its own rows
         weighted = {} if sample_weight is None else {"sample_weight": weights}
         alphas = as_numbers(self.alphas, "alphas").ravel().tolist()
         if self.cv is None:

@@ -9,7 +9,6 @@ import numpy as np
 
 from convexlin.api import solve
 from convexlin.linalg import Array, by_row, largest
-from convexlin.losses import SmoothLoss
 from convexlin.model import Problem
 from convexlin.solution import Solution
 from convexlin.validation import refuse
@@ -41,7 +40,7 @@ def pattern(problem: Problem, name: str) -> Any:
 
 def automatic(problem: Problem, name: str, count: int) -> Array:
     """Values evenly spaced in their logarithm, from the most penalised."""
-    if name == "nu":
+    if name == "nu" and name in problem.options:
         smaller_class = min(problem.weight[problem.target == y].sum() for y in (-1, 1)) / problem.weight.sum()
         return np.asarray(2 * smaller_class * np.geomspace(*_NU_RANGE, count))
     unit = problem.replace(**{name: pattern(problem, name)})
@@ -54,8 +53,6 @@ def automatic(problem: Problem, name: str, count: int) -> Array:
         trace, spread = slope * (np.square(_sizes(unit, np.sqrt(ridge))).sum() or 1.0), _spread(unit, np.sqrt(ridge))
     else:
         trace, spread = slope * problem.radius**2, 1.0
-    if not isinstance(problem.loss, SmoothLoss):
-        spread = 1.0  # a piecewise loss with next to no ridge is slow to solve
     ridges = trace * np.geomspace(_RIDGE_RANGE[0], _RIDGE_RANGE[1] * spread**2, count)
     return np.asarray(1 / ridges if name == "C" else ridges)
 

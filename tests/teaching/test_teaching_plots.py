@@ -311,3 +311,12 @@ def test_the_gallery_draws_the_pictures_of_the_docs(tmp_path):
     names = {picture.name for picture in tmp_path.iterdir()}
     assert "svm.png" in names
     assert names <= {picture.name for picture in (root / "docs" / "images").iterdir()}
+
+
+def test_a_nu_svm_has_its_margins_at_rho():
+    fit = cl.solve(cl.NuSVM(*MOONS))
+    ax = plots.boundary(fit)
+    assert sorted(level for level, _ in contours(ax)) == [-fit.rho, 0, fit.rho]
+    assert ax.get_title().startswith("ν-SVM")
+    assert drawn(plots.margins(fit), "margin, y·f = ρ")[0, 0] == fit.rho
+    assert plots.multipliers(fit).get_ylabel() == "multiplier α"

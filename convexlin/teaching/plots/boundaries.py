@@ -10,8 +10,9 @@ import numpy as np
 from convexlin.kernels import Function, Precomputed
 from convexlin.model import Problem, require_problem
 from convexlin.solution import LogisticSolution, Solution
-from convexlin.teaching.inputs import has_margins, has_support_vectors, parameters, require_solution
+from convexlin.teaching.inputs import has_support_vectors, parameters, require_solution
 from convexlin.teaching.plots import style
+from convexlin.teaching.plots.data import margin_of
 from convexlin.teaching.plots.plane import Plane
 from convexlin.validation import refuse
 
@@ -71,8 +72,8 @@ def boundary(solution: Any, *, ax: Axes | None = None) -> Axes:
 
 def side_lines(solution: Solution) -> tuple[tuple[float, ...], str]:
     """The scores that are worth a line on each side of the boundary, and their name."""
-    if has_margins(solution.problem) and not solution.problem.is_feasibility_problem:
-        return (-1.0, 1.0), "margins, f = ±1"
+    if (margin := margin_of(solution)) is not None and not solution.problem.is_feasibility_problem:
+        return (-margin.score, margin.score), f"margins, f = ±{margin.name}"
     if isinstance(solution, LogisticSolution):
         return (-math.log(9), math.log(9)), "p = 0.1 and 0.9"
     return (), ""

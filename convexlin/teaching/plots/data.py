@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from convexlin.linalg import Array
 from convexlin.model import Problem
 from convexlin.solution import Solution
+from convexlin.teaching.inputs import has_margins
 from convexlin.validation import refuse
 
 MOST_SHOWN = 1000  # more marks than this only hide each other
@@ -54,3 +57,16 @@ def thinned(groups: Array, wanted: Array | None = None, most: int = MOST_SHOWN) 
 def thinning_note(shown: Array, count: int) -> str | None:
     """What the legend says when some samples are left out."""
     return f"{len(shown):,} of {count:,} samples shown" if len(shown) < count else None
+
+
+class Margin(NamedTuple):
+    score: float
+    name: str
+
+
+def margin_of(solution: Solution) -> Margin | None:
+    """The ``y·f`` that the loss asks for, if that lies off the boundary."""
+    if has_margins(solution.problem):
+        return Margin(1.0, "1")
+    free, rho = solution.problem.free_margin, getattr(solution, "rho", None)
+    return Margin(rho, "ρ") if free is not None and not free.is_intercept and rho else None

@@ -94,7 +94,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def heading(ax: Axes, text: str) -> None:
-    ax.set_title(text[:1].upper() + text[1:], fontsize="medium", wrap=True)
+    ax.set_title(text[:1].upper() + text[1:] if text[:1].isascii() else text, fontsize="medium", wrap=True)
 
 
 def legend(ax: Axes, note: str | None = None) -> float:

@@ -22,6 +22,7 @@ from convexlin.teaching.plots import style
 from convexlin.teaching.plots.boundaries import caption
 from convexlin.teaching.plots.data import (
     class_numbers,
+    margin_of,
     of_own_class,
     shared_bound,
     thinned,
@@ -79,8 +80,8 @@ def fit(solution: Solution, x: Any = None, *, ax: Axes | None = None) -> Axes:
 
 def _margin_axis(ax: Axes, solution: Solution) -> None:
     ax.axvline(0, **{**style.BOUNDARY, "linewidth": 1.0}, zorder=1, label="boundary")
-    if has_margins(solution.problem):
-        ax.axvline(1, **style.MARGIN, zorder=1, label="margin, y·f = 1")
+    if (margin := margin_of(solution)) is not None:
+        ax.axvline(margin.score, **style.MARGIN, zorder=1, label=f"margin, y·f = {margin.name}")
     ax.set_xlabel("lead of the true class's score" if solution.problem.score_shape else "margin y·f")
 
 
@@ -89,7 +90,8 @@ def margins(solution: Solution, *, ax: Axes | None = None) -> Axes:
     problem = require_solution(solution).problem
     numbers = class_numbers(problem, "solution")
     lead = leads(problem, training_scores(solution), problem.kept)
-    low, high = extent(np.append(lead, [0.0, 1.0]), 0.02)
+    margin = margin_of(solution)
+    low, high = extent(np.append(lead, [0.0, margin.score if margin else 1.0]), 0.02)
     width = (high - low) / np.clip(2 * len(lead) ** 0.5, 12, 60)
     edges = width * np.arange(np.floor(low / width), np.ceil(high / width) + 1)  # no bar straddles the boundary
 
@@ -111,7 +113,7 @@ def _multipliers(solution: Solution) -> tuple[Array, str]:
     """For each row kept, a number that is positive where its loss falls as its margin grows; and its name."""
     problem = solution.problem
     alpha = of_own_class(problem, solution.alpha[problem.kept])
-    if is_margin_model(problem):
+    if is_margin_model(problem) or problem.free_margin is not None:
         return alpha, "multiplier α"
     if alpha_is_probability(problem):
         if problem.score_shape:
