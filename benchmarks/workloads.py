@@ -14,7 +14,8 @@ LINEAR, KERNEL, SMOOTH, SPARSE, SQUARES, OTHER, BOUNDED = FAMILIES = (
     "Linear SVM", "Kernel SVM", "Logistic and softmax", "L1 and elastic net", "Least squares",
     "Other losses and groups", "Bounds",
 )  # fmt: skip
-_TARGETS = {"Logistic": "binary", "SoftMarginSVM": "binary", "Softmax": "classes", "Poisson": "counts", "SVR": "scaled"}
+_TARGETS = dict.fromkeys(("Logistic", "SoftMarginSVM", "OneClassSVM"), "binary")
+_TARGETS |= {"Softmax": "classes", "Poisson": "counts", "SVR": "scaled"}
 
 
 def groups_of(X: Any) -> list[range]:
