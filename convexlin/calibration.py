@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from convexlin.kernels import Precomputed
-from convexlin.linalg import Array
 from convexlin.model import HardMarginSVM, Logistic, Problem, SoftMarginSVM
+from convexlin.model.subsets import features, on_samples
 from convexlin.multiclass import solve_each
 from convexlin.results import Calibrated
 from convexlin.solution import LogisticSolution
@@ -34,15 +31,14 @@ def calibrate(
     order = shuffled[np.argsort(positive[shuffled], kind="stable")]
     held_out = [np.sort(order[fold::folds]) for fold in range(min(folds, len(order)))]
 
-    X, precomputed = problem.X, isinstance(problem.kernel, Precomputed)
+    X = problem.X
     training = [np.delete(problem.kept, fold) for fold in held_out]
-    problems = [problem, *(_on_rows(problem, X, rows) for rows in training)]
+    problems = [problem, *(on_samples(problem, X, rows) for rows in training)]
     names = ["On all rows", *(f"Without fold {fold}" for fold in range(len(held_out)))]
     solution, *fits = solve_each(problems, names, tol, n_jobs)
     scores = np.empty(len(positive))
     for fit, fold, rows in zip(fits, held_out, training, strict=True):
-        unseen = X[problem.kept[fold]]
-        scores[fold] = fit.decision_function(unseen[:, rows] if precomputed else unseen)
+        scores[fold] = fit.decision_function(features(problem, X, problem.kept[fold], rows))
 
     # A soft target t is the row twice: as positive with weight t, and as negative with weight 1 − t.
     weight = problem.weight
@@ -53,14 +49,3 @@ def calibrate(
     (sigmoid,) = solve_each([platt], ["The sigmoid"], tol, 1)
     assert isinstance(sigmoid, LogisticSolution)
     return Calibrated(solution, sigmoid)
-
-
-def _on_rows(problem: HardMarginSVM | SoftMarginSVM, X: Any, rows: Array) -> Problem:
-    options = {**problem.options, "kernel": problem.kernel, "intercept": problem.intercept}
-    if not problem.loss.hard:
-        options["sample_weight"] = problem.sample_weight[rows]
-    part = X[rows][:, rows] if isinstance(problem.kernel, Precomputed) else X[rows]
-    smaller = type(problem)(part, problem.y[rows], **options)
-    if smaller.gram is not None and problem.gram is not None:
-        smaller.gram.precision = problem.gram.precision  # X has been widened to float64 since
-    return smaller if problem.constraints is None else smaller.constrained(problem.constraints)
