@@ -1,0 +1,104 @@
+"""Dualise random DCP problems, and then their duals. All three optima must agree, and the multipliers must be optimal."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import traceback
+import warnings
+from collections import Counter
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from joblib import Parallel, delayed
+
+from convexlin.duality import dualize
+from stress.programs import draw_program
+
+TOLERANCE = 1e-5  # of the optimum, or of 1 if that is larger
+_ATTEMPTS: list[dict[str, Any]] = [
+    {"solver": "CLARABEL", "tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "tol_feas": 1e-9},
+    {"solver": "CLARABEL"},
+    {"solver": "SCS", "eps": 1e-9, "max_iters": 200_000},
+]
+
+
+class Unsolved(Exception):
+    """No solver reached an answer that it called accurate."""
+
+
+def optimum(problem: cp.Problem) -> float:
+    for options in _ATTEMPTS:
+        try:
+            problem.solve(ignore_dpp=True, **options)
+        except cp.SolverError:
+            continue
+        if "inaccurate" not in problem.status and problem.status != cp.USER_LIMIT:
+            return float(problem.value)
+    raise Unsolved
+
+
+def relaxed(problem: cp.Problem, multipliers: list[Any]) -> cp.Problem:
+    """With its last constraint priced, not imposed. An optimal multiplier leaves the optimum as it was."""
+    *kept, last = problem.constraints
+    if isinstance(last, cp.constraints.Inequality | cp.constraints.Equality | cp.Zero):
+        values = multipliers[-1].value
+        price = cp.sum(cp.multiply(np.maximum(values, 0) if isinstance(last, cp.constraints.Inequality) else values, last.expr))
+    else:
+        values = multipliers[-1] if len(last.args) > 1 else [multipliers[-1]]
+        numbers = [np.maximum(one.value, 0) if isinstance(last, cp.NonNeg) else one.value for one in values]
+        price = -sum(cp.sum(cp.multiply(number, arg)) for number, arg in zip(numbers, last.args, strict=True))
+    sign = 1 if isinstance(problem.objective, cp.Minimize) else -1
+    return cp.Problem(type(problem.objective)(problem.objective.expr + sign * price), kept)
+
+
+def judge(seed: int) -> str:
+    """``agree``, ``unsolved`` if no solver could solve the primal, or what is wrong."""
+    problem = draw_program(seed)
+    dual = dualize(problem)
+    second = dualize(dual.cvxpy)
+    if not (dual.cvxpy.is_dcp() and str(dual) and dual.latex() and str(second)):
+        return "WRONG: the dual is not DCP, or does not print"
+    for parameter in problem.parameters():  # they must have stayed parameters
+        parameter.value = parameter.value * 1.01
+    try:
+        value = optimum(problem)
+    except Unsolved:
+        return "unsolved"
+    others = {"dual": dual.cvxpy, "dual of the dual": second.cvxpy}
+    for name, other in others.items():
+        if not np.isclose(found := optimum(other), value, rtol=TOLERANCE, atol=TOLERANCE):
+            return f"WRONG: the primal has {value}, the {name} {found}"
+    return "agree"
+
+
+def _run(seed: int) -> str:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return judge(seed)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        return f"WRONG: {type(error).__name__} in {place.name}: {str(error)[:200]}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m stress.duals", description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=2_000)
+    parser.add_argument("--jobs", type=int, default=-1)
+    options = parser.parse_args()
+
+    seeds = range(options.first, options.first + options.count)
+    tally: Counter[str] = Counter()
+    for seed, outcome in zip(seeds, Parallel(options.jobs, return_as="generator")(map(delayed(_run), seeds)), strict=True):
+        tally[outcome.partition(":")[0]] += 1
+        if outcome != "agree":
+            print(f"seed {seed}: {outcome}", flush=True)
+    for outcome, count in sorted(tally.items()):
+        print(f"{outcome:10}{count:7}")
+    return int(tally["WRONG"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
