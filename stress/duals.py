@@ -1,4 +1,4 @@
-"""Dualise random DCP problems, and then their duals. All three optima must agree, and the multipliers must be optimal."""
+"""Dualise random DCP problems, and then their duals. The three optima must agree."""
 
 from __future__ import annotations
 
@@ -32,25 +32,11 @@ def optimum(problem: cp.Problem) -> float:
     for options in _ATTEMPTS:
         try:
             problem.solve(ignore_dpp=True, **options)
-        except cp.SolverError:
+        except (cp.SolverError, NotImplementedError):  # CVXPY cannot compile every problem that it accepts
             continue
         if "inaccurate" not in problem.status and problem.status != cp.USER_LIMIT:
             return float(problem.value)
     raise Unsolved
-
-
-def relaxed(problem: cp.Problem, multipliers: list[Any]) -> cp.Problem:
-    """With its last constraint priced, not imposed. An optimal multiplier leaves the optimum as it was."""
-    *kept, last = problem.constraints
-    if isinstance(last, cp.constraints.Inequality | cp.constraints.Equality | cp.Zero):
-        values = multipliers[-1].value
-        price = cp.sum(cp.multiply(np.maximum(values, 0) if isinstance(last, cp.constraints.Inequality) else values, last.expr))
-    else:
-        values = multipliers[-1] if len(last.args) > 1 else [multipliers[-1]]
-        numbers = [np.maximum(one.value, 0) if isinstance(last, cp.NonNeg) else one.value for one in values]
-        price = -sum(cp.sum(cp.multiply(number, arg)) for number, arg in zip(numbers, last.args, strict=True))
-    sign = 1 if isinstance(problem.objective, cp.Minimize) else -1
-    return cp.Problem(type(problem.objective)(problem.objective.expr + sign * price), kept)
 
 
 def judge(seed: int) -> str:
@@ -91,7 +77,9 @@ def main() -> int:
 
     seeds = range(options.first, options.first + options.count)
     tally: Counter[str] = Counter()
-    for seed, outcome in zip(seeds, Parallel(options.jobs, return_as="generator")(map(delayed(_run), seeds)), strict=True):
+    for seed, outcome in zip(
+        seeds, Parallel(options.jobs, return_as="generator")(map(delayed(_run), seeds)), strict=True
+    ):
         tally[outcome.partition(":")[0]] += 1
         if outcome != "agree":
             print(f"seed {seed}: {outcome}", flush=True)

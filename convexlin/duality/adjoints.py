@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -56,7 +56,7 @@ def adjoint(weight: Form, atom: Any, data: Data) -> Iterator[Weighted]:
             weight = weight.mapped("over", weight.shape, divisor.array) if divisor.array else weight
             yield fitted(weight.times(divisor.reciprocal()), x.shape), x
         case "MulExpression":
-            yield _of_product(weight, *args, data)
+            yield _of_product(weight, x, args[1], data)
         case "Sum":
             yield weight.spread(x.shape, axes_of(atom)), x
         case "reshape":
@@ -83,11 +83,11 @@ def adjoint(weight: Form, atom: Any, data: Data) -> Iterator[Weighted]:
             yield from _of_stack(weight, atom)
         case "cumsum":
             axis = 0 if atom.axis is None else atom.axis
-            sums = weight.mapped("call", weight.shape, partial(_sums_from_the_end, axis=axis)) if x.ndim else weight
+            sums = weight.mapped("sums from the end", weight.shape, axis) if x.ndim else weight
             yield sums.reshaped(x.shape, "C"), x
         case "convolve" | "conv":
             kernel, x = args if x.is_constant() else reversed(args)
-            correlated = weight.reshaped((atom.size,)).mapped("call", (x.size,), partial(_correlation, kernel=kernel))
+            correlated = weight.reshaped((atom.size,)).mapped("correlate", (x.size,), Datum(kernel))
             yield correlated.reshaped(x.shape), x
         case "kron":
             yield weight, _kron_by_entries(*args)
@@ -144,15 +144,6 @@ def _of_stack(weight: Form, atom: Any) -> Iterator[Weighted]:
     for label, arg in zip(labels, atom.args, strict=True):
         if arg.size:
             yield (weight.reshaped(arg.shape) if arg.size == atom.size else weight.gathered(landings[label])), arg
-
-
-def _sums_from_the_end(x: Any, axis: int) -> Any:
-    backwards = (slice(None),) * (axis % x.ndim) + (slice(None, None, -1),)
-    return cp.cumsum(x[backwards], axis=axis)[backwards]
-
-
-def _correlation(x: Any, kernel: Any) -> Any:
-    return cp.convolve(cp.vec(kernel, order="F")[::-1], x)[kernel.size - 1 : x.size]
 
 
 def _kron_by_entries(left: Any, right: Any) -> Any:

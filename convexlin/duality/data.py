@@ -26,6 +26,13 @@ def kind(expression: Any) -> str:
     return type(expression).__name__.removesuffix("Approx")
 
 
+def signed_parts(total: Any, sign: float = 1.0) -> list[tuple[float, Any]]:
+    """The terms of a sum, each with its sign."""
+    if kind(total) == "AddExpression":
+        return [part for arg in total.args for part in signed_parts(arg, sign)]
+    return signed_parts(total.args[0], -sign) if kind(total) == "NegExpression" else [(sign, total)]
+
+
 def given_name(leaf: Any) -> str | None:
     """The name of a variable, parameter or constant, unless CVXPY made it up."""
     if getattr(leaf, "label", None):
@@ -139,6 +146,8 @@ class Data:
             elif _is_array(value):
                 self._named_arrays[_looks(value)].append((name, value))
         self._chosen: dict[int, str] = {}
+        #: The caller has arrays of these names, so they must not stand for others.
+        self.array_names = {name for arrays in self._named_arrays.values() for name, _ in arrays}
 
     def name(self, leaf: Any) -> str | None:
         if isinstance(leaf, cp.Constant):
@@ -207,7 +216,7 @@ class Data:
         for datum in seen:
             if match := _match(value, datum.numbers):
                 return Factor(match.sign, (), datum.transposed if match.transposed else datum)
-        name, match = "", _Match(1.0, False)
+        name, match = "", _Match(-1.0 if _is_negative(value) else 1.0, False)
         for candidate, array in self._named_arrays.get(looks, ())[:_LONGEST_LIST]:
             if (found := _match(value, array)) and (not name or (found == (1, False) and found != match)):
                 name, match = candidate, found
@@ -235,6 +244,11 @@ def _match(value: Any, other: Any) -> _Match | None:
         if not (turned != (value if sign > 0 else -value)).sum():
             return _Match(sign, transposed)
     return None
+
+
+def _is_negative(array: Any) -> bool:
+    entries = array.data if sp.issparse(array) else array
+    return bool(entries.flat[0] <= 0 and entries.max() <= 0)
 
 
 def _looks(array: Any) -> tuple[Any, ...]:

@@ -12,11 +12,12 @@ import numpy as np
 from convexlin.duality.data import Data
 from convexlin.duality.expressions import Summand, added, expression, summands
 from convexlin.duality.forms import Form, Unknown
-from convexlin.duality.formula import Formula, Row, labelled, words, written
 from convexlin.duality.lagrangian import Lagrangian
 from convexlin.duality.naming import Letters
 from convexlin.duality.pieces import Written
-from convexlin.duality.printing import Printer, space
+from convexlin.duality.printing import Printer
+from convexlin.duality.printing.formula import Formula, Row, labelled, words, written
+from convexlin.duality.printing.leaves import space
 from convexlin.duality.simplification import Simplified, simplified
 
 
@@ -24,8 +25,9 @@ class Stated:
     """A simplified dual in CVXPY. ``sign`` is −1 where the primal is maximised."""
 
     def __init__(self, dual: Simplified, sign: int, letters: Letters) -> None:
-        forms = [dual.gain, *(form for piece in [*dual.conditions, *dual.costs] for form in piece.forms)]
-        self.unknowns = sorted({unknown for form in forms for unknown in form.unknowns}, key=lambda one: one.serial)
+        self.unknowns = sorted(
+            {unknown for form in dual.forms for unknown in form.unknowns}, key=lambda one: one.serial
+        )
         letters.give(self.unknowns)
         self._sign = sign
         self._gains = summands(dual.gain * sign)
@@ -44,6 +46,8 @@ class Stated:
     def problem(self) -> cp.Problem:
         goal = cp.Maximize if self._sign > 0 else cp.Minimize
         levels = [constraint for cost in self._costs for constraint in cost.constraints]
+        if self.constraints and not self.unknowns:  # CVXPY gives no value to an infeasible problem without variables
+            levels.append(cp.Variable(name="level") == 0)
         return cp.Problem(goal(self._objective([cost.stated for cost in self._costs])), self.constraints + levels)
 
 
@@ -72,12 +76,12 @@ class Dual:
         found: list[Any] = [None] * len(self.primal.constraints)
         for _, forms, places in self.lagrangian.priced:
             if places:
-                values = [self._in_the_duals_variables(form) for form in forms]
+                values = [self.in_own_variables(form) for form in forms]
                 for k, place in enumerate(places):
                     found[place] = values if len(values) > 1 else values[0][k] if len(places) > 1 else values[0]
         return found
 
-    def _in_the_duals_variables(self, form: Form) -> Any:
+    def in_own_variables(self, form: Form) -> Any:
         """An unknown that the dual does not mention may have any value."""
         form = form.substituted(self._simplified.solutions)
         absent = {unknown: Form(unknown.shape) for unknown in set(form.unknowns) - self._mentioned}
@@ -88,7 +92,7 @@ class Dual:
         return set(self.stated.unknowns)
 
     def printer(self) -> Printer:
-        return Printer(self.lagrangian.data, self.letters.taken)
+        return Printer(self.lagrangian.data, self.letters.taken | self.lagrangian.data.array_names)
 
     def rows(self, printer: Printer) -> list[Row]:
         return printer.program(self.lagrangian.sign > 0, self.stated.objective, self.stated.constraints)
@@ -97,7 +101,10 @@ class Dual:
         """What each unknown is the multiplier or the slope of."""
         notes = dict(reversed(list(self._origins(printer, set(unknowns)))))
         spaces = ((one, space(one.shape, one.is_symmetric)) for one in unknowns)
-        return [Row("", written("# ∈ #", printer(one.expression), where), notes.get(one, words(""))) for one, where in spaces]
+        return [
+            Row("", written("# ∈ #", printer(one.expression), where), notes.get(one, words("")))
+            for one, where in spaces
+        ]
 
     def _origins(self, printer: Printer, wanted: set[Unknown]) -> Iterator[tuple[Unknown, Formula]]:
         for constraint, forms, _ in self.lagrangian.priced:
@@ -120,7 +127,10 @@ class Dual:
 
     def latex(self) -> str:
         """An ``aligned`` environment, without the dollar signs. It needs ``amsmath`` and ``amssymb``."""
-        cells = ([words(row.label).latex, row.formula.latex + rf"\quad {row.note.latex}" * bool(row.note.text)] for row in self._page)
+        cells = (
+            [words(row.label).latex, row.formula.latex + rf"\quad {row.note.latex}" * bool(row.note.text)]
+            for row in self._page
+        )
         return "\\begin{aligned}\n" + " \\\\\n".join("& {} && {}".format(*row) for row in cells) + "\n\\end{aligned}"
 
     def _repr_latex_(self) -> str:

@@ -127,9 +127,15 @@ def _image(step: Map, x: Any) -> Any:
             return cp.diag(x)
         case "identity":
             return x * _identity(shape)
-        case "gather":
-            return _gathered(x, places(step), shape)
-    return datum(x)
+        case "trace":
+            return cp.trace(x)
+        case "sums from the end":
+            backwards = (slice(None),) * (datum % x.ndim) + (slice(None, None, -1),)
+            return cp.cumsum(x[backwards], axis=datum)[backwards]
+        case "correlate":
+            return cp.convolve(flat(datum.expression)[::-1], x)[datum.expression.size - 1 : x.size]
+    assert kind == "gather"
+    return _gathered(x, places(step), shape)
 
 
 def _repeated(x: Any, shape: Shape, axes: tuple[int, ...]) -> Any:
@@ -147,8 +153,8 @@ def _is_run(where: Any) -> bool:
 def _gathered(x: Any, where: Any, shape: Shape) -> Any:
     """By slices, if the entries are a block."""
     corners = np.unravel_index(where[[0, -1]], x.shape, order="F")
-    if not shape:
-        return x[tuple(int(first) for first, _ in corners)]
+    if len(where) == 1:
+        return filled(x[tuple(int(first) for first, _ in corners)], shape)
     if prod(max(last - first + 1, 0) for first, last in corners) == len(where):
         block = np.ravel_multi_index(np.ix_(*(np.arange(a, b + 1) for a, b in corners)), x.shape, order="F")
         if np.array_equal(block.ravel("F"), where):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cvxpy as cp
@@ -25,7 +25,7 @@ class _Unlike(Exception):
 
 def families(members: Sequence[Any]) -> Iterator[tuple[list[int], Any]]:
     """The places of members that belong together, and their stack along a new first axis. A loner is as it was."""
-    groups: dict[Hashable, list[int]] = defaultdict(list)
+    groups: dict[Any, list[int]] = defaultdict(list)
     for place, member in enumerate(members):
         groups[_outline(member) if len(members) >= _FEWEST_CURVED else place].append(place)
     for group in groups.values():
@@ -70,11 +70,13 @@ def _stack_of(members: list[Any]) -> Any:
         stack, varies = _stacked(members)
     except _Unlike:
         return None
-    is_as_curved = all(stack.is_convex() >= one.is_convex() and stack.is_concave() >= one.is_concave() for one in members)
+    is_as_curved = all(
+        stack.is_convex() >= one.is_convex() and stack.is_concave() >= one.is_concave() for one in members
+    )
     return stack if varies and is_as_curved else None
 
 
-def _outline(node: Any) -> Hashable:
+def _outline(node: Any) -> Any:
     """All of an expression but its numbers and its indices."""
     atom = kind(node)
     if isinstance(node, cp.Constant) and not given_name(node):

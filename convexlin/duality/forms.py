@@ -106,6 +106,16 @@ def _merged(inner: Term, first: Map, second: Map) -> tuple[Term, float] | None:
             return inner, 1
         case ("transpose", "symmetrise") if len(shape) == 2:
             return _composed(inner, second)
+        case ("left" | "right", "transpose") if len(shape) == 2:
+            turned = _composed(inner, Map("transpose", source, source[::-1], (1, 0)))[0]
+            other_side = "right" if first.kind == "left" else "left"
+            return _composed(turned, Map(other_side, source[::-1], shape, first.datum.transposed))
+        case ("right", "left") if len(shape) == 2:  # one order for both, so that equal terms look equal
+            between = shape[0], source[1]
+            return _composed(
+                _composed(inner, Map("left", source, between, second.datum))[0],
+                first._replace(source=between, shape=shape),
+            )
         case ("times", "transpose") if not source and len(shape) == 2:
             return _composed(inner, Map("times", (), shape, first.datum.transposed))
         case ("times", "sum") if not shape:
@@ -187,6 +197,16 @@ class Form:
         """Repeated along new axes, which undoes ``summed`` as to shape."""
         reduced = self.reshaped(tuple(n for k, n in enumerate(shape) if k not in axes))
         return reduced.mapped("spread", shape, axes) if axes else reduced
+
+    @property
+    def is_symmetric(self) -> bool:
+        """As far as its symbols show."""
+        if len(self.shape) != 2:
+            return all(term.is_symmetric for term in self.terms)
+        return self.mapped("transpose", self.shape, (1, 0)).terms == self.terms
+
+    def symmetrised(self) -> Form:
+        return self if self.is_symmetric else self.mapped("symmetrise", self.shape)
 
     def gathered(self, where: Any) -> Form:
         return self.mapped("gather", np.shape(where), np.ravel(where, "F").astype(np.intp).tobytes())

@@ -15,12 +15,13 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
 
-from convexlin.duality import pieces, reduction
+from convexlin.duality import bounds, pieces, reduction
 from convexlin.duality.adjoints import adjoint, fitted, numbered
-from convexlin.duality.conjugates import TABLE, Rewritten, Slope, at_least_zero, fresh, signed_parts
-from convexlin.duality.data import Data, kind
+from convexlin.duality.conjugates import TABLE
+from convexlin.duality.conjugates.entries import Rewritten, Slope, at_least_zero, fresh
+from convexlin.duality.data import Data, kind, signed_parts
 from convexlin.duality.families import constraint_families, families, listed_family
-from convexlin.duality.forms import Form
+from convexlin.duality.forms import Form, Role
 from convexlin.duality.pieces import Condition, Cost
 
 #: The sign with which the expression of a constraint enters the Lagrangian, as in CVXPY's ``dual_value``.
@@ -28,11 +29,14 @@ SIGNS = {"Inequality": 1, "NonPos": 1, "NonNeg": -1, "Equality": 1, "Zero": 1}
 
 
 class Priced(NamedTuple):
-    """A constraint with a multiplier for each of its expressions, and its places among the user's constraints."""
+    """A constraint with a multiplier for each of its expressions, and its places among the user's constraints.
+
+    A variable's attribute has no place, and a constraint that an atom's reduction brought in has ``None``.
+    """
 
     constraint: Any
     multipliers: list[Form]
-    places: list[int]
+    places: list[int] | None
 
 
 class Linearised(NamedTuple):
@@ -51,6 +55,8 @@ class Lagrangian:
         self.gains: list[Form] = []
         self.costs: list[Cost] = []
         self.conditions: list[Condition] = []
+        #: Those of the conditions that keep the constraints' multipliers in their cones.
+        self.signs: list[Condition] = []
         self.priced: list[Priced] = []
         self.linearised: list[Linearised] = []
         self._variables: list[Any] = []
@@ -61,9 +67,11 @@ class Lagrangian:
         self._weigh(Form.number(self.sign, goal.shape), goal)
         for places, constraint in constraint_families(problem.constraints):
             self._price(constraint, places)
+        own = {variable.id for variable in problem.variables()}
         for variable in self._variables:  # the list grows meanwhile
-            for constraint in reduction.attribute_constraints(variable):
-                self._price(constraint, [])
+            for constraint in bounds.attribute_constraints(variable):
+                self._price(constraint, [] if variable.id in own else None)
+        self.conditions[:0] = self.signs
         self.stationarity = [(variable, self._total_weight(variable)) for variable in self._variables]
 
     def _total_weight(self, variable: Any) -> Form:
@@ -77,30 +85,42 @@ class Lagrangian:
         if variable.sparse_idx is not None:
             return weight.gathered(numbered(variable.shape)[variable.sparse_idx])
         is_symmetric = any(attributes[name] for name in ("symmetric", "PSD", "NSD"))
-        return weight.mapped("symmetrise", weight.shape) if is_symmetric else weight
+        return weight.symmetrised() if is_symmetric else weight
 
-    def _price(self, constraint: Any, places: list[int]) -> None:
-        if (sign := SIGNS.get(kind(constraint))) is not None:
-            is_equality = kind(constraint) in ("Equality", "Zero")
-            where, expression = (None, constraint.expr) if is_equality else reduction.finite_part(constraint, sign)
-            multiplier = fresh(expression.shape, "equality" if is_equality else "inequality", is_price=True)
-            whole = multiplier if where is None else multiplier.mapped("scatter", constraint.shape, where.tobytes())
-            self.priced.append(Priced(constraint, [whole if expression.size else Form(constraint.shape)], places))
-            if expression.size:
-                self.conditions += [] if is_equality else [at_least_zero(multiplier)]
-                self._weigh(multiplier * sign, expression)
+    def _price(self, constraint: Any, places: list[int] | None = None) -> None:
+        is_price = places is not None
+        if kind(constraint) in ("Equality", "Zero"):
+            multipliers = [fresh(constraint.shape, "equality", is_price=is_price)]
+            self._weigh(multipliers[0], constraint.expr)
+        elif sign := SIGNS.get(kind(constraint)):
+            multipliers = [self._price_inequality(constraint, sign, is_price)]
         elif (replacements := reduction.simpler_constraints(constraint)) is not None:
             for replacement in replacements:
-                self._price(replacement, [])
+                self._price(replacement)
+            return
         else:
-            is_matrix = kind(constraint) == "PSD"
-            role = "matrix" if is_matrix else "equality"
-            multipliers = [fresh(arg.shape, role, is_price=True, is_symmetric=is_matrix) for arg in constraint.args]
-            write = pieces.semidefinite if is_matrix else partial(pieces.dual_cone, constraint)
-            self.priced.append(Priced(constraint, multipliers, places))
-            self.conditions.append(Condition(write, tuple(multipliers)))
-            for multiplier, arg in zip(multipliers, constraint.args, strict=True):
-                self._weigh(-multiplier, arg)
+            multipliers = self._price_cone(constraint, is_price)
+        self.priced.append(Priced(constraint, multipliers, places))
+
+    def _price_inequality(self, constraint: Any, sign: int, is_price: bool) -> Form:
+        """An entry with an infinite bound has the multiplier 0."""
+        expression, widened = bounds.finite_part(constraint, sign)
+        if not expression.size:
+            return Form(constraint.shape)
+        multiplier = fresh(expression.shape, "inequality", is_price=is_price)
+        self.signs.append(at_least_zero(multiplier))
+        self._weigh(multiplier * sign, expression)
+        return widened(multiplier)
+
+    def _price_cone(self, cone: Any, is_price: bool) -> list[Form]:
+        is_matrix = kind(cone) == "PSD"
+        role: Role = "matrix" if is_matrix else "equality"
+        multipliers = [fresh(arg.shape, role, is_price=is_price, is_symmetric=is_matrix) for arg in cone.args]
+        write = pieces.semidefinite if is_matrix else partial(pieces.dual_cone, cone)
+        self.signs.append(Condition(write, tuple(multipliers)))
+        for multiplier, arg in zip(multipliers, cone.args, strict=True):
+            self._weigh(-multiplier, arg)
+        return multipliers
 
     def _weigh(self, weight: Form, node: Any) -> None:
         """Add ``⟨weight, node⟩``."""
@@ -118,6 +138,8 @@ class Lagrangian:
                 self._weigh(share.spread(member.shape, (0,)) if len(places) > 1 else share, member)
         elif kind(node) == "Hstack" and (stack := listed_family(node)) is not None:
             self._weigh(weight, stack)
+        elif kind(node).lower().startswith("perspective"):
+            self._perspective(weight, node)
         elif isinstance(node, AffAtom):
             for share, arg in adjoint(weight, node, self.data):
                 self._weigh(share, arg)
@@ -125,8 +147,6 @@ class Lagrangian:
             self._linearise(weight, node)
 
     def _linearise(self, weight: Form, atom: Any) -> None:
-        if kind(atom).lower().startswith("perspective"):
-            return self._perspective(weight, atom)
         entry = None
         if rule := TABLE.get(kind(atom)):
             size = weight if atom.is_atom_convex() else -weight
@@ -134,8 +154,9 @@ class Lagrangian:
         if entry is None:
             replacement, constraints = reduction.reduced(atom, is_weightless=not weight.terms)
             for constraint in constraints:
-                self._price(constraint, [])
-            return self._weigh(fitted(weight, replacement.shape), replacement)
+                self._price(constraint)
+            self._weigh(fitted(weight, replacement.shape), replacement)
+            return
 
         if slopes := [item for item in entry if isinstance(item, Slope)]:
             self.linearised.append(Linearised(weight, atom, slopes))

@@ -13,7 +13,7 @@ import numpy as np
 
 from convexlin.duality.data import Data
 from convexlin.duality.forms import Unknown
-from convexlin.duality.formula import GREEK, subscripted
+from convexlin.duality.printing.formula import GREEK, subscripted
 
 _LETTERS = {"inequality": "λμκη", "share": "αβγ", "equality": "νωρ", "slope": "θφψ", "matrix": "ZYW"}
 _SPELLINGS = GREEK | dict.fromkeys(("lam", "lamb", "lambd", "lambda_", "lmbda"), "λ")
@@ -37,7 +37,9 @@ class Letters:
     """Makes a CVXPY variable for each unknown, under a letter that nothing else has."""
 
     def __init__(self, problem: cp.Problem, data: Data) -> None:
-        names = {name for leaf in [*problem.variables(), *problem.parameters(), *data.constants] if (name := data.name(leaf))}
+        names = {
+            name for leaf in [*problem.variables(), *problem.parameters(), *data.constants] if (name := data.name(leaf))
+        }
         self.taken = names | {_SPELLINGS[name] for name in names & _SPELLINGS.keys()}
         self._numbers: Counter[str] = Counter()
         self._letters = dict(_LETTERS)

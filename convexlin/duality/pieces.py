@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.quad_form import decomp_quad
+from cvxpy.atoms.quad_form import QuadForm, decomp_quad
 
 from convexlin.duality.data import Datum, Factor, product
 from convexlin.duality.expressions import Summand, added, compact, expression, flat, scaled, summands
@@ -36,6 +36,11 @@ class Piece:
 
     def substituted(self, solutions: Mapping[Unknown, Form]) -> Self:
         return replace(self, forms=tuple(form.substituted(solutions) for form in self.forms))
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """Equal for pieces that say the same."""
+        return self.write, *(frozenset(form.terms.items()) for form in self.forms)
 
     def written(self) -> Any:
         return self.write(*self.forms)
@@ -76,28 +81,29 @@ def is_positive(weight: Form) -> bool:
     return bool(value.is_nonneg() and np.min(value.value) > 0)
 
 
-def _scalar(weight: Form) -> Factor | None:
+def as_scalars(weight: Form) -> Factor | None:
     """The weight, if it is a product of scalars."""
     common, rest = weight.factored()
     return common if rest.terms == {Term(): 1} else None
 
 
 def _weighted_sum(values: Any, weight: Form) -> Any:
-    if scalar := _scalar(weight):
+    if scalar := as_scalars(weight):
         return _signed(scaled(scalar, cp.sum(values) if values.shape else values))
     return cp.sum(cp.multiply(expression(weight), values))
 
 
 def _over(slope: Form, weight: Form) -> Any:
-    scalar = _scalar(weight)
-    return expression(slope.times(scalar.reciprocal())) if scalar else expression(slope) / compact(weight)
+    if (scalar := as_scalars(weight)) and (len(slope.terms) == 1 or scalar == Factor()):
+        return expression(slope.times(scalar.reciprocal()))
+    return expression(slope) / compact(weight)
 
 
 def _quarter_over(square: Callable[[Any], Any], slope: Form, weight: Form) -> Any:
     """``square(θ)/(4λ)`` for a scalar weight, with the scalars of ``θ`` taken out."""
     common, rest = slope.factored()
     factor = Factor(common.number**2 / 4, product(common.symbols, common.symbols))
-    if scalar := _scalar(weight):
+    if scalar := as_scalars(weight):
         factor = Factor(factor.number / scalar.number, product(factor.symbols, scalar.reciprocal().symbols))
         return _signed(scaled(factor, square(expression(rest))))
     return _signed(scaled(factor._replace(number=1), square(expression(rest)))) / compact(weight * (1 / factor.number))
@@ -126,13 +132,21 @@ def weighted_squares(slope: Form, weight: Form) -> Written:
     return _plain(_weighted_sum(cp.square(expression(slope)), weight * 0.25))
 
 
+def magnitudes(slope: Form, weight: Form) -> Written:
+    return _plain(_weighted_sum(cp.abs(expression(slope.factored()[1] if _is_sign(slope) else slope)), weight))
+
+
 def quadratic(matrix: Datum, point: Form, weight: Form) -> Written:
     """``uᵀPu/(4λ)``. Where ``u = P⁻¹v``, that is ``vᵀP⁻¹v/(4λ)``."""
     inverse = vars(matrix).get("inverse")
-    if inverse and point.terms and all(term.ends_with("left") and term.maps[-1].datum is inverse for term in point.terms):
+    if (
+        inverse
+        and point.terms
+        and all(term.ends_with("left") and term.maps[-1].datum is inverse for term in point.terms)
+    ):
         matrix, point = inverse, Form(point.shape, ((term.inner, number) for term, number in point.terms.items()))
     P = cp.psd_wrap(matrix.expression)
-    shown = _quarter_over(lambda u: cp.quad_form(u, P), point, weight)
+    shown = _quarter_over(lambda u: QuadForm(u, P), point, weight)
     if is_positive(weight):
         return _plain(shown)
     if matrix.numbers is None:
@@ -158,7 +172,7 @@ def logarithms(slope: Form, weight: Form) -> Written:
 
 def exponentials(slope: Form, weight: Form, height: Form) -> Written:
     """``Σ h·exp(θ/λ − 1)``, where ``h`` is ``λ`` times a constant."""
-    return _plain(_weighted_sum(cp.exp(_over(slope - weight, weight)), height))
+    return _plain(_weighted_sum(cp.exp(_over(slope, weight) - 1), height))
 
 
 def perspective_exponentials(slope: Form, weight: Form) -> Written:

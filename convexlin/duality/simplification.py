@@ -16,7 +16,7 @@ import numpy as np
 from convexlin.duality import pieces
 from convexlin.duality.forms import Form, Map, Term, Unknown, places
 from convexlin.duality.lagrangian import Lagrangian
-from convexlin.duality.pieces import Condition, Cost, Piece
+from convexlin.duality.pieces import Condition, Cost
 
 _MOST_BLOCKS = 12  # each repeats the terms that span the whole array
 
@@ -28,6 +28,10 @@ class Simplified(NamedTuple):
     costs: list[Cost]
     conditions: list[Condition]
     solutions: dict[Unknown, Form]
+
+    @property
+    def forms(self) -> list[Form]:
+        return [self.gain, *(form for piece in [*self.conditions, *self.costs] for form in piece.forms)]
 
 
 def simplified(lagrangian: Lagrangian, *, keep_prices: bool = False) -> Simplified:
@@ -93,56 +97,60 @@ class _Elimination:
         return parts
 
     def _solve(self, equality: Form) -> bool:
+        """For the unknown that is used least. Of two copies, a constraint's multiplier stays."""
         counts = Counter(equality.unknowns)
-        alone = [term for term in equality.terms if term.unknown and counts[term.unknown] == 1]
-        alone.sort(key=lambda term: (self._elsewhere[term.unknown], term.unknown.is_price, len(term.maps)))  # type: ignore[index,union-attr]
-        for term in alone:
-            unknown = term.unknown
-            assert unknown is not None
-            if self._is_worth_solving(term, equality) and (solution := _solved(term, equality)) is not None:
+        alone = {term.unknown: term for term in equality.terms if term.unknown and counts[term.unknown] == 1}
+        is_copy = len(equality.terms) == 2 and all(t.shape == equality.shape and not t.maps for t in equality.terms)
+
+        def preference(unknown: Unknown) -> tuple[int, ...]:
+            return is_copy and unknown.is_price, self._elsewhere[unknown], unknown.is_price, len(alone[unknown].maps)
+
+        for unknown in sorted(alone, key=preference):
+            if not self._is_worth_solving(unknown, alone[unknown], len(counts), is_copy):
+                continue
+            if (solution := _solved(unknown, alone[unknown], equality)) is not None:
                 self._found[unknown] = solution
                 for other in set(solution.unknowns):
+                    self._restricted |= {other} if unknown in self._restricted else set()
                     self._equalities[other] += self._equalities[unknown] - 2
                     self._elsewhere[other] += self._elsewhere[unknown]
                 return True
         return False
 
-    def _is_worth_solving(self, term: Term, equality: Form) -> bool:
-        """A constraint keeps its multiplier unless that is a mere slack, a constant, or another's copy."""
-        unknown = term.unknown
-        assert unknown is not None
+    def _is_worth_solving(self, unknown: Unknown, term: Term, unknowns: int, is_copy: bool) -> bool:
+        """A constraint keeps its multiplier unless that is a constant, another's copy, or a mere slack."""
         if term.symbols or (unknown.is_price and self._keep_prices):
             return False
-        if len(equality.terms) <= 2 and unknown not in self._restricted:
-            others = [other for other in equality.terms if other != term]
-            if all(not other.unknown or not (other.maps or term.maps or not other.shape) for other in others):
-                return True
-        if self._equalities[unknown] > 1 or (unknown in self._restricted and len(equality.unknowns) == 1):
-            return False
-        return not unknown.is_price or (self._elsewhere[unknown] <= 1 and not term.maps)
+        if unknowns == 1:  # a logarithm of a constant could be no number at all
+            return unknown not in self._restricted
+        if is_copy:
+            return True
+        is_slack = self._elsewhere[unknown] <= 1 and not term.maps
+        return self._equalities[unknown] <= 1 and (is_slack or not unknown.is_price)
 
 
-def _solved(term: Term, equality: Form) -> Form | None:
-    """The value of a term's unknown, if its maps can be undone."""
-    unknown = term.unknown
-    assert unknown is not None
-    if prod(term.shape) != prod(equality.shape) or not all(map(_can_be_undone, term.maps[bool(unknown.metric) :])):
+def _solved(unknown: Unknown, term: Term, equality: Form) -> Form | None:
+    """The unknown's value, if the maps of its term can be undone. ``Pu = Pv`` allows ``u = v``."""
+    after_metric = term.maps[1:] if term.maps and term.maps[0].datum is unknown.metric is not None else term.maps
+    if prod(term.shape) != prod(equality.shape) or not all(map(_can_be_undone, after_metric)):
         return None
     number = equality.terms[term]
-    value = Form(equality.shape, ((t, -n / number) for t, n in equality.terms.items() if t != term)).reshaped(term.shape)
-    for kind, source, shape, datum in reversed(term.maps):
+    value = Form(equality.shape, ((t, -n / number) for t, n in equality.terms.items() if t != term)).reshaped(
+        term.shape
+    )
+    for kind, source, _, datum in reversed(term.maps):
         if kind == "left":
             if all(t.ends_with("left") and t.maps[-1].datum is datum for t in value.terms):
                 value = Form(source, ((t.inner, n) for t, n in value.terms.items()))
-            elif datum is unknown.metric and datum.inverse:
-                value = value.mapped("left", source, datum.inverse)
+            elif unknown.metric and unknown.metric.inverse:
+                value = value.mapped("left", source, unknown.metric.inverse)
             else:
                 return None
         elif kind == "transpose":
             value = value.mapped(kind, source, tuple(map(int, np.argsort(datum))))
         else:
             value = value.mapped({"times": "over", "over": "times"}.get(kind, kind), source, datum)
-    return None if unknown.is_symmetric and not all(t.is_symmetric for t in value.terms) else value
+    return None if unknown.is_symmetric and not value.is_symmetric else value
 
 
 def _can_be_undone(step: Map) -> bool:
@@ -183,9 +191,8 @@ def _is_plainly_nonnegative(form: Form, signed: set[Unknown]) -> bool:
     def is_nonnegative(term: Term) -> bool:
         data = [step.datum for step in term.maps if step.kind in ("times", "over")] + [s for s, _ in term.symbols]
         keeps_sign = all(step.kind in ("sum", "spread", "reshape", "gather", "times", "over") for step in term.maps)
-        return keeps_sign and term.unknown in {None, term.unknown in signed and term.unknown} and all(
-            datum.expression.is_nonneg() for datum in data
-        )
+        is_signed = term.unknown is None or term.unknown in signed
+        return is_signed and keeps_sign and all(datum.expression.is_nonneg() for datum in data)
 
     return all(number > 0 and is_nonnegative(term) for term, number in form.terms.items())
 
@@ -193,7 +200,7 @@ def _is_plainly_nonnegative(form: Form, signed: set[Unknown]) -> bool:
 def _idle(dual: Simplified) -> Iterator[Unknown]:
     """Multipliers that can only raise a cost. They belong to constraints like ``x ≥ 0`` under ``x log x``."""
     signed = _signed_unknowns(dual.conditions)
-    uses = Counter(u for piece in [Piece(min, (dual.gain,)), *dual.costs, *dual.conditions] for f in piece.forms for u in f.unknowns)
+    uses = Counter(unknown for form in dual.forms for unknown in form.unknowns)
     for cost in dual.costs:
         slope = cost.forms[0]
         if cost.trend == "even" and _is_plainly_nonnegative(-slope, signed):
@@ -219,8 +226,7 @@ def _with_known_sums(cost: Cost, conditions: list[Condition]) -> Cost:
 
 
 def _distinct(conditions: list[Condition]) -> list[Condition]:
-    keys = ((one.write, *(frozenset(form.terms.items()) for form in one.forms)) for one in conditions)
-    return list(dict(zip(keys, conditions, strict=True)).values())
+    return list({one.key: one for one in conditions}.values())
 
 
 def _needed(conditions: list[Condition]) -> list[Condition]:

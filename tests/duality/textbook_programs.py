@@ -53,7 +53,9 @@ PROGRAMS = {
         low(ridge + C * cp.sum_squares(cp.pos(1 - margins))),
         low(ridge + C * cp.sum_squares(xi), margins >= 1 - xi, xi >= 0),
     ],
-    "kernel svm": [low(cp.quad_form(beta, K, assume_PSD=True) / 2 + C * cp.sum(cp.pos(1 - cp.multiply(y, K @ beta + b0))))],
+    "kernel svm": [
+        low(cp.quad_form(beta, K, assume_PSD=True) / 2 + C * cp.sum(cp.pos(1 - cp.multiply(y, K @ beta + b0))))
+    ],
     "logistic": [low(ridge + C * cp.sum(cp.logistic(-margins)))],
     "lasso": [
         low(cp.sum_squares(X @ w - z) / 2 + lam * cp.norm1(w)),

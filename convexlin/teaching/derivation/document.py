@@ -14,7 +14,7 @@ from convexlin.teaching.derivation.notation import latex_text, markdown_text, to
 _WIDTH = 72  # of a formula, in characters
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
-\usepackage{lmodern,amsmath}
+\usepackage{lmodern,amsmath,amssymb}
 \usepackage[margin=2.2cm]{geometry}
 \newcommand{\letter}[2]{\ifcsname u8:\detokenize{#1}\endcsname#1\else[U+#2]\fi}
 \setlength{\parindent}{0pt}
@@ -55,6 +55,9 @@ class Line(NamedTuple):
         last = len(pieces) - 1
         return [Line(self.label * (k == 0), piece, self.note * (k == last)) for k, piece in enumerate(pieces)]
 
+    def plain(self) -> list[str]:
+        return [to_plain(part) for part in self]
+
     def typeset(self) -> list[str]:
         """The label, the formula and the note as LaTeX maths."""
 
@@ -67,6 +70,34 @@ class Line(NamedTuple):
             r"\qquad{}" * self.formula.startswith(" ") + to_latex(self.formula),
             words(self.note),
         ]
+
+
+class WrittenLine(NamedTuple):
+    """A line that is already written both ways, as it must be to hold a user's names.
+
+    Its note, and each piece of its formula, is a pair of plain text and LaTeX.
+    """
+
+    label: str
+    pieces: tuple[tuple[str, str], ...]
+    note: tuple[str, str] = ("", "")
+
+    def wrapped(self) -> list[WrittenLine]:
+        rows: list[list[tuple[str, str]]] = [[]]
+        for piece in self.pieces:
+            if rows[-1] and sum(len(text) for text, _ in [*rows[-1], piece]) > _WIDTH:
+                rows.append([])
+            rows[-1].append(piece)
+        lines = [WrittenLine("" if k else self.label, tuple(row)) for k, row in enumerate(rows)]
+        return [*lines[:-1], lines[-1]._replace(note=self.note)]
+
+    def plain(self) -> list[str]:
+        return [self.label, "".join(text for text, _ in self.pieces), self.note[0]]
+
+    def typeset(self) -> list[str]:
+        formula = "".join(latex for _, latex in self.pieces)
+        indent = r"\qquad{}" if formula.startswith(" ") else ""
+        return [self.label and rf"\text{{{self.label}}}", indent + formula, self.note[1]]
 
 
 def program(goal: str, objective: str, constraints: Iterable[Line | None]) -> list[Line]:
@@ -84,7 +115,7 @@ class Section:
 
     title: str
     text: str
-    lines: tuple[Line, ...] = ()
+    lines: tuple[Line | WrittenLine, ...] = ()
     names: tuple[tuple[str, str], ...] = ()
 
     @classmethod
@@ -103,7 +134,7 @@ class Section:
         return tuple(r" \quad ".join(filter(None, line.typeset())) for line in self._wrapped)
 
     @property
-    def _wrapped(self) -> list[Line]:
+    def _wrapped(self) -> list[Line | WrittenLine]:
         return [piece for line in self.lines for piece in line.wrapped()]
 
     def _prose(self, maths: Callable[[str], str], quote: Callable[[str], str]) -> str:
@@ -118,7 +149,7 @@ class Section:
         return self._prose(lambda formula: f"${to_latex(formula)}$", quote) + (display % rows if rows else "")
 
     def __repr__(self) -> str:
-        rows = [[to_plain(part) for part in line] for line in self._wrapped]
+        rows = [line.plain() for line in self._wrapped]
         left = max((len(label) for label, _, _ in rows), default=0)
         middle = max((len(formula) for _, formula, note in rows if note), default=0)
         table = [f"    {label:<{left}}  {formula:<{middle}}    {note}".rstrip() for label, formula, note in rows]
@@ -134,6 +165,8 @@ class Derivation:
 
     def _heading(self, quote: Callable[[str], str]) -> str:
         """The title may hold the name of a user's loss."""
+        if self.title.startswith("ν-SVM"):
+            return self.title.replace("ν", r"$\nu$")
         return self.title if re.fullmatch("[A-Za-z0-9 -]*", self.title) else quote(self.title)
 
     def markdown(self, level: int = 2) -> str:

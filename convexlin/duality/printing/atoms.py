@@ -1,149 +1,62 @@
-"""CVXPY's expressions and constraints as a person would write them."""
+"""CVXPY's expressions as a person would write them."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 from cvxpy.atoms.affine.wraps import Wrap
 
-from convexlin.duality.data import Data, Datum, Inverse, kind
+from convexlin.duality.data import kind
 from convexlin.duality.families import families, listed_family
-from convexlin.duality.formula import (
+from convexlin.duality.printing.formula import (
     ATOM,
     POWER,
     Formula,
-    Row,
-    labelled,
     listed,
     number,
     over,
     raised,
     subscripted,
-    symbol,
     times,
     total,
     transposed,
     words,
     written,
 )
+from convexlin.duality.printing.leaves import Leaves
 
-_LONGEST_LITERAL = 4  # entries of a vector that has no name
 _FUNCTIONS = {
-    **{"Trace": "tr", "diag_vec": "diag", "diag_mat": "diag", "maximum": "max", "minimum": "min"},
-    **{"HuberAtom": "huber", "HuberPerspectiveAtom": "huber", "GeoMean": "geo_mean", "MatrixFrac": "matrix_frac"},
-    **{"Sum": "sum", "Concatenate": "concatenate", "Vstack": "vstack", "Hstack": "hstack", "SuppFuncAtom": "support"},
+    "Trace": "tr",
+    "diag_vec": "diag",
+    "diag_mat": "diag",
+    "maximum": "max",
+    "minimum": "min",
+    "HuberAtom": "huber",
+    "HuberPerspectiveAtom": "huber",
+    "GeoMean": "geo_mean",
+    "MatrixFrac": "matrix_frac",
+    "Sum": "sum",
+    "Concatenate": "concatenate",
+    "Vstack": "vstack",
+    "Hstack": "hstack",
+    "SuppFuncAtom": "support",
 }
-_CONES = {"ExpCone": "exponential cone", "RSOC": "rotated cone"}
 
 
-def space(shape: tuple[int, ...], is_symmetric: bool = False) -> Formula:
-    return written("𝕊" + raised(str(shape[0])) if is_symmetric and len(shape) == 2 else "ℝ" + raised("x".join(map(str, shape))))
-
-
-class Printer:
-    """Gives a letter to whatever has no name, and remembers it. ``taken`` are the names that it must not give."""
-
-    def __init__(self, data: Data, taken: set[str]) -> None:
-        self._data, self._taken = data, set(taken)
-        self._letters: dict[int, tuple[Any, Formula]] = {}
-
-    def legend(self) -> list[Row]:
-        """The data that were given letters."""
-        unnamed = [(leaf, letter) for leaf, letter in self._letters.values() if not isinstance(leaf, cp.Variable)]
-        return [Row("", written("# ∈ #", letter, space(leaf.shape)), _preview(leaf)) for leaf, letter in unnamed]
-
-    def program(self, is_maximised: bool, objective: Any, constraints: Iterable[Any]) -> list[Row]:
-        goal = Row("maximise" if is_maximised else "minimise", self(objective))
-        return [goal, *labelled("subject to", self.constraints(constraints))]
-
-    def constraints(self, constraints: Iterable[Any]) -> list[Row]:
-        """A lower and an upper bound on one expression share a line."""
-        rows: list[Row] = []
-        lower: dict[str, tuple[int, Formula]] = {}
-        for constraint in constraints:
-            if kind(constraint) == "Inequality":
-                small, large = map(self, constraint.args)
-                if constraint.args[0].is_constant():
-                    lower[large.text] = len(rows), small
-                elif small.text in lower:
-                    place, bound = lower.pop(small.text)
-                    rows[place] = Row("", written("# ≤ # ≤ #", bound, small, large))
-                    continue
-            rows.append(Row("", self.constraint(constraint)))
-        return rows
-
-    def constraint(self, constraint: Any) -> Formula:
-        args = constraint.args
-        match kind(constraint):
-            case "Inequality":
-                small, large = map(self, args)
-                is_turned = args[0].is_constant() or (args[0].is_affine() and _weight(args[0]) < _weight(args[1]))
-                return written("# ≥ #", large, small) if is_turned else written("# ≤ #", small, large)
-            case "Equality":
-                return written("# = #", *map(self, args))
-            case "Zero" | "NonNeg" | "NonPos" | "PSD" as cone:
-                relation = {"Zero": "=", "NonNeg": "≥", "NonPos": "≤", "PSD": "⪰"}[cone]
-                return written(f"# {relation} 0", self(args[0]))
-            case "SOC":
-                return written("# ≤ #", self._norm(args[1], "₂", constraint.axis), self(args[0]))
-            case "PowCone3D" | "PowConeND":
-                cone = words("power cone with exponent #", self(constraint.alpha))
-            case name:
-                cone = words(_CONES.get(name, name))
-        return written("(#) ∈ #", listed(map(self, args)), cone)
+class Atoms(Leaves):
+    """Call it on an expression."""
 
     def __call__(self, node: Any) -> Formula:
         if isinstance(node, cp.Variable | cp.Parameter | cp.Constant):
             return self._leaf(node)
-        if self._is_number(node):
-            return number(np.sum(node.value))
+        if (value := self._number(node)) is not None:
+            return number(value)
         if isinstance(node, Wrap):
             return self(node.args[0])
         return self._affine(node) or self._curved(node) or self._call(node)
-
-    def _is_number(self, node: Any) -> bool:
-        """Whether it is a scalar made of data without names."""
-        if node.size != 1 or not node.is_constant() or node.parameters():
-            return False
-        arrays = [self._data.factor(leaf).array if leaf.size > 1 else None for leaf in node.constants()]
-        leaves = [*node.constants(), *(leaf for array in arrays if array for leaf in array.expression.constants())]
-        return not any(map(self._data.name, leaves))
-
-    def _leaf(self, leaf: Any) -> Formula:
-        if name := self._data.name(leaf):
-            return symbol(name)
-        if not isinstance(leaf, cp.Constant):
-            return self._letter(leaf, "xyzuvwst" if isinstance(leaf, cp.Variable) else "pqr")
-        if isinstance(leaf, Inverse):
-            return written("#⁻¹", self(leaf.of).tight(ATOM), level=POWER)
-        value, _, array = self._data.factor(leaf)
-        if array is None:
-            return number(value)
-        return self._array(array) if array.expression is leaf else self(array.expression).negated(value < 0)
-
-    def _array(self, array: Datum) -> Formula:
-        values = array.numbers
-        if array.is_identity:
-            return written("I")
-        if sp.issparse(values) and values.ndim == 2 and values.nnz == 1 and values.sum() == 1:
-            return written("E[{}, {}]".format(*(int(place[0]) for place in values.nonzero())))
-        if not sp.issparse(values) and values.ndim == 1 and values.size <= _LONGEST_LITERAL:
-            return written("(#)", listed(map(number, values)))
-        return self._letter(array.expression, "abcdgh" if len(array.shape) == 1 else "ABCDFGH")
-
-    def _letter(self, leaf: Any, letters: str) -> Formula:
-        if id(leaf) not in self._letters:
-            letters = letters.upper() if leaf.ndim > 1 else letters
-            numbered = (subscripted(letters[0], k) for k in itertools.count(max(len(self._letters) - len(letters), 1)))
-            name = next(name for name in itertools.chain(letters, numbered) if name not in self._taken)
-            self._taken.add(name)
-            self._letters[id(leaf)] = leaf, symbol(name)
-        return self._letters[id(leaf)][1]
 
     def _is_uniform(self, node: Any) -> bool:
         if node.is_constant():
@@ -155,7 +68,11 @@ class Printer:
         """Where a scalar cannot stand for an array of equal entries."""
         if node.size == 1 or not self._is_uniform(node):
             is_vector_sum = kind(node) == "AddExpression" and node.ndim == 1 < node.size
-            return total(self(arg) if arg.is_constant() else self.whole(arg) for arg in node.args) if is_vector_sum else self(node)
+            return (
+                total(self(arg) if arg.is_constant() else self.whole(arg) for arg in node.args)
+                if is_vector_sum
+                else self(node)
+            )
         ones = written("𝟏")
         if node.ndim == 2 and node.shape[1] > 1:
             ones = transposed(ones) if node.shape[0] == 1 else written("𝟏𝟏ᵀ", level=POWER - 1)
@@ -163,6 +80,8 @@ class Printer:
 
     def inner(self, left: Any, right: Any) -> Formula:
         """``⟨left, right⟩``, for arrays of one shape."""
+        if left.size == 1:
+            return times(self(left), self(right))
         if self._is_uniform(right) and not self._is_uniform(left):
             left, right = right, left
         if self._is_uniform(left):
@@ -187,13 +106,13 @@ class Printer:
         return written("sum(#)", inside.unsigned()).negated(inside.is_negative)
 
     def _terms(self, node: Any) -> Iterator[Formula]:
-        """A loop's terms are one sum, and bare numbers are added up."""
-        if node.size > 1:
-            yield from map(self, node.args)
-            return
-        for places, member in families([arg for arg in node.args if not self._is_number(arg)]):
+        """A loop's terms are one sum, and a run of bare numbers is added up."""
+        numbers = [value for arg in node.args if (value := self._number(arg)) is not None]
+        terms = [arg for arg in node.args if len(numbers) < 2 or self._number(arg) is None]
+        for places, member in families(terms) if node.size == 1 else (([0], term) for term in terms):
             yield self._sum(member) if len(places) > 1 else self(member)
-        yield number(sum(np.sum(arg.value) for arg in node.args if self._is_number(arg)))
+        if len(numbers) > 1:
+            yield number(sum(numbers))
 
     def _affine(self, node: Any) -> Formula | None:
         x, *others = args = node.args or [None]
@@ -221,7 +140,7 @@ class Printer:
             case "MulExpression" if x.ndim == 1:
                 return times(transposed(self.whole(others[0])), self.whole(x))
             case "MulExpression":
-                return times(*map(self.whole, args))
+                return times(self.whole(x), self.whole(others[0]))
             case "kron":
                 return times(self.whole(x), self.whole(others[0]), "⊗")
             case "transpose" if node.ndim <= 2:
@@ -236,7 +155,9 @@ class Printer:
             case "index" | "special_index":
                 return written("#[#]", self(x).tight(ATOM), self._key(node))
             case "Hstack" if node.ndim == 1:
-                return written("(#)", listed(map(self, args))) if (stack := listed_family(node)) is None else self(stack)
+                return (
+                    written("(#)", listed(map(self, args))) if (stack := listed_family(node)) is None else self(stack)
+                )
         return None
 
     def _reshaped(self, x: Any, node: Any) -> Formula:
@@ -249,7 +170,9 @@ class Printer:
             return self(x) if is_row(x.shape) == is_row(node.shape) else transposed(self(x))
         if node.ndim == 1 and (node.order == "F" or x.ndim == 2):
             return written("vec(#)", self(x) if node.order == "F" else transposed(self(x)))
-        return written("reshape(#, #)", self(x), listed([*map(number, node.shape), *[words("by rows")] * (node.order == "C")]))
+        return written(
+            "reshape(#, #)", self(x), listed([*map(number, node.shape), *[words("by rows")] * (node.order == "C")])
+        )
 
     def _key(self, node: Any) -> Formula:
         def part(key: Any) -> Formula:
@@ -304,8 +227,6 @@ class Printer:
                 return written("log det(#)", self(x), latex=r"\log\det(#)")
             case "PartialProblem":
                 return words("optimum of an inner problem")
-            case "indicator":
-                return written("indicator(#)", listed(map(self.constraint, node.args)))
             case "PerspectiveAtom" | "perspective":
                 return written("perspective(#, #)", self(node.f), self(x))
         return None
@@ -330,17 +251,3 @@ class Printer:
                 parts.append(words("axis #", value) if name == "axis" else value)
         name = _FUNCTIONS.get(kind(node), kind(node).lower())
         return written(f"{name if name.isascii() else 'f'}(#)", listed(parts))
-
-
-def _weight(side: Any) -> int:
-    """The side with more variables is written first."""
-    return len(side.variables())
-
-
-def _preview(leaf: Any) -> Formula:
-    if not isinstance(leaf, cp.Constant):
-        return words("a parameter")
-    values = leaf.value
-    if sp.issparse(values):
-        return words(f"sparse data, with {values.nnz} non-zeros")
-    return words("data that begin #", listed(number(float(f"{value:.3g}")) for value in values.flat[:3]))

@@ -23,9 +23,26 @@ _COMMANDS = {letter: f"\\{name} " for name, letter in GREEK.items()}
 _DIGITS = "0123456789"
 _BELOW, _ABOVE = "₀₁₂₃₄₅₆₇₈₉", "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _SIGNS = _COMMANDS | {
-    **{"−": "-", "≤": r"\leq ", "≥": r"\geq ", "⪰": r"\succeq ", "∈": r"\in ", "∂": r"\partial ", "∞": r"\infty "},
-    **{"∘": r"\circ ", "·": r"\,", "⊗": r"\otimes ", "‖": r"\Vert ", "⟨": r"\langle ", "⟩": r"\rangle "},
-    **{"ᵀ": r"^{\top}", "𝟏": r"\mathbf{1}", "ℝ": r"\mathbb{R}", "𝕊": r"\mathbb{S}", "⁻": "-", "ˣ": r"\times "},
+    "−": "-",
+    "≤": r"\leq ",
+    "≥": r"\geq ",
+    "⪰": r"\succeq ",
+    "∈": r"\in ",
+    "∂": r"\partial ",
+    "∞": r"\infty ",
+    "≈": r"\approx ",
+    "∘": r"\circ ",
+    "·": r"\,",
+    "⊗": r"\otimes ",
+    "‖": r"\Vert ",
+    "⟨": r"\langle ",
+    "⟩": r"\rangle ",
+    "ᵀ": r"^{\top}",
+    "𝟏": r"\mathbf{1}",
+    "ℝ": r"\mathbb{R}",
+    "𝕊": r"\mathbb{S}",
+    "⁻": "-",
+    "ˣ": r"\times ",
     **dict(zip(_BELOW + _ABOVE, _DIGITS * 2, strict=True)),
 }
 
@@ -70,7 +87,9 @@ class Formula(NamedTuple):
 @cache
 def _as_latex(template: str) -> str:
     latex = re.sub(r"‖(F|\*|∞)", r"‖_{\1}", template)
-    latex = re.sub(r"[A-Za-z][A-Za-z0-9_]+", lambda word: rf"\operatorname{{{_escaped(word[0])}}}", latex.replace("‖_", "‖\0"))
+    latex = re.sub(
+        r"[A-Za-z][A-Za-z0-9_]+", lambda word: rf"\operatorname{{{_escaped(word[0])}}}", latex.replace("‖_", "‖\0")
+    )
     latex = re.sub(f"[{_BELOW}]+", r"_{\g<0>}", latex.replace("\0", "_"))
     latex = re.sub(f"[{_ABOVE}⁻ˣ]+", r"^{\g<0>}", latex)
     return latex.translate(str.maketrans(_SIGNS)).replace(", ", r",\ ")
@@ -109,7 +128,9 @@ def symbol(name: str) -> Formula:
     text = printable(name)
     stem, index = re.split(r"_?(\d*)$", text.translate(str.maketrans(_BELOW, _DIGITS)), maxsplit=1, flags=re.ASCII)[:2]
     stem = GREEK.get(stem, stem)
-    latex = _escaped(stem) if len(stem) == 1 and (stem in _COMMANDS or stem.isalpha()) else rf"\mathrm{{{_escaped(stem)}}}"
+    latex = (
+        _escaped(stem) if len(stem) == 1 and (stem in _COMMANDS or stem.isalpha()) else rf"\mathrm{{{_escaped(stem)}}}"
+    )
     is_word = re.fullmatch(rf"[^\W\d][\w{_BELOW}]*(\[\d+\])?", text)
     return Formula(text if is_word else f"“{text}”", latex + f"_{{{index}}}" * bool(index))
 
@@ -171,7 +192,7 @@ def times(left: Formula, right: Formula, sign: str = "") -> Formula:
     left, right = left.tight(PRODUCT), right.tight(PRODUCT)
     if not sign:
         ends_a_word = re.search(r"[A-Za-z_][A-Za-z0-9_]+$|[\]”]$", left.marked_text)
-        starts_a_word = re.match(r"[A-Za-z_][A-Za-z0-9_]|[0-9½¼“]", right.marked_text)
+        starts_a_word = re.match(r"[A-Za-z_][A-Za-z0-9_]|[0-9½¼“]|\(−?[0-9½¼][^ ]*, ", right.marked_text)
         sign = "·" if (ends_a_word or starts_a_word) and not left.marked_text.endswith("ᵀ") else ""
     joint = r"\cdot " if right.marked_text[0] in "0123456789½¼" and sign == "·" else _as_latex(sign) or " "
     level = QUOTIENT if sign in ("∘", "⊗") else PRODUCT
