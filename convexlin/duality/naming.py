@@ -6,6 +6,7 @@ import inspect
 import itertools
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import cvxpy as cp
@@ -17,13 +18,14 @@ from convexlin.duality.printing.formula import GREEK, subscripted
 
 _LETTERS = {"inequality": "λμκη", "share": "αβγ", "equality": "νωρ", "slope": "θφψ", "matrix": "ZYW"}
 _SPELLINGS = GREEK | dict.fromkeys(("lam", "lamb", "lambd", "lambda_", "lmbda"), "λ")
+_PACKAGE = Path(__file__).parent.parent
 _MOST_LETTERS = 2  # of one role; more share a letter, and are numbered
 
 
 def callers_names() -> dict[str, Any]:
     """What the code that called convexlin can see. A NumPy array has no name of its own."""
     frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "convexlin":
+    while frame and Path(frame.f_code.co_filename).is_relative_to(_PACKAGE):
         frame = frame.f_back
     scopes = [dict(frame.f_locals), dict(frame.f_globals)] if frame else []
     names: dict[str, Any] = {}

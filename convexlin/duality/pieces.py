@@ -120,12 +120,12 @@ def squares(slope: Form, weight: Form) -> Written:
     if weight.is_uniform:
         shown = _quarter_over(cp.sum_squares, slope, weight)
     else:
-        shown = cp.sum(cp.square(expression(slope.factored()[1] if _is_sign(slope) else slope)) / compact(weight * 4))
+        shown = cp.sum(cp.square(expression(_without_its_sign(slope))) / compact(weight * 4))
     return _plain(shown) if is_positive(weight) else Written(shown, *_squares_below(expression(slope), compact(weight)))
 
 
-def _is_sign(form: Form) -> bool:
-    return form.factored()[0] == Factor(-1)
+def _without_its_sign(form: Form) -> Form:
+    return -form if form.factored()[0].number < 0 else form
 
 
 def weighted_squares(slope: Form, weight: Form) -> Written:
@@ -133,7 +133,10 @@ def weighted_squares(slope: Form, weight: Form) -> Written:
 
 
 def magnitudes(slope: Form, weight: Form) -> Written:
-    return _plain(_weighted_sum(cp.abs(expression(slope.factored()[1] if _is_sign(slope) else slope)), weight))
+    """``Σ ε|θ|``."""
+    theta = expression(_without_its_sign(slope))
+    scalars = as_scalars(weight)
+    return _plain(_signed(scaled(scalars, cp.norm1(theta))) if scalars else _weighted_sum(cp.abs(theta), weight))
 
 
 def quadratic(matrix: Datum, point: Form, weight: Form) -> Written:

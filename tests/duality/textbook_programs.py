@@ -57,6 +57,7 @@ PROGRAMS = {
         low(cp.quad_form(beta, K, assume_PSD=True) / 2 + C * cp.sum(cp.pos(1 - cp.multiply(y, K @ beta + b0))))
     ],
     "logistic": [low(ridge + C * cp.sum(cp.logistic(-margins)))],
+    "svr": [low(ridge + C * cp.sum(cp.pos(cp.abs(X @ w + b0 - z) - 0.1)))],
     "lasso": [
         low(cp.sum_squares(X @ w - z) / 2 + lam * cp.norm1(w)),
         low(0.5 * cp.norm(z - X @ w) ** 2 + lam * cp.sum(cp.abs(w))),
@@ -101,8 +102,8 @@ PROGRAMS = {
         low(t, cp.sum_squares(X - x, axis=1) <= t),
         low(t, *(cp.sum_squares(point - x) <= t for point in X)),
         low(t, *(cp.norm(x - point) ** 2 <= t for point in X)),
-        low(cp.max(cp.hstack([cp.sum_squares(x - point) for point in X]))),
     ],
+    "ball by a maximum": [low(cp.max(cp.hstack([cp.sum_squares(x - point) for point in X])))],
     "ball by norms": [low(t, cp.norm(X - x, axis=1) <= t), low(t, *(cp.norm(point - x) <= t for point in X))],
     "standard sdp": [
         low(cp.trace(F @ M), cp.trace(G @ M) == 1, M >> 0),
@@ -110,7 +111,7 @@ PROGRAMS = {
         low(cp.sum(cp.multiply(F, M_plus)), cp.sum(cp.multiply(G, M_plus)) == 1),
     ],
     "max cut": [high(cp.trace(S @ M_plus), cp.diag(M_plus) == 1)],
-    "matrix inequality": [low(t, t * np.eye(d) - F - b0 * (G - 4 * np.eye(d)) >> 0)],
+    "matrix inequality": [low(t - 3 * b0, t * np.eye(d) - F - b0 * G >> 0)],
     "largest eigenvalue": [low(cp.lambda_max(F + t * G) - 3 * t)],
     "covariance selection": [low(cp.trace(S @ M) - cp.log_det(M) + lam * cp.sum(cp.abs(M)))],
     "total variation": [low(cp.sum_squares(r - z) / 2 + lam * cp.tv(r))],

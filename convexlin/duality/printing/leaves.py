@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 import scipy.sparse as sp
 
 from convexlin.duality.data import Data, Datum, Inverse
