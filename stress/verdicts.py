@@ -131,7 +131,11 @@ def main() -> int:
     warnings.simplefilter("ignore")
     tally: Counter[str] = Counter()
     for seed in range(arguments.start, arguments.start + arguments.count):
-        for finding in findings(seed):
+        try:
+            found = list(findings(seed))
+        except Exception as error:
+            found = [f"FAULT: {error!r}"]
+        for finding in found:
             tally[finding] += 1
             if finding.startswith("FAULT"):
                 print(f"seed {seed}: {finding}", flush=True)

@@ -106,13 +106,13 @@ def values_put_aside(variables: Iterable[Any]) -> Iterator[None]:
 
 def compiled(problem: cp.Problem) -> tuple[dict[str, Any], Any, Any]:
     """CVXPY's data for Clarabel, whose cones are all that there are, with the chain and the data for the way back."""
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(ValueError, NotImplementedError):
         return problem.get_problem_data("CLARABEL", solver_opts={})
-    try:  # some of CVXPY's reductions fail on the values that the variables hold
+    try:  # some of CVXPY's reductions fail on parameters, or on the values that the variables hold
         with values_put_aside(problem.variables()):
-            return problem.get_problem_data("CLARABEL", solver_opts={})
-    except ValueError as error:
-        raise refuse("problem", f"cannot be written with cones by CVXPY: {str(error).rstrip('.')}") from error
+            return problem.get_problem_data("CLARABEL", ignore_dpp=True, canon_backend="SCIPY", solver_opts={})
+    except (ValueError, NotImplementedError) as error:
+        raise refuse("problem", f"cannot be written with cones by CVXPY, which raises {error!r}") from error
 
 
 def run_cones(program: ConeProgram, solver: str, options: dict[str, Any]) -> Outcome:

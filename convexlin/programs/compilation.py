@@ -98,7 +98,8 @@ class Compiled:
         def through_cones(sizes: Array) -> Array:
             return np.where(own_constants > 0, 0.0, program.K.implied_sizes(sizes + own_constants))
 
-        return units_from(program.abs_A, np.abs(x), np.where(self.is_in_user_units, anchors, 0.0), through_cones)
+        anchors = np.where(self.is_in_user_units, anchors, 0.0)
+        return units_from(program.abs_A, np.abs(x), anchors, among_rows=through_cones)
 
     def by_variable(self, x: Array) -> dict[Any, Array]:
         values = self.values(x)

@@ -159,6 +159,16 @@ class ConeProgram:
     def has_objective(self) -> bool:
         return bool(self.c.any() or self.P.data.any())
 
+    def balancing(self, units: Array) -> Array:
+        """For each row, the factor that its cone gives it, when the columns are as large as their units."""
+        sizes = self.K.implied_sizes(self.abs_A @ units + np.abs(self.b))
+        widest = self.K.spread(np.maximum, sizes)
+        sizes = np.where(sizes > 0, sizes, np.where(widest > 0, widest, 1.0))
+        factors = np.empty(len(sizes))
+        for cone, rows in self.K.groups:
+            factors[rows] = cone.balancing(sizes[rows])
+        return factors
+
     def turned(self, K: Product) -> ConeProgram:
         """The same program over a cone that differs in being rotated; one of the two has no rotated factor."""
         turn = (K if any(K.rotated) else self.K).turn

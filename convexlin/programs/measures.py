@@ -10,6 +10,7 @@ import numpy as np
 from convexlin.linalg import EPS, TINY, Array, inner, largest
 from convexlin.programs import layout
 from convexlin.programs.compilation import Compiled
+from convexlin.programs.cones import Exponential
 from convexlin.programs.conic import Pair
 from convexlin.programs.evaluation import Evaluation
 from convexlin.programs.units import units_from
@@ -137,7 +138,7 @@ class Measures:
     def _scale(self) -> float:
         """The objective's magnitude, with or without its constant, whichever is less."""
         compiled = self.compiled
-        if not compiled.program.has_objective:
+        if not (compiled.program.has_objective and np.isfinite(self.error)):
             return 1.0
         bare = self._magnitude(-compiled.offset)
         if not (compiled.offset or compiled.constant):
@@ -153,7 +154,17 @@ class Measures:
             return abs(primal.cost + shift)
         steps = _PROBE * primal.units
         in_cones = inner(np.abs(program.c), steps) + inner(primal.units, program.abs_P @ steps)
-        return max(min(float(primal.variation(self.compiled.cost, primal.units)), in_cones), TINY)
+        varied = float(primal.variation(self.compiled.cost, primal.units))
+        # A flat objective, such as a hinge loss with room to spare, does not vary at all.
+        is_flat = varied <= self.rounding and not self._underflows()
+        return max(in_cones if is_flat else min(varied, in_cones), self.rounding, TINY)
+
+    def _underflows(self) -> bool:
+        """An exponential that has run down to 0 looks flat too, but has no least value."""
+        program = self.compiled.program
+        slacks = program.b - program.A @ self.pair.x
+        exponents = [slacks[rows[:, :2]] for cone, rows in program.K.groups if isinstance(cone, Exponential)]
+        return any((pairs[:, 0] < np.log(EPS) * np.abs(pairs[:, 1])).any() for pairs in exponents)
 
     @cached_property
     def units(self) -> Array:
@@ -177,14 +188,24 @@ class Measures:
 
     @cached_property
     def multiplier_units(self) -> Array:
-        return units_from(self.compiled.program.abs_A.T, np.abs(self.z), self._anchors)
+        program = self.compiled.program
+        if program.K.is_polyhedral:
+            return units_from(program.abs_A.T, np.abs(self.z), self._anchors)
+        factors = program.balancing(self.units)
+
+        def through_cones(units: Array) -> Array:
+            """In a balanced cone, all multipliers have one unit."""
+            return np.where(units > 0, units, factors * program.K.spread(np.maximum, units / factors))
+
+        return units_from(program.abs_A.T, np.abs(self.z), self._anchors, among_columns=through_cones)
 
     @cached_property
     def column_sizes(self) -> Array:
         """What each entry of the gradient is judged against. Multipliers that cancel cannot make it large."""
-        at_units = self.compiled.program.abs_A.T @ np.nan_to_num(self.multiplier_units)
-        sizes = np.where(self._anchors > 0, self._anchors, at_units)
-        return np.minimum(sizes, self.scale / self.primal.units) + TINY
+        program = self.compiled.program
+        sizes = np.where(self._anchors > 0, self._anchors, program.abs_A.T @ np.nan_to_num(self.multiplier_units))
+        most = np.abs(program.c) + program.abs_P @ self.units + self.scale / self.primal.units
+        return np.minimum(sizes, most) + TINY
 
     @cached_property
     def multiplier_sizes(self) -> Array:

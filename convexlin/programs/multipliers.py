@@ -6,6 +6,7 @@ They come from a solver, and are judged like any others.
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,6 +18,8 @@ from convexlin.programs.compilation import Compiled
 from convexlin.programs.conic import ConeProgram, Pair
 from convexlin.programs.measures import Measures
 from convexlin.programs.scaling import Rescaled
+
+_WIDENING = 1e6  # at most, from one attempt to the next
 
 
 def with_defined_columns(compiled: Compiled, x: Array) -> tuple[Array, Array]:
@@ -35,7 +38,7 @@ def with_defined_columns(compiled: Compiled, x: Array) -> tuple[Array, Array]:
     return x, are_known
 
 
-def completions(compiled: Compiled, pair: Pair, are_given: Array, tol: float) -> Iterator[Pair]:
+def completions(compiled: Compiled, pair: Pair, are_given: Array, tol: float) -> Iterator[Measures]:
     """The pair with the other rows' multipliers at their best, by one attempt after another.
 
     They are the multipliers of a problem in the step from ``x``: minimise the Lagrangian of the given rows, under the
@@ -43,31 +46,32 @@ def completions(compiled: Compiled, pair: Pair, are_given: Array, tol: float) ->
     """
     program = compiled.program
     x, are_known = with_defined_columns(compiled, pair.x)
-    if are_given.all() or not (program.has_objective and np.isfinite(largest(x) + largest(pair.z))):
-        yield Pair(x, pair.z)
-        return
     start = Measures(compiled, Pair(x, pair.z))
-    scale = abs(start.primal.cost - compiled.offset) or start.scale
-    radii = np.where(compiled.is_variable, start.primal.units, 0.0)
-    step = _step_program(program, Pair(x, start.z), ~are_given, are_known, radii)
+    if are_given.all() or not (program.has_objective and np.isfinite(largest(x) + largest(pair.z))):
+        yield start
+        return
+    scale = abs(start.primal.cost - compiled.offset)
+    scale = scale if 0 < scale < np.inf else start.scale
     units = np.where(are_known, start.primal.units, _auxiliary_units(start, scale))
-
-    def rescaled() -> Rescaled:
-        return Rescaled(step, units, scale if np.isfinite(scale) else None)
-
-    box = np.arange(len(step.b)) - step.K.zero
-    is_own = (box < 0) | (box >= 2 * np.count_nonzero(radii))
-    found = False
+    radii = start.primal.units
+    latest = start
     plain, tightened, in_units, *others = attempts(tol)
-    for _, outcome in outcomes(step, [plain, in_units, tightened, *others], rescaled):
-        moved, multipliers = outcome.pair
-        if np.isfinite(largest(moved) + largest(multipliers)) and not outcome.hints_infeasible:
-            z = pair.z.copy()
-            z[~are_given] = multipliers[is_own]
-            found = True
-            yield Pair(np.where(are_known, x, moved), z)
-    if not found:
-        yield Pair(x, pair.z)
+    for attempt in (plain, in_units, tightened, *others):
+        step = _step_program(program, Pair(x, start.z), ~are_given, are_known, radii * compiled.is_variable)
+        for _, outcome in outcomes(step, [attempt], functools.partial(Rescaled, step, units, scale)):
+            moved, multipliers = outcome.pair
+            if np.isfinite(largest(moved) + largest(multipliers)) and not outcome.hints_infeasible:
+                z = pair.z.copy()
+                z[~are_given] = np.delete(
+                    multipliers, step.K.zero + np.arange(len(multipliers) - np.count_nonzero(~are_given))
+                )
+                latest = Measures(compiled, Pair(np.where(are_known, x, moved), z))
+                yield latest
+                # Where the box was too narrow, a gradient that fails its check came cheaper than a tiny gap.
+                is_cheap = np.abs(latest.residuals) > tol * latest.column_sizes
+                radii = np.where(is_cheap, np.clip(latest.scale / latest.column_sizes, radii, _WIDENING * radii), radii)
+    if latest is start:
+        yield start
 
 
 def _auxiliary_units(start: Measures, scale: float) -> Array:

@@ -40,12 +40,8 @@ class Rescaled:
 
 def _balancing(program: ConeProgram, units: Array) -> Any:
     K = program.K
-    sizes = K.implied_sizes(program.abs_A @ units + np.abs(program.b))
-    widest = K.spread(np.maximum, sizes)
-    sizes = np.where(sizes > 0, sizes, np.where(widest > 0, widest, 1.0))
-    factors, shears = np.empty(len(sizes)), np.zeros(len(sizes))
+    factors, shears = program.balancing(units), np.zeros(len(program.b))
     for cone, rows in K.groups:
-        factors[rows] = cone.balancing(sizes[rows])
         if isinstance(cone, cones.Exponential):
             x, y, z = rows.T
             shears[x] = factors[y] * np.log(factors[z] / factors[y])

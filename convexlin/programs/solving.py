@@ -23,7 +23,6 @@ from convexlin.programs.admission import quoted, require_program
 from convexlin.programs.compilation import Compiled
 from convexlin.programs.conic import Pair
 from convexlin.programs.evaluation import dense
-from convexlin.programs.measures import Measures
 from convexlin.programs.multipliers import completions
 from convexlin.programs.search import Candidate, Search
 from convexlin.programs.slater import Slater, slater
@@ -153,8 +152,7 @@ def _verdict(compiled: Compiled, tol: float) -> ProgramCertificate:
     pair, are_given = _held_pair(compiled)
     given, derived = _provenance(compiled, are_given)
     best = None
-    for completed in completions(compiled, pair, are_given, tol):
-        measures = Measures(compiled, completed)
+    for measures in completions(compiled, pair, are_given, tol):
         candidate = Candidate("", measures, certificate_of(measures, tol, given, derived))
         if candidate.certificate.ok:
             return _with_attainment(candidate, lambda: slater(compiled.problem)).certificate

@@ -13,7 +13,7 @@ from convexlin.linalg import TINY, Array, largest
 from convexlin.programs.admission import quoted
 from convexlin.programs.compilation import Compiled
 from convexlin.programs.measures import Measures, Primal
-from convexlin.verifier.certificate import Certificate, Check, Checks
+from convexlin.verifier.certificate import LARGEST_FLOOR, Certificate, Check, Checks
 from convexlin.verifier.judge import NOISE, Judge, worst_of
 
 #: A dual point is feasible if its equalities hold to this share of their terms, which rounding in long sums reaches.
@@ -54,8 +54,10 @@ def certificate_of(
     compiled, primal, scale = measures.compiled, measures.primal, measures.scale
     judge = _Judge(compiled, tol)
     floor = measures.rounding / scale
-    beyond_rounding = np.maximum(np.abs(measures.residuals) - 4 * NOISE * measures.column_terms, 0.0)
-    gradient = beyond_rounding / measures.column_sizes
+    noise = 4 * NOISE * measures.column_terms
+    gradient = np.maximum(np.abs(measures.residuals) - noise, 0.0) / measures.column_sizes
+    # Huge multipliers that cancel would hide any gradient in their rounding.
+    gradient = np.where(noise > LARGEST_FLOOR * measures.column_sizes, noise / measures.column_sizes, gradient)
     dual_breaches = compiled.program.K.repaired(measures.pair.z, measures.multiplier_sizes, dual=True)[1]
     checks = {
         "primal_feasibility": feasibility(primal, measures.units, measures.row_sizes, tol),
