@@ -64,7 +64,7 @@ def solve(
     """The certified optimum, by the fastest route; or an error that says why there is none.
 
     ``problem`` is a model, or any DCP ``cvxpy.Problem``, whose variables and constraints then hold the answer.
-    ``tol`` defaults to 1e-8 for a model and to 1e-6 for a CVXPY problem.
+    ``tol`` defaults to 1e-8 for a model, and to 1e-6 for a CVXPY problem or a model that ``is_open``.
 
     ``time_limit`` is in seconds. ``progress`` is ``True`` to print the gap as it closes, or a function of the
     seconds and the gap. ``start`` is the solution of a similar problem on the same data. ``gram_memory`` is
@@ -75,7 +75,8 @@ def solve(
     >>> fit.w.round(12).tolist(), round(fit.b, 12), fit.support.tolist(), fit.certificate.ok
     ([0.5, 0.5], -2.0, [0, 2], True)
     """
-    tol = as_tolerance((1e-6 if _is_program(problem) else 1e-8) if tol is None else tol)
+    in_cvxpy = _is_program(problem) or require_problem(problem, may_be_open=True).is_open
+    tol = as_tolerance((1e-6 if in_cvxpy else 1e-8) if tol is None else tol)
     clock = watch.Watch(math.inf if time_limit is None else as_number(time_limit, "time_limit", above=0), progress)
     if _is_program(problem):
         from convexlin.programs import solving
@@ -83,7 +84,11 @@ def solve(
         if start is not None:
             raise refuse("start", "is for a model; a CVXPY problem is solved from scratch")
         return solving.solve(problem, tol, clock)
-    workspace = Workspace(require_problem(problem), as_number(gram_memory, "gram_memory", above=0))
+    if problem.is_open:
+        from convexlin.formulation import opened
+
+        return opened.solve(opened.stated(problem), opened.Method(tol, clock))
+    workspace = Workspace(problem, as_number(gram_memory, "gram_memory", above=0))
     return certified(problem, None if start is None else point_of(problem, start, "start"), tol, clock, workspace)
 
 
@@ -112,7 +117,7 @@ def point_of(problem: Problem, solution: Any, argument: str) -> Point:
 
 def _implied_theta(problem: Problem, w: Array, b: Any) -> Array:
     """A dual point to start from, for a model that was saved without its own."""
-    if problem.kernel is not None:
+    if problem.kernel is not None and not problem.is_open:
         return problem.risk.clip(problem.penalty.plain_ridge * w)
     if isinstance(problem.risk, SmoothRisk):
         return problem.risk.theta_at(problem.scores(w, b))
@@ -161,7 +166,7 @@ def verify(
         if any(part is not None for part in (primal, dual, w, b, alpha, prices)):
             raise refuse("verify", "takes only tol with a CVXPY problem; set the values of its variables instead")
         return solving.verify(problem, tol)
-    problem = require_problem(problem)
+    problem = require_problem(problem, may_be_open=True)
     shape = problem.score_shape
     if primal is not None and (w is not None or b is not None):
         raise refuse("primal", "was given both as a solution and as arrays")
@@ -171,7 +176,7 @@ def verify(
         raise refuse("w", "does not exist under a non-linear kernel; give alpha and b")
     w = None if w is None else _given(problem, w, "w", (problem.n_features, *shape))
     b = None if b is None else _given(problem, b, "b", shape)[()]
-    if prices is not None:
+    if prices is not None and not problem.is_open:
         if problem.constraints is None:
             raise refuse("prices", "belong to side constraints, and this problem has none")
         flat = np.concatenate([as_numbers(price, "prices").ravel() for price in prices])
@@ -180,11 +185,17 @@ def verify(
         given = point_of(problem, primal, "primal")
         w, b = given.w, given.b
     if dual is not None:
-        prices = point_of(problem, dual, "dual").prices if prices is None else prices
+        given = point_of(problem, dual, "dual")
+        if prices is None:
+            prices = (dual.prices or None) if problem.is_open else given.prices
         alpha = dual.alpha
     if w is None and alpha is None:
         raise refuse("verify", "needs something to check: primal, dual, w (with b), or alpha")
     theta = None if alpha is None else _theta_of(problem, _given(problem, alpha, "alpha", (problem.n_samples, *shape)))
+    if problem.is_open:
+        from convexlin.formulation import opened
+
+        return opened.verify(problem, w, b, theta, prices, tol)
 
     def check() -> Certificate:
         with own_threads():

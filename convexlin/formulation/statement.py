@@ -11,11 +11,11 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse
 
-from convexlin.cvxpy_lock import alone_and_quiet
 from convexlin.formulation.page import Answer, Values, numbered
 from convexlin.formulation.symbols import GENERAL, Which, gram_of, symbols_of, write
-from convexlin.linalg import Array
+from convexlin.frames import ColumnIndex
 from convexlin.model import Point, Problem
+from convexlin.model.additions import by_name
 
 _NOT_BY_SAMPLE = ("w", "b", "rho", "mu")
 
@@ -34,10 +34,18 @@ class Statement:
             symbols["K"], self._kernel_means = gram_of(problem)
             symbols["X"] = symbols["K"]
         self.page = write(side, name, symbols)
+        if side == "primal" and problem.kernel is None and problem.feature_names:
+            by_name(self.page.variables["w"], ColumnIndex(problem.n_features, problem.feature_names))
         self.variables = self._variables()
         self.side_constraints: list[cp.Constraint] = []
         if side == "primal" and problem.constraints is not None:
             self.side_constraints = _written_out(symbols["side"], problem.constraints.shapes, self.page.variables)
+        self.terms: list[cp.Expression] = []
+        self._add([addition.on(self.page.variables) for addition in problem.additions])
+
+    def _add(self, parts: Sequence[Any]) -> None:
+        self.side_constraints = self.side_constraints + [part for part in parts if isinstance(part, cp.Constraint)]
+        self.terms = self.terms + [part for part in parts if isinstance(part, cp.Expression)]
 
     def _variables(self) -> dict[str, cp.Expression]:
         problem, shown = self.problem, dict(self.page.variables)
@@ -47,11 +55,11 @@ class Statement:
             shown.pop("b", None)  # an intercept of the centred kernel is not the user's
         return {name: one if name in _NOT_BY_SAMPLE else scattered(problem, one) for name, one in shown.items()}
 
-    def under(self, constraints: Sequence[cp.Constraint]) -> Self:
-        """The same variables under further side constraints."""
+    def extended(self, parts: Sequence[Any]) -> Self:
+        """The same variables, with further side constraints or terms."""
         other = copy.copy(self)
         other.__dict__.pop("cvxpy", None)
-        other.side_constraints = [*self.side_constraints, *constraints]
+        other._add(parts)
         return other
 
     @property
@@ -60,7 +68,8 @@ class Statement:
 
     @cached_property
     def cvxpy(self) -> cp.Problem:
-        return cp.Problem(self.page.objective, list(self.constraints.values()))
+        objective = cp.Minimize(sum(self.terms, self.page.objective.expr)) if self.terms else self.page.objective
+        return cp.Problem(objective, list(self.constraints.values()))
 
     def values_at(self, point: Point, prices: Sequence[Any]) -> Values:
         """What the variables and multipliers are, by name, if this point is optimal."""
@@ -70,20 +79,58 @@ class Statement:
         alpha = problem.alpha_of(point.theta)
         at = Answer(point.w, b, alpha, point.theta, f, point.rho, point.prices, point.bound_prices)
         values = at._asdict() | {"stationarity": at.w, "balance": at.b} | numbered("side", prices)
-        with alone_and_quiet():
-            return values | self.page.rest(at)
+        return values | self.page.rest(at)
+
+    def named_variables(self) -> dict[str, cp.Variable]:
+        """The page's own, including those that it does not show."""
+        alone = cp.Problem(self.page.objective, list(self.page.constraints.values()))
+        return {variable.name(): variable for variable in alone.variables()}
 
     def assign(self, values: Values) -> None:
         """Set the variables and the ``dual_value``s. One that is not named is left without a value."""
+        for name, variable in self.named_variables().items():
+            variable.save_value(None if name not in values else np.array(values[name], float).reshape(variable.shape))
+        for name, constraint in self.constraints.items():
+            set_price(constraint, values.get(name))
 
-        def value_of(name: str, shape: tuple[int, ...]) -> Array | None:
-            return None if values.get(name) is None else np.array(values[name], dtype=float).reshape(shape)
+    def copy_values(self, twin: Statement) -> None:
+        """Take the values and multipliers of another statement of the same problem."""
+        values = {name: variable.value for name, variable in twin.named_variables().items()}
+        self.assign(values | {name: price_of(constraint) for name, constraint in twin.constraints.items()})
 
-        with alone_and_quiet():
-            for variable in cp.Problem(self.page.objective, list(self.page.constraints.values())).variables():
-                variable.save_value(value_of(variable.name(), variable.shape))
-            for name, constraint in self.constraints.items():
-                constraint.dual_variables[0].save_value(value_of(name, constraint.shape))
+    def point(self) -> Point:
+        """The way back, from what a primal page holds."""
+        problem, constraints = self.problem, self.page.constraints
+        w, b, dual, *rho = self.page.recover() or ()
+        if "residual" in constraints:  # a constraint on r itself would part it from its multiplier
+            theta = constraints["residual"].dual_value
+        else:
+            theta = dual if self.in_theta else problem.theta_of(dual)
+        b = b if self._kernel_means is None else b - self._kernel_means @ w
+        return Point(
+            np.array(w), np.array(b) if np.ndim(b) else float(b), np.array(theta), rho=next(map(float, rho), None)
+        )
+
+
+def price_of(constraint: cp.Constraint) -> Any:
+    """Its ``dual_value`` as a number or an array. A cone's, which has several parts, is flattened."""
+    parts = [part.value for part in constraint.dual_variables]
+    if len(parts) > 1:
+        return np.concatenate([np.ravel(part) for part in parts])
+    price = np.array(parts[0], float).reshape(constraint.dual_variables[0].shape)
+    return price if price.ndim else float(price)
+
+
+def set_price(constraint: cp.Constraint, price: Any) -> None:
+    """The inverse of ``price_of``, which also takes a list of parts, or ``None`` for no value."""
+    parts = constraint.dual_variables
+    if price is None:
+        for part in parts:
+            part.save_value(None)
+        return
+    flat = np.concatenate([np.ravel(one) for one in (price if isinstance(price, list) else [price])], dtype=float)
+    for part, entries in zip(parts, np.split(flat, np.cumsum([part.size for part in parts])[:-1]), strict=True):
+        part.save_value(entries.reshape(part.shape))
 
 
 def alpha_of(problem: Problem, theta: cp.Expression) -> cp.Expression:

@@ -44,7 +44,7 @@ def symbols_of(problem: Problem) -> dict[str, Any]:
     offset = np.zeros((len(y), *problem.score_shape)) if problem.offset is None else problem.of_kept(problem.offset)
     symbols = {"C": math.inf, "slack": problem.options.get("loss", "hard")} | problem.options
     symbols |= {"y": y, "o": offset, "s": s, "loss": problem.loss, "intercept": problem.intercept}
-    symbols |= {"p": problem.risk.weight if problem.free_margin is None else s / s.sum()}
+    symbols |= {"p": problem.options["C"] * s if "C" in problem.options else s / s.sum()}
     symbols |= {"N": penalty, "ridge": penalty.ridge, "bounds": bounds_of(problem)}
     symbols["side"] = problem.constraints and side_of(problem.constraints, problem.scores_per_row)
     if problem.score_shape:

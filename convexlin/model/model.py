@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from convexlin.kernels import as_kernel
 from convexlin.linalg import Array, read_only
 from convexlin.linalg.threads import own_threads
 from convexlin.losses import Loss, PiecewiseLoss, SmoothLoss
+from convexlin.losses.written import Written
 from convexlin.model.bounds import Bounds
 from convexlin.model.constraints import SideConstraints
 from convexlin.model.labels import numbered
@@ -25,6 +26,7 @@ from convexlin.validation import refuse
 
 if TYPE_CHECKING:
     from convexlin.data.rows import Rows
+    from convexlin.model.additions import Addition, Variables
 
 LARGEST_FACTORED = 10_000  # the side of a matrix; the work grows with its cube
 _QUICK_SIDE, _QUICK_SEARCH = 1000, 50_000  # of a matrix to factor, and entries to search, that take a moment
@@ -34,7 +36,8 @@ _WIDE = 300  # columns, below which it never pays to factor the rows instead
 class Model(TrainingSet):
     """Minimise ``(1/S) Σ sᵢ ℓ(yᵢ, fᵢ) + R(w)``, where ``f = Xw + b + offset`` and ``S = Σs``.
 
-    ``loss`` is one of ``convexlin.losses`` and ``penalty`` one of ``convexlin.penalties``. ``bounds`` on ``w`` are
+    ``loss`` is one of ``convexlin.losses``, or a function of ``y`` and ``f`` that writes it in CVXPY, with one entry
+    per sample. ``penalty`` is one of ``convexlin.penalties``. ``bounds`` on ``w`` are
     ``(lower, upper)``, each ``None``, a number or one per column; or a dictionary of such pairs by column. A ``kernel``
     needs a ridge penalty. ``alpha`` is the dual variable ``θ``, for which ``Xᵀθ ∈ ∂R(w)``.
 
@@ -57,6 +60,8 @@ class Model(TrainingSet):
     constraints: SideConstraints | None = None
     #: The side constraints on ``z``.
     centred_constraints: SideConstraints | None = None
+    #: The constraints and terms that only CVXPY can state. They come after ``constraints``.
+    additions: tuple[Addition, ...] = ()
     free_margin: FreeMargin | None = None
     classes: Array | None = None
     #: The shape of one sample's score, and so of ``b``.
@@ -71,7 +76,7 @@ class Model(TrainingSet):
         X: Any,
         y: Any,
         *,
-        loss: Loss,
+        loss: Loss | Callable[[Array, Any], Any],
         penalty: Penalty | None = None,
         kernel: Any = None,
         intercept: bool = True,
@@ -97,8 +102,10 @@ class Model(TrainingSet):
     def _read_options(self, **options: Any) -> None:
         """Validate what ``replace`` may change, and set ``options``, ``loss`` and ``penalty``."""
         loss, penalty = options["loss"], ElasticNet() if options["penalty"] is None else options["penalty"]
-        if not isinstance(loss, SmoothLoss | PiecewiseLoss) or loss.hard:
-            raise refuse("loss", f"must be one from convexlin.losses, such as Huber(1.0), not {loss!r}")
+        if callable(loss) and not isinstance(loss, type | Loss):
+            loss = Written(loss)
+        if not isinstance(loss, SmoothLoss | PiecewiseLoss | Written) or loss.hard:
+            raise refuse("loss", f"must be one from convexlin.losses, such as Huber(1.0), or a function, not {loss!r}")
         if not isinstance(penalty, Penalty):
             raise refuse("penalty", f"must be one from convexlin.penalties, such as ElasticNet(l2=1), not {penalty!r}")
         self._set(options={"loss": loss, "penalty": penalty}, loss=loss, penalty=penalty)
@@ -136,7 +143,9 @@ class Model(TrainingSet):
     def _loss_weights(self) -> Array:
         return np.asarray(self.weight / self.weight.sum())
 
-    def _risk(self) -> Risk:
+    def _risk(self) -> Any:
+        if isinstance(self.loss, Written):  # only CVXPY evaluates it
+            return None
         offset = None if self.offset is None else self.of_kept(self.offset)
         kind: Any = SmoothRisk if isinstance(self.loss, SmoothLoss) else PiecewiseRisk
         risk: Risk = kind(self.loss, self.target, self._loss_weights(), offset, self.intercept)
@@ -162,7 +171,7 @@ class Model(TrainingSet):
         return twin
 
     def subject_to(self, constraints: Callable[[Any, Any], Any]) -> Self:
-        """The same problem under affine side constraints, which a function writes in CVXPY for ``w`` and ``b``.
+        """The same problem under convex side constraints, which a function writes in CVXPY for ``w`` and ``b``.
 
         A data frame's names serve as positions: ``w["debt"]``, or ``w[["young", "old"]]``.
 
@@ -171,11 +180,31 @@ class Model(TrainingSet):
         >>> cl.solve(ordered).w.round(9).tolist()
         [2.0, 2.0]
         """
-        from convexlin.model.affine import written_by
+        from convexlin.model.additions import convex_constraints, written_by
 
-        self.require_constrainable()
-        shape = self.n_features, *self.score_shape
-        return self.constrained(written_by(constraints, self._columns, shape, self.intercept))
+        self.require_explicit("subject_to")
+        written, variables = written_by(constraints, self._columns, self.score_shape, self.intercept, "subject_to")
+        return self.extended(convex_constraints(written), variables)
+
+    def plus(self, term: Callable[[Any, Any], Any]) -> Self:
+        """The same problem with a convex term added to its objective, which a function writes as in ``subject_to``."""
+        from convexlin.model.additions import convex_term, written_by
+
+        self.require_explicit("plus")
+        written, variables = written_by(term, self._columns, self.score_shape, self.intercept, "plus")
+        return self.extended([convex_term(written)], variables)
+
+    def extended(self, parts: Sequence[Any], variables: Variables) -> Self:
+        """The same problem with constraints or terms in these CVXPY variables. Affine constraints become arrays."""
+        from convexlin.model import additions, affine
+
+        w, b = variables["w"], variables["b"]
+        if not parts:
+            return self
+        if not self.additions and self.free_margin is None and affine.are_affine(parts, w, b):
+            self.require_constrainable()
+            return self.constrained(affine.read_constraints(parts, w, b))
+        return self.variant(additions=self.additions + additions.frozen(parts, variables))
 
     def constrained(self, constraints: SideConstraints) -> Self:
         """The same problem under further side constraints, given as arrays."""
@@ -191,12 +220,16 @@ class Model(TrainingSet):
     def require_constrainable(self) -> None:
         if self.free_margin is not None:
             raise refuse("subject_to", f"needs a fixed margin, as in SoftMarginSVM, which {self.name} does not have")
-        if self.kernel is not None:
-            raise refuse("subject_to", "needs explicit coefficients w, which a non-linear kernel does not have")
+        self.require_explicit("subject_to")
         self.require_factorable(self.rows.d * self.scores_per_row, "coefficients", "under side constraints")
+
+    def require_explicit(self, method: str) -> None:
+        if self.kernel is not None:
+            raise refuse(method, "needs explicit coefficients w, which a non-linear kernel does not have")
 
     def require_certifiable(self) -> None:
         """Refuse, before any work, a problem whose solution or certificate would be past a limit."""
+        require_problem(self)
         if self.kernel is not None and isinstance(self.loss, SmoothLoss):
             self.require_factorable(self.rows.n, "rows", "for a smooth loss under a kernel")
         elif self.kernel is None and not self.loss.hard and not (self.loss.quadratic and self.is_wide):
@@ -278,6 +311,11 @@ class Model(TrainingSet):
         return self.bounds is not None or self.constraints is not None
 
     @property
+    def is_open(self) -> bool:
+        """Whether some of it is known only in CVXPY, so that it is solved and checked as a CVXPY problem."""
+        return bool(self.additions) or isinstance(self.loss, Written)
+
+    @property
     def is_feasibility_problem(self) -> bool:
         """Whether there is nothing to minimise, as for the perceptron."""
         return self.loss.hard and not self.penalty
@@ -289,6 +327,7 @@ class Model(TrainingSet):
             " with an offset": self.offset is not None,
             " within bounds": self.bounds,
             f" under {len(self.constraints.h) if self.constraints else 0} side constraints": self.constraints,
+            " with additions in CVXPY": self.additions,
         }
         said = "".join(remark for remark, applies in remarks.items() if applies)
         return f"{type(self).__name__}({self.n_samples}×{self.n_features}{options}){said}"
@@ -298,7 +337,11 @@ class Model(TrainingSet):
 Problem = Model
 
 
-def require_problem(problem: Any) -> Model:
+def require_problem(problem: Any, *, may_be_open: bool = False) -> Model:
     if not isinstance(problem, Model):
         raise refuse("problem", f"must be a model such as SoftMarginSVM(X, y), not {type(problem).__name__}")
+    if problem.is_open and not may_be_open:
+        raise refuse(
+            "problem", "has a constraint, a term or a loss in CVXPY, which only solve, verify and formulate take"
+        )
     return problem

@@ -33,12 +33,12 @@ def quantile(X: Matrix, y: Array, p: Array, q: float, l1: float, l2: float, inte
 
     def rest(at: Answer) -> Values:
         parts = {"r_plus": pos(y - at.f), "r_minus": pos(at.f - y)}
-        return parts | {"residual": at.theta, "above": p * (q - at.alpha), "below": p * (1 - q + at.alpha)}
+        return parts | {"residual": at.theta, "plus": p * (q - at.alpha), "minus": p * (1 - q + at.alpha)}
 
     return Page(
         objective=cp.Minimize(p @ (q * r_plus + (1 - q) * r_minus) + penalty(w, l1, l2)),
         variables={"w": w, "b": b, "r_plus": r_plus, "r_minus": r_minus},
-        constraints={"residual": residual, "above": r_plus >= 0, "below": r_minus >= 0},
+        constraints={"residual": residual, "plus": r_plus >= 0, "minus": r_minus >= 0},
         recover=lambda: (w.value, b.value, residual.dual_value / p),
         rest=rest,
     )

@@ -78,6 +78,8 @@ def _problem_of(solution: Any) -> Problem:
 
 def _obstacle(problem: Problem) -> str | None:
     kernel = problem.kernel
+    if problem.is_open:
+        return "the exact checks do not cover a constraint, a term or a loss in CVXPY"
     if problem.constraints is not None:
         return "the exact checks do not cover side constraints"
     if problem.is_feasibility_problem:

@@ -9,7 +9,7 @@ import scipy.sparse
 
 from convexlin import losses
 from convexlin.linalg import EPS, Array
-from convexlin.model import Problem
+from convexlin.model import Problem, require_problem
 from convexlin.model.risk import PiecewiseRisk
 from convexlin.solution import Solution, SVMSolution
 from convexlin.validation import refuse
@@ -85,6 +85,8 @@ def require_solution(solution: Any, argument: str = "solution") -> Solution:
     if not isinstance(solution, Solution):
         hint = "; solve it first, with convexlin.solve" * isinstance(solution, Problem)
         raise refuse(argument, f"must be a Solution, not {type(solution).__name__}{hint}")
+    if solution.training is not None:
+        require_problem(solution.training)
     return solution
 
 

@@ -111,10 +111,8 @@ def test_constraints_can_rule_out_every_separator(model):
 def test_bad_constraints():
     formulation = cl.primal.formulate(build("soft"))
     w = formulation.variables["w"]
-    with pytest.raises(cl.InvalidProblemError, match=r"constraint 1 is not an affine .*\.cvxpy"):
-        formulation.subject_to(w >= 0, cp.norm(w) <= 1)
-    with pytest.raises(cl.InvalidProblemError, match="has a variable other than"):
-        formulation.subject_to(formulation.variables["xi"] <= 1)
+    with pytest.raises(cl.InvalidProblemError, match="constraint 1 must be a CVXPY constraint"):
+        formulation.subject_to(w >= 0, True)
     with pytest.raises(cl.InfeasibleConstraintsError, match="constraints 0, 2 together"):
         formulation.subject_to(w >= 1, formulation.variables["b"] <= 7, cp.sum(w) == 1)
 
