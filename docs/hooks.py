@@ -13,7 +13,8 @@ MARKER = re.compile(r"^<!-- derive (\w+)\((.*)\) -->$", re.MULTILINE)
 
 def derivation(marker: re.Match[str]) -> str:
     options = eval(f"dict({marker[2]})", dict(vars(cl.kernels)))
-    problem = getattr(cl, marker[1])([[0], [1]], [0, 1], **options)
+    data = [[[0], [1]]] if marker[1] == "OneClassSVM" else [[[0], [1]], [0, 1]]
+    problem = getattr(cl, marker[1])(*data, **options)
     _title, _, sections = derive(problem, numbers=False).markdown(level=2).partition("\n\n")
     return sections
 

@@ -16,11 +16,21 @@ from convexlin.validation import refuse
 
 _MARGIN_PAGES = ("hard_margin", "soft_margin", "squared_hinge", "kernel_svm", "perceptron")
 _TEXTBOOK_PAGES = ("least_squares", "logistic", "softmax", *_MARGIN_PAGES)
+#: What ``alpha`` is in a named model, by its title.
+_ALPHAS = {
+    "least squares": "the residual $y − f$",
+    "Poisson regression": "the fitted mean",
+    "quantile regression": "the loss's slope: $q$ above the fit, $q − 1$ below it, and between those on it",
+    "Huber regression": "the residual $y − f$, clipped to $±δ$",
+    "support vector regression": "the multiplier $θ$: positive above the tube, negative below it, and 0 inside",
+    "ν-SVM": "the multiplier of the margin, between 0 and the sample's share of the weight",
+    "one-class SVM": "the multiplier of $f ≥ −ξ$, which is 0 for a sample strictly inside",
+}
 _UNIT_MARGINS = (losses.Hinge(), losses.SquaredHinge(), losses.HardMargin())
 
 
 def is_textbook(problem: Problem) -> bool:
-    """Whether this is a named model that has none of the options that only the general derivation covers."""
+    """Whether this is a hard or soft margin, the perceptron, or plain least squares, logistic or softmax."""
     return problem.page in _TEXTBOOK_PAGES
 
 
@@ -53,7 +63,7 @@ def meaning_of_alpha(problem: Problem) -> str:
     """For any but a margin model. Formulas stand between dollar signs."""
     if alpha_is_probability(problem):
         return "the probability of each class" if problem.score_shape else "the probability given to the wrong class"
-    return "the residual $y − f$" if alpha_is_residual(problem) else "the multiplier $θ$"
+    return _ALPHAS.get(problem.title, "the multiplier $θ$")
 
 
 def meaning_of_prices(solution: Solution) -> str:
@@ -66,7 +76,7 @@ def meaning_of_prices(solution: Solution) -> str:
 
 def parameters(problem: Problem) -> dict[str, float | None]:
     """The numbers that set the model, such as ``C`` or ``delta``. One that differs by column is ``None``."""
-    given = problem.options if is_textbook(problem) else problem.options | vars(problem.loss) | vars(problem.penalty)
+    given = problem.options if problem.page != "model" else problem.options | vars(problem.loss) | vars(problem.penalty)
     return {
         name: value if isinstance(value, float) else None
         for name, value in given.items()

@@ -137,8 +137,10 @@ def sample_table(solution: Solution) -> SampleTable:
 
     margin, wrong = leads(problem, f), solution.predict(X, offset=problem.offset) != problem.y
     if not is_margin_model(problem):
-        role, meaning = np.where(wrong, MISCLASSIFIED, "classified correctly"), _meaning_of_alpha(problem)
-        return SampleTable(**columns, margin=margin, role=role, notes=(meaning, *_doubts(solution)))
+        columns |= {"margin": margin, "role": np.where(wrong, MISCLASSIFIED, "classified correctly")}
+        if problem.free_margin is not None:
+            columns |= _free_margin_columns(solution, margin, wrong)
+        return SampleTable(**columns, notes=(_meaning_of_alpha(problem), *_doubts(solution)))
 
     columns |= _margin_columns(solution, margin, wrong)
     notes = (*_differences(columns["on_margin"] & (weight > 0), columns["support"]), *_doubts(solution))
@@ -169,6 +171,19 @@ def _margin_columns(solution: Solution, margin: Array, wrong: Array) -> dict[str
     if problem.options.get("loss") == "hinge":
         columns["cap_slackness"] = (problem.options["C"] * problem.sample_weight - alpha) * slack
     return columns
+
+
+def _free_margin_columns(solution: Solution, margin: Array, wrong: Array) -> dict[str, Array]:
+    """The ν-SVM asks for ``y·f ≥ ρ``. One class asks for ``f ≥ 0``, and its intercept is ``−ρ``."""
+    assert isinstance(solution, SVMSolution)
+    rho, one_class = solution.rho or 0.0, solution.problem.page == "one_class"
+    excess = margin if one_class else margin - rho
+    on_margin = np.abs(excess) <= solution.certificate.checks["complementary_slackness"].tolerance * abs(rho)
+    if one_class:
+        role = np.select([on_margin, excess > 0], ["on the boundary", "ordinary"], "outlier")
+    else:
+        role = np.select([on_margin, excess > 0, wrong], [ON, OUTSIDE, MISCLASSIFIED], INSIDE)
+    return {"slack": np.where(on_margin, 0.0, np.maximum(-excess, 0)), "support": solution.alpha > 0, "role": role}
 
 
 def _differences(on_margin: Array, support: Array) -> list[str]:

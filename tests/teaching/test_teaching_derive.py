@@ -186,7 +186,7 @@ def test_the_model_pages_take_their_derivations_from_derive():
     docs = Path(__file__).parents[2] / "docs"
     hook = runpy.run_path(str(docs / "hooks.py"))["on_page_markdown"]
     pages = {page.stem: hook(page.read_text("utf-8")) for page in (docs / "models").glob("*.md")}
-    assert len(pages) == 7
+    assert len(pages) == 15
     assert all("<!--" not in page and "### KKT conditions" in page for page in pages.values())
     assert derive(cl.HardMarginSVM(*APART), numbers=False).markdown().partition("\n\n")[2] in pages["hard-margin-svm"]
 

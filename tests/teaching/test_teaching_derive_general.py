@@ -67,7 +67,7 @@ def check_slope(formula, values, sizes):
         assert values[function](*y, z) + values[other](*y, a) == pytest.approx(np.vdot(a, z), abs=1e-6), formula
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name, problem in MODELS.items() if problem.page == "model"])
 def test_every_printed_formula_holds_at_the_optimum(name):
     derivation = derive(MODELS[name])
     values, sizes = symbols_at_the_optimum(MODELS[name])

@@ -6,6 +6,7 @@ called exact only if it satisfies the KKT conditions in rational arithmetic.
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from convexlin.model import HardMarginSVM, Problem
 from convexlin.solution import Solution, SVMSolution
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest
-from convexlin.teaching.inputs import coordinates, meaning_of_prices
+from convexlin.teaching.inputs import coordinates, is_textbook, meaning_of_prices
 
 _TITLE = "Its optimum"
 _SYMBOLS = {"w": "$w$", "b": "$b$", "alpha": "$α$", "prices": "$ν$"}
@@ -46,7 +47,11 @@ class Data:
         self.y, self.intercept, s = _fractions(problem.target), problem.intercept, _fractions(problem.weight)
         self.l1, self.l2, C = (simplest(problem.options.get(name, 0)) for name in ("l1", "l2", "C"))
         self.squared = problem.options.get("loss") == "squared_hinge"
-        self.p, self.cap = s / s.sum(), C * s
+        given = (simplest(problem.options.get(name, 0)) for name in ("q", "delta", "epsilon", "nu"))
+        self.q, self.delta, self.epsilon, self.nu = given
+        self.offset = _fractions(np.zeros(len(s)) if problem.offset is None else problem.of_kept(problem.offset))
+        self.p = s / s.sum()
+        self.cap = C * s if C else self.p / (self.nu if problem.page == "one_class" else 1)
         width = (problem.n_features + 1) * max(problem.score_shape, default=1)
         self.G, self.h = _fractions(side.G if side else np.empty((0, width))), _fractions(side.h if side else [])
         self.equal = side.equal if side else np.empty(0, bool)
@@ -74,8 +79,10 @@ def optimum(problem: Problem, data: Data) -> Section:
         return Section(_TITLE, "No optimum could be certified.")
 
     transcendental = isinstance(problem.kernel, RBF | Laplacian | Sigmoid)
-    proven = None if problem.constraints or transcendental else _proven(solution, data)
+    prove = _proven if is_textbook(problem) else _with_no_gap
+    proven = None if problem.constraints or transcendental else prove(solution, data)
     w, b, alpha, value = proven or (solution.w, solution.b, solution.alpha[problem.kept], solution.objective)
+    rho = getattr(solution, "rho", None) if problem.page == "nu_svm" else None
     text = "These fractions satisfy the KKT conditions exactly." if proven else "These are certified, and rounded."
     interval = None
     if solution.problem is not problem:
@@ -97,6 +104,7 @@ def optimum(problem: Problem, data: Data) -> Section:
         None if w is None else _line("w" if data.K is None else "β", w, exact),
         _line("b", b, exact) if problem.intercept else None,
         interval,
+        None if rho is None else _line("ρ", _guess(rho)[0] if exact else rho, exact),
         _line("α", alpha, exact),
         prices,
         Line("value", number(value)),
@@ -147,3 +155,46 @@ def _proven(solution: Solution, data: Data) -> tuple[Any, Any, Any, Any] | None:
         return None
     balanced = not (data.intercept and theta.sum())
     return (w, b, alpha, value) if holds and balanced and _is_rational(value, b, *alpha) else None
+
+
+def _with_no_gap(solution: Solution, data: Data) -> tuple[Any, Any, Any, Any] | None:
+    """The same for the other named models: ``α`` must be feasible, and the two objectives equal."""
+    problem, y, p, cap, page = solution.problem, data.y, data.p, data.cap, solution.problem.page
+    if page in ("poisson", "kernel_logistic"):
+        return None
+    alpha, b = _guess(solution.alpha[problem.kept]), _guess(solution.b, 1.0)[0]
+    theta = alpha * {"svr": 1, "one_class": 1, "nu_svm": y, "quantile": p}.get(page, 2 * p)
+    l1, l2 = data.l1, data.l2 if "l2" in problem.options else Fraction(1)
+    if data.K is None:
+        w, excess = _guess(solution.w), np.maximum(abs(theta @ data.X) - l1, 0)
+        if not l2 and excess.any():
+            return None
+        f, penalty = data.X @ w + b, l1 * abs(w).sum() + l2 * (w @ w) / 2
+        conjugate = excess @ excess / (2 * l2) if l2 else 0
+    else:
+        w, f = None, data.K @ theta / l2 + b
+        penalty = conjugate = theta @ data.K @ theta / (2 * l2)
+
+    r, total = y - f, 0
+    if page == "quantile":
+        loss, gain = p @ np.maximum(data.q * r, (data.q - 1) * r), theta @ y
+        within = (data.q - 1 <= alpha) & (alpha <= data.q)
+    elif page == "svr":
+        loss, gain = cap @ np.maximum(abs(r) - data.epsilon, 0), theta @ y - data.epsilon * abs(alpha).sum()
+        within = abs(alpha) <= cap
+    elif page == "nu_svm":
+        assert isinstance(solution, SVMSolution)
+        rho = _guess(solution.rho)[0]
+        loss, gain = cap @ np.maximum(rho - y * f, 0) - data.nu * rho, 0
+        within = (alpha >= 0) & (alpha <= cap) & (alpha.sum() == data.nu)
+    elif page == "one_class":
+        loss, gain, total = cap @ np.maximum(-f, 0) + b, 0, 1
+        within = (alpha >= 0) & (alpha <= cap)
+    else:
+        delta: Any = data.delta if page == "huber" else np.inf
+        noise = np.clip(r, -delta, delta)
+        loss, gain = p @ (noise * (2 * r - noise)), theta @ y - p @ alpha**2
+        within = abs(alpha) <= delta
+    value, balanced = loss + penalty, not data.intercept or theta.sum() == total
+    holds = within.all() and balanced and value == gain - conjugate
+    return (w, b, alpha, value) if holds and _is_rational(value, gain - conjugate, b, *alpha) else None

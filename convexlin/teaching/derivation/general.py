@@ -5,7 +5,7 @@ from __future__ import annotations
 from convexlin.model import Problem
 from convexlin.teaching.derivation import conjugates
 from convexlin.teaching.derivation.document import Line, Section, program
-from convexlin.teaching.derivation.symbols import KKT_SUFFICES, WEAK_DUALITY, Symbols
+from convexlin.teaching.derivation.symbols import KKT_SUFFICES, WEAK_DUALITY, Symbols, labelled
 from convexlin.teaching.inputs import meaning_of_alpha
 
 
@@ -32,22 +32,19 @@ class _Bounds:
         self.slackness = Line("", f"{lower}(Aⱼ − {w}) = 0, {upper}({w} − Bⱼ) = 0")
 
 
-def _labelled(label: str, *lines: Line | None) -> list[Line]:
-    """The lines that apply, with the label on the first."""
-    return [line._replace(label="" if k else label) for k, line in enumerate(filter(None, lines))]
-
-
 def composed(problem: Problem, s: Symbols) -> list[Section]:
     """The steps for any model. Under softmax, ``fᵢ`` and ``uᵢ`` are vectors with an entry for each class."""
     loss = conjugates.of_loss(problem)
     penalty = conjugates.of_penalty(problem, s)
     bounds = _Bounds(s)
     k, over_k = s.k, s.over_k
-    share = "pᵢ" if s.weighted else "{1}/{n}"
+    summed = "C" in problem.options
+    weight = ("Csᵢ" if s.weighted else "C") if summed else "pᵢ" * s.weighted
+    share = weight or "{1}/{n}"
     objective = f"Σᵢ {share} ℓ(yᵢ, fᵢ) + R(w)"
     scores = Line("", f"fᵢ{k} = {s.score}")
     priced = f"{over_k}Σᵢ θᵢ{k}(fᵢ{k} − {s.score.replace('+', '−')})"
-    u = Line("", f"uᵢ{k} = −{{θᵢ{k}}}/{{pᵢ}}" if s.weighted else f"uᵢ{k} = −nθᵢ{k}")
+    u = Line("", f"uᵢ{k} = −{{θᵢ{k}}}/{{{weight}}}" if weight else f"uᵢ{k} = −nθᵢ{k}")
     v = Line("", f"v{k} = Σᵢ θᵢ{k}{s.x}{bounds.gradient}{s.side_gradient}")
     total = f"Σᵢ θᵢ{k}"
     offset_cost = "" if problem.offset is None else f" − {over_k}Σᵢ θᵢ{k}oᵢ{k}"
@@ -58,10 +55,10 @@ def composed(problem: Problem, s: Symbols) -> list[Section]:
     return [
         Section.of(
             "Primal",
-            "Minimise the mean loss plus the penalty. Naming the scores gives the problem a constraint to price."
-            + penalty.remark,
+            f"Minimise the {'total' if summed else 'mean'} loss plus the penalty. "
+            f"Naming the scores gives the problem a constraint to price.{penalty.remark}",
             *program("minimise", objective, [scores, bounds.constraint, s.side_constraint]),
-            *_labelled("where", loss.value, penalty.value),
+            *labelled("where", loss.value, penalty.value),
         ),
         Section.of(
             "Lagrangian",
@@ -75,25 +72,25 @@ def composed(problem: Problem, s: Symbols) -> list[Section]:
             Line("over $fᵢ$", "uᵢ ∈ ∂ℓ(yᵢ, fᵢ)"),
             Line("over $w$", "v ∈ ∂R(w)"),
             s.balance(total, "over $b$"),
-            *_labelled("where", u, v),
+            *labelled("where", u, v),
         ),
         Section.of(
             "Dual",
             f"{WEAK_DUALITY} The conjugate $ℓ*(y, u)$ is the supremum of $uᵀf − ℓ(y, f)$ over $f$, and $R*(v)$ is "
             f"that of $vᵀw − R(w)$ over $w$. Both must be finite.{loss.remark}",
             *program("maximise", dual, dual_constraints),
-            *_labelled("where", u, v, loss.conjugate, penalty.conjugate),
+            *labelled("where", u, v, loss.conjugate, penalty.conjugate),
         ),
         Section.of(
             "KKT conditions",
             f"{KKT_SUFFICES} A function and its conjugate add up to at least the product of their arguments, with "
             "equality just where one argument is a slope at the other. So stationarity can be written as equations.",
-            *_labelled("primal feasibility", scores, bounds.constraint, s.side_constraint),
-            *_labelled("dual feasibility", *loss.domain, *penalty.domain, bounds.signs, s.side_sign),
+            *labelled("primal feasibility", scores, bounds.constraint, s.side_constraint),
+            *labelled("dual feasibility", *loss.domain, *penalty.domain, bounds.signs, s.side_sign),
             Line("stationarity", f"ℓ(yᵢ, fᵢ) + ℓ*(yᵢ, uᵢ) = {over_k}uᵢ{k}fᵢ{k}"),
             Line("", f"R(w) + R*(v) = {over_k}v{k}ᵀw{k}"),
             s.balance(total),
-            *_labelled("complementary slackness", bounds.slackness, s.side_slackness),
+            *labelled("complementary slackness", bounds.slackness, s.side_slackness),
         ),
         _way_back(problem, s),
     ]

@@ -9,8 +9,8 @@ import re
 import unicodedata
 from fractions import Fraction
 
-_SUBSCRIPTS, _SUPERSCRIPTS = "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗ", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵀ"
-_ON_THE_LINE = str.maketrans(_SUBSCRIPTS + _SUPERSCRIPTS, "0123456789ijkl0123456789−⊤")
+_SUBSCRIPTS, _SUPERSCRIPTS = "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗ", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵀ⁺"
+_ON_THE_LINE = str.maketrans(_SUBSCRIPTS + _SUPERSCRIPTS, "0123456789ijkl0123456789−⊤+")
 _FRACTION = re.compile(r"\{([^{}]*)\}/\{([^{}]*)\}")
 _COMMANDS = {
     **{letter: "\\" + unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεθμνξρσφ"},
@@ -24,6 +24,7 @@ _COMMANDS = {
     "≈": r"\approx",
     "±": r"\pm",
     "·": r"\cdot",
+    "∘": r"\circ",
     "‖": r"\Vert",
     "⊤": r"\top",
     "∂": r"\partial",

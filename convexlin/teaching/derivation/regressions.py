@@ -1,4 +1,4 @@
-"""The derivations of least squares, logistic and softmax regression. They differ only in the loss."""
+"""The derivations of the named regressions. They differ only in the loss."""
 
 from __future__ import annotations
 
@@ -6,68 +6,8 @@ from typing import NamedTuple
 
 from convexlin.model import Problem
 from convexlin.teaching.derivation.document import Line, Section, program
-from convexlin.teaching.derivation.symbols import KKT_SUFFICES, WEAK_DUALITY, Symbols
-
-
-class _Loss(NamedTuple):
-    """One sample's part in a derivation."""
-
-    purpose: str
-    value: str
-    variable: str  # what the loss is a function of
-    definition: str  # of that variable: the primal's constraint
-    priced: str  # the same, as a term of the Lagrangian
-    theta: str  # the multiplier in terms of α, before its share of the weight
-    meaning: str  # of α
-    stationary: str
-    dual_value: str
-    domain: tuple[Line, ...]
-    scores: str  # the scores, in terms of α
-
-
-def _loss(problem: Problem, s: Symbols) -> _Loss:
-    less_score = " − " + s.score.replace("+", "−")
-    if problem.loss.quadratic:
-        return _Loss(
-            purpose="Make the residuals small in the mean square.",
-            value="rᵢ²",
-            variable="rᵢ",
-            definition=f"rᵢ = yᵢ{less_score}",
-            priced=f"Σᵢ θᵢ(yᵢ{less_score} − rᵢ)",
-            theta="2αᵢ",
-            meaning="the residual",
-            stationary="αᵢ = rᵢ",
-            dual_value="(2αᵢyᵢ − αᵢ²)",
-            domain=(),
-            scores=f"{s.score} = yᵢ − αᵢ",
-        )
-    if problem.page == "logistic":
-        return _Loss(
-            purpose="A label has the probability $1/(1 + exp(−mᵢ))$ at the margin $mᵢ$. Maximise the likelihood.",
-            value="log(1 + exp(−mᵢ))",
-            variable="mᵢ",
-            definition=f"mᵢ = {s.margin}",
-            priced=f"Σᵢ θᵢ(yᵢmᵢ{less_score})",
-            theta="yᵢαᵢ",
-            meaning="the probability given to the wrong class",
-            stationary="αᵢ = {1}/{1 + exp(mᵢ)}",
-            dual_value="H(αᵢ)",
-            domain=(Line("", "0 ≤ αᵢ ≤ 1"), Line("where", "H(αᵢ) = −αᵢ log(αᵢ) − (1 − αᵢ) log(1 − αᵢ)", "the entropy")),
-            scores=f"{s.score} = yᵢ log({{1 − αᵢ}}/{{αᵢ}})",
-        )
-    return _Loss(
-        purpose="Class $k$ has a probability in proportion to $exp(fᵢₖ)$. Maximise the likelihood.",
-        value="(log(Σₖ exp(fᵢₖ)) − Σₖ Yᵢₖfᵢₖ)",
-        variable="fᵢₖ",
-        definition=f"fᵢₖ = {s.score}",
-        priced=f"Σᵢ Σₖ θᵢₖ(fᵢₖ{less_score})",
-        theta="(Yᵢₖ − αᵢₖ)",
-        meaning="the probability of class $k$",
-        stationary="αᵢₖ = {exp(fᵢₖ)}/{Σₗ exp(fᵢₗ)}",
-        dual_value="H(αᵢ)",
-        domain=(Line("", "αᵢₖ ≥ 0, Σₖ αᵢₖ = 1"), Line("where", "H(αᵢ) = −Σₖ αᵢₖ log(αᵢₖ)", "the entropy")),
-        scores="xᵢᵀ(wₖ − wₗ)" + " + bₖ − bₗ" * s.intercept + " = log({αᵢₖ}/{αᵢₗ})",
-    )
+from convexlin.teaching.derivation.residuals import PARTS, Part
+from convexlin.teaching.derivation.symbols import KKT_SUFFICES, WEAK_DUALITY, Symbols, labelled
 
 
 class _Penalty(NamedTuple):
@@ -100,6 +40,10 @@ def _penalty(problem: Problem, s: Symbols) -> _Penalty:
         box = Line("", f"|{vj}| ≤ l₁", f"multiplier $|{wj}|$")
         zero = Line("", f"{wj} = 0", f"if $|{vj}| < l₁$")
         return _Penalty(value, corners, "", box, zero, "The penalty has become a box around $v$.")
+    if s.kernel:
+        cost, remark = " − {1}/{2l₂} Σᵢ Σⱼ θᵢθⱼ k(xᵢ, xⱼ)", "Only inner products are left, which the kernel supplies."
+        scores = Line("", f"f(x) = {{1}}/{{l₂}} Σᵢ θᵢ k(xᵢ, x){' + b' * s.intercept}")
+        return _Penalty(value, [Line("", "v = l₂w")], cost, None, scores, remark)
     if problem.penalty.ridge:
         cost, remark = f" − {{1}}/{{2l₂}} {over_k}‖{v}‖²", "The penalty on $w$ has become one on $v$."
         return _Penalty(value, [Line("", f"{v} = l₂{w}")], cost, None, Line("", f"{w} = {{{v}}}/{{l₂}}"), remark)
@@ -108,36 +52,27 @@ def _penalty(problem: Problem, s: Symbols) -> _Penalty:
 
 
 def regression(problem: Problem, s: Symbols) -> list[Section]:
-    """The steps for any of the three losses under any penalty."""
-    loss, penalty, k = _loss(problem, s), _penalty(problem, s), s.k
+    """The steps for any of the losses under any penalty."""
+    loss, penalty, k = PARTS[problem.page](s), _penalty(problem, s), s.k
     mean = "Σᵢ pᵢ " if s.weighted else "{1}/{n} Σᵢ "
     objective = mean + loss.value + penalty.value
     theta = f"θᵢ{k} = " + (f"{loss.theta} pᵢ" if s.weighted else f"{{{loss.theta.strip('()')}}}/{{n}}")
-    v, total = f"v{k} = Σᵢ θᵢ{k}xᵢ{s.side_gradient}", f"Σᵢ θᵢ{k}"
+    v, total = f"v{k} = Σᵢ θᵢ{k}{s.x}{s.side_gradient}", f"Σᵢ θᵢ{k}"
     first, *other_cases = penalty.stationary
     domain, entropy = loss.domain[:1], loss.domain[1:]
     constraints = [penalty.constraint, s.balance(total, note=f"multiplier $b{k}$"), *domain, s.side_sign]
-    definitions = [*entropy, Line("where" * (not entropy), f"{theta}, {v}")]
+    definitions = [*entropy, Line("where" * (not entropy), theta if s.kernel else f"{theta}, {v}")]
 
-    back = "The multipliers give the scores. "
-    if problem.penalty.ridge:
-        back += "They give $w$ through $v$" + ", and then any sample gives $b$" * s.intercept + "."
-    else:
-        back += "The coefficients solve these linear equations"
-        back += ", with the signs of $v$" * problem.penalty.has_norm + ", within the side constraints" * s.side
-        if problem.penalty.has_norm:
-            back += ". The box's multipliers give their sizes, but not their signs."
-        else:
-            back += "; they are also the multipliers of the dual's constraints."
-    if not problem.penalty and not problem.loss.quadratic:
-        back += " That needs every probability strictly between 0 and 1. Under separation there is no optimum."
-    back += " Adding one number to all of a sample's scores changes nothing, so only differences are fixed." * bool(k)
+    smooth = loss.slackness is None
+    stationarity = "Minimise $L$ over each primal variable."
+    stationarity += f" The first line shows that $αᵢ{k}$ is {loss.meaning}." * bool(loss.meaning)
+    stationarity += " Along a straight line that is allowed, $L$ must not fall, or it is unbounded." * (not smooth)
 
     return [
         Section.of(
             "Primal",
-            f"{loss.purpose} Naming ${loss.variable}$ gives the problem a constraint to price.",
-            *program("minimise", objective, [Line("", loss.definition), s.side_constraint]),
+            loss.purpose + f" Naming ${loss.variable}$ gives the problem a constraint to price." * smooth,
+            *program("minimise", objective, [Line("", loss.definition), loss.signs, s.side_constraint]),
         ),
         Section.of(
             "Lagrangian",
@@ -147,9 +82,8 @@ def regression(problem: Problem, s: Symbols) -> list[Section]:
         ),
         Section.of(
             "Stationarity",
-            f"Minimise $L$ over each primal variable. The first line shows that $αᵢ{k}$ is {loss.meaning}. "
-            "Besides the penalty, $w$ meets only $v$, the features' correlation with the prices.",
-            Line(f"over ${loss.variable}$", loss.stationary),
+            f"{stationarity} Besides the penalty, $w$ meets only $v$, the features' correlation with the prices.",
+            *loss.stationary,
             first._replace(label="over $w$"),
             *other_cases,
             s.balance(total, "over $b$"),
@@ -162,15 +96,38 @@ def regression(problem: Problem, s: Symbols) -> list[Section]:
         ),
         Section.of(
             "KKT conditions",
-            f"{KKT_SUFFICES} The loss is smooth, so an equation for each sample replaces complementary slackness.",
-            Line("primal feasibility", loss.definition),
+            KKT_SUFFICES
+            + " The loss is smooth, so an equation for each sample replaces complementary slackness." * smooth,
+            *labelled("primal feasibility", Line("", loss.definition), loss.signs),
             s.side_constraint and s.side_constraint._replace(note=""),
             first._replace(label="stationarity"),
             *other_cases,
             s.balance(total),
-            Line("each sample", loss.stationary),
+            *labelled("each sample", *loss.stationary),
+            *labelled("complementary slackness", loss.slackness),
             s.side_sign and s.side_sign._replace(label="side constraints"),
             s.side_slackness,
         ),
-        Section.of("The way back", back, penalty.w, Line("", loss.scores)),
+        _way_back(s, loss, penalty),
     ]
+
+
+def _way_back(s: Symbols, loss: Part, penalty: _Penalty) -> Section:
+    given, scores = s.problem.penalty, loss.scores
+    some = bool(scores.note)
+    text = f"The multipliers give the scores{' of the samples strictly between their bounds' * some}. "
+    if s.kernel:
+        text += "$w = v/l₂$ is never formed: new scores need only the kernel." + " Any sample gives $b$." * s.intercept
+        scores = Line("", scores.formula.replace("φ(xᵢ)ᵀw", "{1}/{l₂} Σⱼ θⱼ k(xⱼ, xᵢ)"))
+    elif given.ridge:
+        text += "They give $w$ through $v$" + f", and then any {'such ' * some}sample gives $b$" * s.intercept + "."
+    else:
+        text += "The coefficients solve these linear equations"
+        text += ", with the signs of $v$" * given.has_norm + ", within the side constraints" * s.side
+        if given.has_norm:
+            text += ". The box's multipliers give their sizes, but not their signs."
+        else:
+            text += "; they are also the multipliers of the dual's constraints." + loss.proviso
+    text += " A sample at a bound gives only an inequality, so there may be other optima." * some
+    text += " Adding one number to all of a sample's scores changes nothing, so only differences are fixed." * bool(s.k)
+    return Section.of("The way back", text, penalty.w, scores)

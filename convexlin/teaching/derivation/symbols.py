@@ -6,17 +6,32 @@ from convexlin import kernels
 from convexlin.model import Problem
 from convexlin.teaching.derivation.document import Line, Section
 from convexlin.teaching.derivation.notation import number, simplest, superscript
-from convexlin.teaching.inputs import is_margin_model, parameters
+from convexlin.teaching.inputs import is_margin_model, is_textbook, parameters
 from convexlin.validation import printable
 
 MOST_NAMES = 12
-_PARAMETERS = {"C": "C", "l1": "l₁", "l2": "l₂", "strength": "γ", "delta": "δ", "q": "q", "epsilon": "ε", "power": "ρ"}
+_PARAMETERS = {
+    "C": "C",
+    "l1": "l₁",
+    "l2": "l₂",
+    "strength": "γ",
+    "delta": "δ",
+    "q": "q",
+    "epsilon": "ε",
+    "power": "ρ",
+    "nu": "ν",
+}
 
 # What every model's derivation says at the same step.
 WEAK_DUALITY = "Put these back into $L$. Every feasible point of what is left bounds the primal from below."
 KKT_SUFFICES = (
     "The problem is convex and its constraints are affine, so these conditions hold at every optimum and only there."
 )
+
+
+def labelled(label: str, *lines: Line | None) -> list[Line]:
+    """The lines that apply, with the label on the first."""
+    return [line._replace(label="" if k else label) for k, line in enumerate(filter(None, lines))]
 
 
 class Symbols:
@@ -31,6 +46,7 @@ class Symbols:
         self.score = f"{self.x}ᵀw{k}" + f" + b{k}" * self.intercept
         if problem.offset is not None:
             self.score += f" + oᵢ{k}"
+        self.less_score = " − " + self.score.replace("+", "−")
         self.margin = f"yᵢ({self.score})" if self.intercept else f"yᵢ{self.score}"
 
         self.side = side = problem.constraints is not None
@@ -55,6 +71,8 @@ def setting(problem: Problem, symbols: Symbols, numbers: bool) -> Section:
         target = "a class: $Yᵢₖ$ is 1 if it is in class $k$, and 0 if not"
     else:
         target = "a target $yᵢ$" if problem.classes is None else "a label $yᵢ = ±1$"
+    if problem.page == "one_class":
+        target = "no label"
     text = f"Each of $n$ samples has $d$ features $xᵢ$ and {target}. Its score is $fᵢ{symbols.k} = {symbols.score}$."
     text += " There is no intercept." * (not problem.intercept)
     if problem.offset is not None:
@@ -62,6 +80,8 @@ def setting(problem: Problem, symbols: Symbols, numbers: bool) -> Section:
     if symbols.weighted:
         share = "" if is_margin_model(problem) else ", and $pᵢ$ is its share of the total"
         text += f" Its weight is $sᵢ${share}; a sample of weight 0 is left out."
+    elif problem.page != "model" and not is_textbook(problem):
+        text += " Its weight is $sᵢ = 1$, so its share of the total is $pᵢ = 1/n$."
     if symbols.kernel:
         text += " The features $φ$ are known only through the kernel, $k(x, z) = φ(x)ᵀφ(z)$."
     if symbols.side:

@@ -107,7 +107,7 @@ def _problem(problem: Problem) -> str:
         facts["kernel"] = "a function" if isinstance(problem.kernel, Function) else problem.kernel
     if (problem.weight != 1).any():
         facts["total weight"] = number(problem.weight.sum(), 10)
-    if problem.classes is not None:
+    if problem.classes is not None and problem.page != "one_class":
         counts = np.unique(problem.target, return_counts=True)[1]
         for label, count in zip(problem.classes[:_MOST_CLASSES], counts, strict=False):
             facts[f"class “{label}”"] = f"{count:,} sample{'s' * int(count > 1)}"
@@ -141,6 +141,8 @@ def _solution(solution: Solution) -> str:
     rows += [("intercept b", solution.b)] * problem.intercept
     if isinstance(solution, SVMSolution) and has_margins(problem):
         notes.append(f"The margin is {number(solution.margin, 6)} wide. Support vectors: {len(solution.support):,}.")
+    if isinstance(solution, SVMSolution) and solution.rho is not None:
+        notes.append(f"ρ is {number(solution.rho, 6)}. Support vectors: {len(solution.support):,}.")
     if solution.prices:
         prices = np.concatenate([np.ravel(price) for price in solution.prices])
         listed = ", ".join(number(price, 6) for price in prices[:MOST_COEFFICIENTS])
