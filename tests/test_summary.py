@@ -3,6 +3,7 @@
 import html
 from dataclasses import dataclass, replace
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -157,6 +158,8 @@ def test_a_users_smooth_loss_gets_sandwich_errors():
         (lambda: cl.Poisson(X, COUNTS).subject_to(lambda w, b: [b == 0]), "active side constraint"),
         (lambda: cl.LeastSquares(X, AMOUNTS, l2=1, kernel=cl.kernels.RBF()), "a kernel"),
         (lambda: cl.LeastSquares(X, AMOUNTS, l2=1, kernel=cl.kernels.RBF(), intercept=False), "a kernel"),
+        (lambda: cl.LeastSquares(X, AMOUNTS).subject_to(lambda w, b: [cp.norm(w) <= 0.1]), "in CVXPY"),
+        (lambda: cl.Model(X, AMOUNTS, loss=lambda y, f: cp.abs(y - f)), "in CVXPY"),
         (lambda: cl.Quantile(X, AMOUNTS), "neither a likelihood"),
         (lambda: cl.SoftMarginSVM(X, AMOUNTS > 0), "neither a likelihood"),
         (lambda: cl.LeastSquares(X, AMOUNTS, sample_weight=PRECISIONS), "say what the weights are"),

@@ -17,7 +17,7 @@ from convexlin.linalg import Array, by_row, inner, largest
 from convexlin.linalg.curvature import Curvature
 from convexlin.linalg.threads import own_threads
 from convexlin.losses import SmoothLoss
-from convexlin.model import Point, Problem
+from convexlin.model import Point, Problem, require_problem
 from convexlin.validation import printable, refuse
 from convexlin.verifier import Certificate
 
@@ -38,7 +38,7 @@ class Inference:
 
     def __init__(self, problem: Problem, point: Point, certificate: Certificate, span: Span | None) -> None:
         self.problem, self.point, self.certificate = problem, point, certificate
-        self.family = family_of(problem.loss)
+        self.family = None if problem.is_open else family_of(problem.loss)
         self._known_span = span
 
     @cached_property
@@ -58,7 +58,7 @@ class Inference:
 
     def _require_family(self, subject: str) -> Family:
         if self.family is None:
-            name = printable(self.problem.loss.name)
+            name = printable(require_problem(self.problem).loss.name)
             raise refuse("problem", f"has the {name} loss, which is no known likelihood, and so has no {subject}")
         return self.family
 

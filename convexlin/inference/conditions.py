@@ -41,6 +41,8 @@ def implied_weights(problem: Problem) -> Weights | None:
 
 def obstacle(problem: Problem, point: Point, tol: float) -> str | None:
     """What the problem has that would make standard errors mislead, if anything."""
+    if problem.is_open:
+        return "a constraint, a term or a loss in CVXPY"
     if problem.kernel is not None:
         return "a kernel, under which there is no w"
     if not isinstance(problem.loss, SmoothLoss):

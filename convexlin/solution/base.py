@@ -203,9 +203,8 @@ class Solution(Saveable):
     def _inference(self) -> Inference:
         from convexlin.inference import Inference
 
-        problem = self.problem
-        assert self.point is not None
-        return Inference(problem, self.point, self.certificate, self._span)
+        point = self.point or Point(self.scorer.coefficients, self.b, np.empty(0))  # an open problem has no θ here
+        return Inference(self.problem, point, self.certificate, self._span)
 
     def _record(self, duals: bool) -> Record:
         return merged(self._record_without_scorer(duals), describe_scorer(self.scorer))

@@ -49,7 +49,7 @@ def summarise(
     """Bad arguments raise. A fit that allows no tests, or has more coefficients than ``most_tested``, says why."""
     problem, point = inference.problem, inference.point
     require_choice(weights, "weights", Weights)
-    errors = inference.errors_of(errors, weights)
+    require_choice(errors, "errors", Errors)
     reference = class_number(problem, baseline) or 0
     untested = Summary(
         title=f"Summary: {inference.certificate.model}",
@@ -64,6 +64,7 @@ def summarise(
     if problem.n_features * problem.scores_per_row > most_tested:
         return replace(untested, reason=f"There are no standard errors for more than {most_tested:,} coefficients.")
 
+    errors = inference.errors_of(errors, weights)
     untested = _with_rank(untested, inference)
     kind = weights or implied_weights(problem)
     if weights is not None or (problem.weight != 1).any():
