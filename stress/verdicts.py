@@ -61,11 +61,12 @@ def findings(seed: int) -> Iterator[str]:
         yield f"FAULT: {type(error).__name__}"
         return
     yield f"certified by {fit.solver}"
-    yield "the answer passes" if cl.verify(problem).ok else "FAULT: the answer fails"
+    certificate = cl.verify(problem)
+    yield "the answer passes" if certificate.ok else "FAULT: the answer fails"
     if seed % _OTHER_UNITS_EVERY == 0:
         yield from _in_other_units(problem, fit.objective, rng)
     yield from _moved_variables(problem, fit, rng)
-    if problem.constraints:
+    if "the constraints' multipliers" in certificate.given:  # a constant objective needs none
         yield from _moved_multipliers(problem, rng)
         for constraint in problem.constraints:
             for multiplier in constraint.dual_variables:
@@ -113,9 +114,12 @@ def _in_other_units(problem: cp.Problem, objective: float, rng: np.random.Genera
 
 
 def _against_clarabel(problem: cp.Problem, objective: float) -> Iterator[str]:
+    for variable in problem.variables():
+        variable.save_value(None)
     try:
         problem.solve(solver="CLARABEL", warm_start=False)
-    except cp.SolverError:
+    except (cp.SolverError, NotImplementedError):
+        yield "CVXPY alone fails"
         return
     if problem.status == cp.OPTIMAL:
         agrees = np.isclose(problem.solution.opt_val, objective, rtol=1e-5, atol=1e-6)

@@ -11,6 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.reductions.canonicalization import Canonicalization
+from cvxpy.reductions.chain import Chain
+from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.reductions.solvers.conic_solvers.scs_conif import SCS
 
 from convexlin import watch
@@ -108,9 +111,13 @@ def compiled(problem: cp.Problem) -> tuple[dict[str, Any], Any, Any]:
     """CVXPY's data for Clarabel, whose cones are all that there are, with the chain and the data for the way back."""
     with contextlib.suppress(ValueError, NotImplementedError):
         return problem.get_problem_data("CLARABEL", solver_opts={})
-    try:  # some of CVXPY's reductions fail on parameters, or on the values that the variables hold
+    # Some of CVXPY's reductions fail on parameters, on the values that variables hold, or on a cumsum inside an atom.
+    try:
         with values_put_aside(problem.variables()):
-            return problem.get_problem_data("CLARABEL", ignore_dpp=True, canon_backend="SCIPY", solver_opts={})
+            chain = problem._construct_chain("CLARABEL", ignore_dpp=True, canon_backend="SCIPY")
+            chain = chain.prepend(Chain(reductions=[Canonicalization({cp.cumsum: CANON_METHODS[cp.cumsum]})]))
+            data, inverse = chain.apply(problem)
+            return data, chain, inverse
     except (ValueError, NotImplementedError) as error:
         raise refuse("problem", f"cannot be written with cones by CVXPY, which raises {error!r}") from error
 

@@ -14,17 +14,18 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse
-from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.reductions.cvx_attr2constr import lower_value, recover_value_for_leaf
 
 from convexlin.cvxpy_lock import alone_and_quiet
-from convexlin.linalg import Array
+from convexlin.linalg import EPS, Array
 from convexlin.programs import backends, layout
 from convexlin.programs.admission import quoted
 from convexlin.programs.conic import ConeProgram, Pair, Product
-from convexlin.programs.evaluation import Domain, Evaluation, dense
+from convexlin.programs.evaluation import Domain, Evaluation, dense, summands
 from convexlin.programs.units import units_from
 from convexlin.validation import printable, refuse
+
+_NOT_FINITE = "has a constant term that is not a finite number, such as the logarithm of a negative parameter"
 
 
 class Compiled:
@@ -59,12 +60,14 @@ class Compiled:
         #: The constants that CVXPY puts into the other rows say nothing of the user's units.
         self.is_in_user_units = self.is_stated | (self.program.abs_A @ self.is_variable.astype(float) > 0)
 
-        objective = problem.objective.expr
-        terms = objective.args if isinstance(objective, AddExpression) else [objective]
-        self._terms = [term for term in terms if term.variables()]
         constants = Evaluation({}, self.domain)
-        self.constant = self.sign * sum(constants(term).item() for term in terms if not term.variables())
-        self.offset = float(np.sum(self._inverse[-1]["offset"])) - self.constant
+        terms = list(summands(problem.objective.expr, self.sign))
+        self._terms = [(weight, term) for weight, term in terms if term.variables()]
+        self.constant = float(sum(weight * constants(term).item() for weight, term in terms if not term.variables()))
+        if not np.isfinite(self.constant):
+            raise refuse("problem", _NOT_FINITE)
+        offset = float(np.sum(self._inverse[-1]["offset"])) - self.constant
+        self.offset = 0.0 if abs(offset) <= 4 * EPS * abs(self.constant) else offset
 
     def _rows(self, stuffed: Any, positions: list[int]) -> dict[int, slice]:
         ends = np.cumsum([constraint.size for constraint in stuffed.constraints]).tolist()
@@ -117,7 +120,7 @@ class Compiled:
 
     def cost(self, evaluation: Evaluation) -> float:
         """The minimised objective without ``constant``, which could swamp it."""
-        return self.sign * float(sum(evaluation(term).item() for term in self._terms))
+        return float(sum(weight * evaluation(term).item() for weight, term in self._terms))
 
     def slacks(self, evaluation: Evaluation) -> Array:
         """The slack of each stated row, from the user's expressions; 0 in hidden rows."""
@@ -183,7 +186,7 @@ def _program_of(data: dict[str, Any]) -> ConeProgram:
     c, b, A = data["c"], data["b"], scipy.sparse.csc_array(data["A"])
     P = scipy.sparse.csc_array(data.get("P", (len(c), len(c))))
     if np.isnan(b).any() or not all(np.isfinite(numbers).all() for numbers in (c, A.data, P.data)):
-        raise refuse("problem", "has a constant term that is not a finite number, such as a division by zero")
+        raise refuse("problem", _NOT_FINITE)
     is_infinite = np.isinf(b)
     if is_infinite.any():
         A = scipy.sparse.csc_array(scipy.sparse.diags_array(1.0 - is_infinite) @ A)

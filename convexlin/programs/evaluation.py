@@ -8,7 +8,10 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse
+from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.affine_atom import AffAtom
+from cvxpy.atoms.affine.binary_operators import DivExpression, multiply
+from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.suppfunc import SuppFuncAtom
 from cvxpy.constraints import Inequality
 from cvxpy.expressions.leaf import Leaf
@@ -23,6 +26,21 @@ from convexlin.programs.backends import values_put_aside
 
 def dense(value: Any) -> Array:
     return value.toarray() if scipy.sparse.issparse(value) else np.asarray(value)
+
+
+def summands(expression: Any, weight: float) -> Iterator[tuple[float, Any]]:
+    """A scalar expression as a weighted sum, so that its constant can be kept apart."""
+    parts = expression.args
+    if isinstance(expression, AddExpression | NegExpression):
+        for part in parts:
+            yield from summands(part, -weight if isinstance(expression, NegExpression) else weight)
+    elif isinstance(expression, multiply | DivExpression) and not parts[1].variables():
+        factor = Evaluation({}, Domain([]))(parts[1]).ravel()[0]
+        yield from summands(parts[0], weight * factor if isinstance(expression, multiply) else weight / factor)
+    elif isinstance(expression, multiply) and not parts[0].variables():
+        yield from summands(parts[1], weight * Evaluation({}, Domain([]))(parts[0]).item())
+    else:
+        yield weight, expression
 
 
 class Domain:
@@ -47,7 +65,10 @@ class Domain:
         if constraint.variables():
             self.constraints.append((constraint, term))
             if isinstance(constraint, Inequality) and constraint.args[0].is_constant():
-                self.floors[id(term), id(constraint.args[1])] = constraint.args[0].value
+                floor, bounded = constraint.args
+                while bounded.args and not any(bounded is argument for argument in term.args):
+                    bounded = bounded.args[0]  # geo_mean bounds a rearrangement of its argument
+                self.floors[id(term), id(bounded)] = floor.value
 
 
 def _implied_by(term: Any) -> Iterator[Any]:
