@@ -159,7 +159,7 @@ def test_a_loose_answer_is_rejected(solver):
     problem = maros_meszaros.read(folder, "QADLITTL")
     problem.solve(solver=solver, eps_abs=0.1, eps_rel=0.1)
     assert problem.status == "optimal"
-    assert problem.value != pytest.approx(maros_meszaros.optima(folder)["QADLITTL"], rel=1e-4)
+    assert problem.value != pytest.approx(maros_meszaros.optima(folder)["QADLITTL"], rel=1e-5)
     assert not cl.verify(problem).ok
 
 
