@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from convexlin.errors import NotCertifiedError
+from convexlin.errors import InfeasibleError, NotCertifiedError, UnboundedError
 from convexlin.formulation.attainment import require_attained
 from convexlin.formulation.limits import require_within_limits
 from convexlin.formulation.statement import Statement, price_of, set_price
@@ -74,6 +74,12 @@ def stated(problem: Problem, *, general: bool = False) -> Statement:
 def solve(primal: Statement, method: Method) -> Solution:
     try:
         fit = solution_in(primal, *method.run(primal.cvxpy))
+    except InfeasibleError as error:  # by name, since this copy of the page is not the user's
+        error.witness = dict(zip(primal.constraints, error.witness, strict=True))  # type: ignore[assignment]
+        raise
+    except UnboundedError as error:
+        error.witness, error.point = ({x.name(): at[x] for x in at} for at in (error.witness, error.point))
+        raise
     except NotCertifiedError as error:
         if (best := error.solution) is not None:  # restated as the model's
             for variable, value in best.values.items():

@@ -49,6 +49,9 @@ def substituted(part: Any, leaves: Mapping[int, Any]) -> Any:
         raise refuse("partial_optimize", "cannot be added to a model; add its objective and its constraints instead")
     if not part.args:
         return leaves.get(id(part), part)
+    if hasattr(part, "f_recession"):  # a perspective keeps its functions beside its arguments
+        recession = None if part.f_recession is None else substituted(part.f_recession, leaves)
+        return cp.perspective(substituted(part.f, leaves), substituted(part.args[0], leaves), recession)
     copied = part.copy([substituted(arg, leaves) for arg in part.args])
     if isinstance(part, cp.Constraint):  # CVXPY would take two constraints with one id for the same
         copied.constr_id = cp.lin_ops.lin_utils.get_id()

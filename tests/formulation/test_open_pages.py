@@ -171,10 +171,12 @@ def test_a_named_solver(side):
 
 @EVERY_ROUTE
 def test_no_optimum(route):
-    with pytest.raises(cl.InfeasibleError):
+    with pytest.raises(cl.InfeasibleError) as caught:
         ROUTES[route](cl.LeastSquares(X, Y).subject_to(lambda w, b: [cp.norm(w) <= 1, w[0] >= 2]))
-    with pytest.raises(cl.UnboundedError):
+    assert caught.value.witness["side_1"] > 0
+    with pytest.raises(cl.UnboundedError) as caught:
         ROUTES[route](cl.Quantile(X, Y).plus(lambda w, b: 100 * w[0]))
+    assert caught.value.witness["w"][0] < 0
     separable = cl.Logistic([[-2, 1], [-1, 0], [1, 1], [2, 0]], [0, 0, 1, 1])
     with pytest.raises(cl.SeparationError) as caught:
         ROUTES[route](separable.plus(lambda w, b: cp.abs(w[1])))
@@ -218,7 +220,8 @@ def test_nothing_else_ignores_an_addition():
     problem = build("soft").subject_to(lambda w, b: cp.norm(w) <= 0.5)
     fit = cl.solve(problem)
     assert set(fit.unique.values()) <= {None}
-    for attempt in (lambda: cl.path(problem, C=[1, 2]), lambda: cl.prove(fit), lambda: cl.teaching.derive(problem)):
+    attempts = [lambda: cl.path(problem, C=[1, 2]), lambda: cl.prove(fit), lambda: cl.teaching.derive(problem)]
+    for attempt in (*attempts, fit.standard_errors, lambda: cl.teaching.sample_table(fit)):
         with pytest.raises(cl.ConvexlinError, match="in CVXPY"):
             attempt()
 
