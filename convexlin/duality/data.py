@@ -238,10 +238,13 @@ class _Match(NamedTuple):
 
 def _match(value: Any, other: Any) -> _Match | None:
     for transposed, sign in itertools.product((False, True)[: 1 + (value.ndim == 2)], (1.0, -1.0)):
-        turned = other.T if transposed else other
-        if turned.shape != value.shape or (not sp.issparse(value) and turned.flat[0] != sign * value.flat[0]):
+        if other.shape[:: -1 if transposed else 1] != value.shape:
             continue
-        if not (turned != (value if sign > 0 else -value)).sum():
+        if sp.issparse(value):
+            may_match = value.data.max() == (other.data.max() if sign > 0 else -float(other.data.min()))
+        else:
+            may_match = value.flat[0] == sign * other.flat[0]
+        if may_match and not ((other.T if transposed else other) != (value if sign > 0 else -value)).sum():
             return _Match(sign, transposed)
     return None
 

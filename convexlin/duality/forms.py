@@ -126,6 +126,8 @@ def _merged(inner: Term, first: Map, second: Map) -> tuple[Term, float] | None:
             return _composed(inner, Map("sum", source, (), tuple(range(len(source))))) if source else (inner, 1)
         case ("spread", "sum") if first.datum == second.datum:
             return inner, prod(first.shape) / prod(shape)
+        case ("scatter", "scatter"):
+            return _composed(inner, Map("scatter", source, shape, places(second)[places(first)].tobytes()))
         case ("gather", "gather"):
             return _composed(inner, Map("gather", source, shape, places(first)[places(second)].tobytes()))
         case ("left", "left") if vars(first.datum).get("inverse") is second.datum:
@@ -187,7 +189,8 @@ class Form:
         return Form(shape, ((term, factor * number) for (term, factor), number in composed))
 
     def reshaped(self, shape: Shape, order: str = "F") -> Form:
-        return self if shape == self.shape else self.mapped("reshape", shape, order)
+        is_vector = all(max(one, default=1) == prod(one) for one in (shape, self.shape))  # then no order matters
+        return self if shape == self.shape else self.mapped("reshape", shape, "F" if is_vector else order)
 
     def summed(self, axes: tuple[int, ...] | None = None) -> Form:
         axes = tuple(range(len(self.shape))) if axes is None else axes

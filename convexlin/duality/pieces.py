@@ -201,10 +201,13 @@ def log_determinant(slope: Form, weight: Form) -> Written:
 
 def sides(form: Form) -> tuple[Any, Any, bool]:
     """Two sides whose difference is the form, and whether it is the right minus the left. Variables go left."""
-    common, _ = form.factored()
-    parts = summands(Form(form.shape, ((term, n / abs(common.number)) for term, n in form.terms.items())))
-    if not all(term.unknown for term in form.terms):
-        parts = summands(form)
+    if all(term.unknown for term in form.terms):
+        scale = abs(form.factored()[0].number)
+        form = Form(form.shape, ((term, number / scale) for term, number in form.terms.items()))
+    if len(form.unknowns) == 1 and (number := form.terms.get(alone := Term(form.unknowns[0]))):
+        variable = Form(form.shape, [(alone, number)])
+        return compact(variable * np.sign(number)), compact((variable - form) * np.sign(number)), number < 0
+    parts = summands(form)
     plus, minus = (added([Summand(True, size) for sign, size in parts if sign == side]) for side in (True, False))
     if (not plus.is_constant(), plus.size) >= (not minus.is_constant(), minus.size):
         return plus, minus, False

@@ -66,12 +66,17 @@ def _uses(groups: Iterable[Iterable[Form]]) -> Counter[Unknown]:
     return Counter(unknown for forms in groups for unknown in {u for form in forms for u in form.unknowns})
 
 
+def _links(equalities: list[Form]) -> Counter[Unknown]:
+    """How many equalities tie each unknown to others."""
+    return _uses([form] for form in equalities if len(set(form.unknowns)) > 1)
+
+
 class _Elimination:
     def __init__(
         self, equalities: list[Form], gain: Form, costs: list[Cost], conditions: list[Condition], keep_prices: bool
     ) -> None:
         self._keep_prices = keep_prices
-        self._equalities = _uses([form] for form in equalities)
+        self._equalities = _links(equalities)
         self._elsewhere = _uses([[gain], *(piece.forms for piece in [*costs, *conditions])])
         self._restricted = {u for cost in costs if cost.trend == "restricted" for u in cost.forms[0].unknowns}
         self._found: dict[Unknown, Form] = {}
@@ -91,8 +96,8 @@ class _Elimination:
             return []
         parts = blocks(equality)
         if len(parts) > 1:
-            self._equalities += _uses([part] for part in parts)
-            self._equalities.subtract(set(equality.unknowns))
+            self._equalities.update(_links(parts))
+            self._equalities.subtract(_links([equality]))
             return [rest for part in parts for rest in self.remainder(part)]
         return parts
 

@@ -26,19 +26,20 @@ class Printer(Atoms):
 
     def constraints(self, constraints: Iterable[Any]) -> list[Row]:
         """A lower and an upper bound on one expression share a line."""
-        rows: list[Row] = []
-        lower: dict[str, tuple[int, Formula]] = {}
+        rows: list[Formula] = []
+        halves: dict[tuple[str, bool], tuple[int, Formula]] = {}
         for constraint in constraints:
             if kind(constraint) == "Inequality":
-                small, large = map(self, constraint.args)
-                if constraint.args[0].is_constant():
-                    lower[large.text] = len(rows), small
-                elif small.text in lower:
-                    place, bound = lower.pop(small.text)
-                    rows[place] = Row("", written("# ≤ # ≤ #", bound, small, large))
+                is_lower = constraint.args[0].is_constant()
+                bounded, bound = map(self, constraint.args[:: -1 if is_lower else 1])
+                if (bounded.text, not is_lower) in halves:
+                    place, other = halves.pop((bounded.text, not is_lower))
+                    lower, upper = (bound, other) if is_lower else (other, bound)
+                    rows[place] = written("# ≤ # ≤ #", lower, bounded, upper)
                     continue
-            rows.append(Row("", self.constraint(constraint)))
-        return rows
+                halves[bounded.text, is_lower] = len(rows), bound
+            rows.append(self.constraint(constraint))
+        return [Row("", formula) for formula in rows]
 
     def constraint(self, constraint: Any) -> Formula:
         args = constraint.args

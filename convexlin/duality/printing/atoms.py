@@ -86,7 +86,7 @@ class Atoms(Leaves):
             left, right = right, left
         if self._is_uniform(left):
             return times(self(left), self._sum(right))
-        if max(left.shape) == left.size:
+        if left.shape[0] == left.size:
             return times(transposed(self(left)), self(right))
         if left.is_constant() and (array := self._data.factor(left).array) and array.is_identity and left.args == []:
             return written("tr(#)", self(right)).negated(self(left).is_negative)
@@ -143,7 +143,7 @@ class Atoms(Leaves):
                 return times(self.whole(x), self.whole(others[0]))
             case "kron":
                 return times(self.whole(x), self.whole(others[0]), "⊗")
-            case "transpose" if node.ndim <= 2:
+            case "transpose" if node.ndim <= 2 and node.axes not in ([0, 1], (0, 1)):
                 return transposed(self(x)) if node.ndim == 2 and not self._is_uniform(x) else self(x)
             case "Sum" if node.size == 1:
                 return self._sum(x)
@@ -244,7 +244,7 @@ class Atoms(Leaves):
         """Any other atom, by name, with its settings."""
         is_entrywise = all(arg.shape == node.shape for arg in node.args)
         parts = [self(arg) if is_entrywise else self.whole(arg) for arg in node.args]
-        for name in ("M", "k", "p", "axis"):
+        for name in ("M", "k", "p", "axis", "axes"):
             setting = getattr(node, name, None)
             if setting is not None and (name == "axis" or np.any(setting != 0) if np.isscalar(setting) else True):
                 value = self(setting if isinstance(setting, cp.Expression) else cp.Constant(np.asarray(setting, float)))

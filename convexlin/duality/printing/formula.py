@@ -183,12 +183,20 @@ def _after_its_sign(part: Formula) -> Formula:
     return Formula(part.marked_text.removeprefix("−"), part.marked_latex.removeprefix("-"))
 
 
+def _divisor(factor: Formula) -> Formula | None:
+    """The ``n`` of a fraction ``1/n``."""
+    match = re.fullmatch(r"1/([0-9]+)", factor.marked_text)
+    return match and number(int(match[1]))
+
+
 def times(left: Formula, right: Formula, sign: str = "") -> Formula:
     """Side by side, with a dot only where letters or digits would run together."""
     is_negative = left.is_negative != right.is_negative
     left, right = left.unsigned(), right.unsigned()
     if "1" in (left.marked_text, right.marked_text):
         return (right if left.marked_text == "1" else left).negated(is_negative)
+    if divisor := _divisor(left):
+        return over(right, divisor).negated(is_negative)
     left, right = left.tight(PRODUCT), right.tight(PRODUCT)
     if not sign:
         ends_a_word = re.search(r"[A-Za-z_][A-Za-z0-9_]+$|[\]”]$", left.marked_text)
@@ -204,6 +212,8 @@ def over(top: Formula, bottom: Formula) -> Formula:
     top, bottom = top.unsigned(), bottom.unsigned()
     if bottom.marked_text == "1":
         return top.negated(is_negative)
+    if divisor := _divisor(bottom):
+        return times(divisor, top).negated(is_negative)
     text = f"{top.tight(PRODUCT).text}/{bottom.tight(POWER).text}"
     return Formula(text, rf"\frac{{{top.latex}}}{{{bottom.latex}}}", QUOTIENT, is_negative)
 
