@@ -113,6 +113,8 @@ def _of_product(weight: Form, left: Any, right: Any, data: Data) -> Weighted:
     weight, matrix = weight.times(factor._replace(array=None)), factor.array
     if matrix.is_identity:
         return weight, x
+    if x.ndim == 1 and matrix.diagonal is not None:
+        return weight.times(data.factor(matrix.diagonal)), x
     if x.ndim == 1:
         return weight.mapped("left", x.shape, matrix.transposed if on_the_left else matrix), x
     if constant.ndim == 2:

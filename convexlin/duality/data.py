@@ -72,10 +72,17 @@ class Datum:
         return bool(abs(matrix - matrix.T).max() <= _ROUNDING * abs(matrix).max())
 
     @cached_property
-    def is_identity(self) -> bool:
+    def diagonal(self) -> Any:
+        """That of a square matrix of numbers that has nothing else, as a constant."""
         if len(self.shape) != 2 or self.shape[0] != self.shape[1] or (matrix := self.numbers) is None:
-            return False
-        return bool((matrix.diagonal() == 1).all() and (matrix != 0).sum() == self.shape[0])
+            return None
+        entries = matrix.diagonal()
+        count = matrix.count_nonzero() if sp.issparse(matrix) else np.count_nonzero(matrix)
+        return cp.Constant(entries) if count == np.count_nonzero(entries) else None
+
+    @property
+    def is_identity(self) -> bool:
+        return self.diagonal is not None and bool((self.diagonal.value == 1).all())
 
     @cached_property
     def transposed(self) -> Datum:

@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 
 from convexlin.duality.data import Data
-from convexlin.duality.expressions import Summand, added, expression, summands
+from convexlin.duality.expressions import Summand, added, expression, filled, summands
 from convexlin.duality.forms import Form, Unknown
 from convexlin.duality.lagrangian import Lagrangian
 from convexlin.duality.naming import Letters
@@ -78,7 +78,9 @@ class Dual:
             if places:
                 values = [self.in_own_variables(form) for form in forms]
                 for k, place in enumerate(places):
-                    found[place] = values if len(values) > 1 else values[0][k] if len(places) > 1 else values[0]
+                    own = [value[k] for value in values] if len(places) > 1 else values
+                    sides = self.primal.constraints[place].args
+                    found[place] = [filled(a, b.shape) for a, b in zip(own, sides, strict=True)] if own[1:] else own[0]
         return found
 
     def in_own_variables(self, form: Form) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -48,13 +49,31 @@ def listed_family(entries: Any) -> Any:
 
 def constraint_families(constraints: list[Any]) -> list[tuple[list[int], Any]]:
     """The same for constraints, in the order of their first places."""
-    found = [([k], one) for k, one in enumerate(constraints) if kind(one) not in ("Inequality", "Equality")]
+    found = [([k], one) for k, one in enumerate(constraints) if kind(one) not in ("Inequality", "Equality", "SOC")]
+    found += _cone_families({k: one for k, one in enumerate(constraints) if kind(one) == "SOC"})
     for name in ("Inequality", "Equality"):
         places = [k for k, one in enumerate(constraints) if kind(one) == name]
         for members, stack in families([constraints[k].expr for k in places]):
             first = constraints[places[members[0]]]
             found.append(([places[k] for k in members], first if len(members) == 1 else _like(first, stack)))
     return sorted(found, key=lambda item: item[0][0])
+
+
+def _cone_families(cones: dict[int, Any]) -> Iterator[tuple[list[int], Any]]:
+    """Second-order cones of one vector each."""
+    single = {k: one for k, one in cones.items() if kind(one.args[0]) == "reshape" and one.args[1].ndim == 1}
+    yield from (([k], one) for k, one in cones.items() if k not in single)
+    groups: dict[Any, list[int]] = defaultdict(list)
+    for k, cone in single.items():
+        groups[_outline(cone.args[0].args[0]), _outline(cone.args[1])].append(k)
+    for group in groups.values():
+        with contextlib.suppress(_Unlike):
+            radii, _ = _stacked([single[k].args[0].args[0] for k in group])
+            rows, varies = _stacked([single[k].args[1] for k in group])
+            if varies and len(group) >= _FEWEST_CURVED and radii.shape in ((), (len(group),)):
+                yield group, cp.SOC(cp.promote(radii, (len(group),)), rows, axis=1)
+                continue
+        yield from (([k], single[k]) for k in group)
 
 
 def _like(constraint: Any, difference: Any) -> Any:

@@ -83,7 +83,7 @@ def _composed(term: Term, step: Map) -> tuple[Term, float]:
             return term._replace(symbols=product(term.symbols, ((datum.total, 1),))), 1
         if kind == "diagonal matrix":
             step = Map("identity", (), shape)
-        elif kind in ("times", "over"):
+        elif kind in ("times", "over") or (kind == "scatter" and prod(source) == 1):
             step = step._replace(source=())
         elif source:
             term = term._replace(maps=(*term.maps, Map("fill", (), source)))

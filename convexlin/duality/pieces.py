@@ -31,8 +31,11 @@ class Written(NamedTuple):
 
 @dataclass(frozen=True)
 class Piece:
+    """``trend`` says how it depends on its first form: it grows with it, or with its size, or takes its logarithm."""
+
     write: Callable[..., Any]
     forms: tuple[Form, ...]
+    trend: Literal["rises", "even", "restricted", "other"] = "other"
 
     def substituted(self, solutions: Mapping[Unknown, Form]) -> Self:
         return replace(self, forms=tuple(form.substituted(solutions) for form in self.forms))
@@ -48,9 +51,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Cost(Piece):
-    """``write`` gives a ``Written``. ``trend`` says how it depends on its first form."""
-
-    trend: Literal["rises", "even", "restricted", "other"] = "other"
+    """``write`` gives a ``Written``."""
 
 
 @dataclass(frozen=True)

@@ -202,15 +202,18 @@ def _is_plainly_nonnegative(form: Form, signed: set[Unknown]) -> bool:
     return all(number > 0 and is_nonnegative(term) for term, number in form.terms.items())
 
 
+def _size_of(form: Form, signed: set[Unknown]) -> Form | None:
+    """``|form|``, if its sign is plain."""
+    return next((one for one in (form, -form) if _is_plainly_nonnegative(one, signed)), None)
+
+
 def _idle(dual: Simplified) -> Iterator[Unknown]:
-    """Multipliers that can only raise a cost. They belong to constraints like ``x ≥ 0`` under ``x log x``."""
+    """Multipliers that only raise a cost or a norm, such as that of ``x ≥ 0`` under ``x log x``."""
     signed = _signed_unknowns(dual.conditions)
     uses = Counter(unknown for form in dual.forms for unknown in form.unknowns)
-    for cost in dual.costs:
-        slope = cost.forms[0]
-        if cost.trend == "even" and _is_plainly_nonnegative(-slope, signed):
-            slope = -slope
-        if cost.trend == "rises" or (cost.trend == "even" and _is_plainly_nonnegative(slope, signed)):
+    for piece in [*dual.costs, *dual.conditions]:
+        slope = _size_of(piece.forms[0], signed) if piece.trend == "even" else piece.forms[0]
+        if slope is not None and piece.trend in ("rises", "even"):
             for term, number in slope.terms.items():
                 is_bare = term.unknown in signed and not term.maps and not term.symbols
                 if term.unknown and is_bare and number > 0 and uses[term.unknown] == 2:
@@ -236,8 +239,10 @@ def _distinct(conditions: list[Condition]) -> list[Condition]:
 
 def _needed(conditions: list[Condition]) -> list[Condition]:
     """Without those that hold anyway."""
-    split = []
+    split, signed = [], _signed_unknowns(conditions)
     for one in conditions:
+        if one.write is pieces.box and (size := _size_of(one.forms[0], signed)) is not None:
+            one = Condition(pieces.nonnegative, (one.forms[1] - size,))
         is_linear = one.write in (pieces.zero, pieces.nonnegative)
         split += [replace(one, forms=(part,)) for part in blocks(one.forms[0])] if is_linear else [one]
     signed = _signed_unknowns(split)

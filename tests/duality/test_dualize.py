@@ -29,7 +29,7 @@ CONSTRAINTS = {
     "zero": cp.Zero(x - 2),
     "non-negative": cp.NonNeg(x - 2),
     "partly infinite": x <= np.array([np.inf, -2, -3]),
-    "broadcast": W <= np.array([np.inf, -1, 0]),
+    "broadcast": np.array([np.inf, -1, 0]) >= W,
     "convex": cp.log_sum_exp(x) <= -2,
     "concave": cp.geo_mean(x) >= 2,
     "semidefinite": W >> np.eye(3),
@@ -91,6 +91,39 @@ def test_a_multiplier_is_the_dual_value(name, is_maximised):
     for multiplier, value in zip(ours, theirs, strict=True) if isinstance(theirs, list) else [(ours, theirs)]:
         assert np.abs(value).max() > 0.01
         assert_allclose(np.ravel(multiplier.value), np.ravel(value), atol=1e-3)
+
+
+LOOPS = {
+    "huber": lambda k: cp.huber(D[k] @ v - k, 0.5) <= 1 + k,
+    "one setting each": lambda k: cp.huber(v[k] - 3, k + 1) <= 1,
+    "vectors": lambda k: cp.exp(V[k] - D[k]) <= v[k] + 1,
+    "columns": lambda k: cp.sum_squares(D @ V[:, k] - v) <= k + 1,
+    "steps": lambda k: V[(k + 1) % 6] == D @ V[k] / 9 + v[k],
+    "both sides vary": lambda k: D[k] @ V[k] >= 1 + cp.abs(v[5 - k]),
+    "rows and columns": lambda k: cp.norm1(V[k] if k % 2 else V[:, k]) <= 1,
+    "a slice": lambda k: cp.max(V[k, 1:4]) <= -k,
+    "mixed signs": lambda k: cp.square((-1) ** k * cp.abs(v[k])) <= 0.1,
+    "cones": lambda k: cp.SOC(v[k], V[k] - D[k]),
+    "no bound": lambda k: v[k] <= (np.inf if k % 2 else -1),
+}
+D, v, V = rng.normal(size=(6, 6)), cp.Variable(6), cp.Variable((6, 6))
+
+
+@pytest.mark.parametrize("name", LOOPS)
+def test_each_constraint_of_a_loop_keeps_its_multiplier(name):
+    problem = low(cp.sum_squares(v - 1) + cp.sum_squares(V - D.T), *map(LOOPS[name], range(6)))
+    dual = cl.dualize(problem)
+    assert optimum(dual.cvxpy) == pytest.approx(optimum(problem), rel=1e-6)
+    for constraint, ours in zip(problem.constraints, dual.multipliers, strict=True):
+        ours, theirs = (ours[1], constraint.dual_value[1]) if name == "cones" else (ours, constraint.dual_value)
+        assert_allclose(ours.value, theirs, rtol=1e-3, atol=1e-3)
+
+
+def test_a_redundant_sign_leaves_no_trace():
+    slack = cp.Variable(4)
+    dual = cl.dualize(low(cp.sum_squares(x) + 3 * cp.norm1(slack), A @ x >= 1 - slack, slack >= 0))
+    assert str(dual).splitlines()[1] == "subject to  0 ≤ λ ≤ 3"
+    assert dual.multipliers[1].value.tolist() == [0] * 4
 
 
 def test_parameters_stay_parameters():

@@ -35,6 +35,7 @@ DUALS = {
     "ball by squares": "maximise (‖X[i, :]‖²)ᵀλ − ‖Xᵀλ‖²; λ ≥ 0; sum(λ) = 1",
     "ball by a maximum": "maximise (‖X[i, :]‖²)ᵀα − ‖Xᵀα‖²; α ≥ 0; sum(α) = 1",
     "ball by norms": "maximise ⟨X, Θ⟩; λ ≥ 0; ‖Θ[i, :]‖₂ ≤ λ; sum(λ) = 1; Θᵀ𝟏 = 0",
+    "ball by cones": "maximise −⟨X, Ω⟩; ‖Ω[i, :]‖₂ ≤ ν; sum(ν) = 1; Ωᵀ𝟏 = 0",
     "standard sdp": "maximise −ν; νG + F ⪰ 0",
     "max cut": "minimise sum(ν); diag(ν) − S ⪰ 0",
     "matrix inequality": "maximise ⟨F, Z⟩; Z ⪰ 0; tr(Z) = 1; ⟨G, Z⟩ = 3",
@@ -58,8 +59,13 @@ def test_the_dual_reads_as_in_a_book_and_has_the_same_optimum(name, way):
     assert on_one_line(dual) == DUALS[name]
     assert dual.cvxpy.solve(solver="CLARABEL") == pytest.approx(problem.solve(solver="CLARABEL"), abs=1e-6)
     for constraint, multiplier in zip(problem.constraints, dual.multipliers, strict=True):
-        assert multiplier.shape == constraint.shape
-        np.testing.assert_allclose(multiplier.value, np.reshape(constraint.dual_value, constraint.shape), atol=1e-3)
+        is_cone = isinstance(multiplier, list)
+        pairs = (
+            zip(multiplier, constraint.dual_value, strict=True) if is_cone else [(multiplier, constraint.dual_value)]
+        )
+        for ours, theirs in pairs:
+            assert ours.shape == np.shape(theirs) or ours.size == 1
+            np.testing.assert_allclose(ours.value, theirs, atol=1e-3)
 
 
 @pytest.mark.parametrize("problem", PROGRAMS["svm"])

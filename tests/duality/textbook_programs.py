@@ -45,6 +45,7 @@ PROGRAMS = {
         low(ridge + C * cp.sum(cp.pos(1 - margins))),
         low(cp.quad_form(w, np.eye(d)) / 2 + cp.sum(C * cp.maximum(0, 1 - margins))),
         low(cp.sum(w**2) / 2 + C * cp.norm1(cp.pos(1 - margins))),
+        low(ridge + C * cp.sum(xi), np.diag(y) @ (X @ w + b0) >= 1 - xi, xi >= 0),
         low(ridge + C * cp.sum(cp.neg(margins - 1))),
         low(ridge + C * sum(cp.pos(1 - y[i] * (X[i] @ w + b0)) for i in rows)),
         low(ridge + C * cp.sum(xi), *(y[i] * (X[i] @ w + b0) >= 1 - xi[i] for i in rows), *(xi[i] >= 0 for i in rows)),
@@ -105,6 +106,7 @@ PROGRAMS = {
     ],
     "ball by a maximum": [low(cp.max(cp.hstack([cp.sum_squares(x - point) for point in X])))],
     "ball by norms": [low(t, cp.norm(X - x, axis=1) <= t), low(t, *(cp.norm(point - x) <= t for point in X))],
+    "ball by cones": [low(t, *(cp.SOC(t, point - x) for point in X))],
     "standard sdp": [
         low(cp.trace(F @ M), cp.trace(G @ M) == 1, M >> 0),
         low(cp.trace(F @ M_plus), cp.trace(G @ M_plus) == 1),

@@ -32,7 +32,7 @@ def of_abs(weight: Form, atom: Any, data: Data) -> Entry:
     if u.is_nonneg() or u.is_nonpos():
         return [Rewritten(weight if u.is_nonneg() else -weight, u)]
     theta, slope, _ = even_slope(u, data)
-    return [slope, Condition(pieces.box, (theta, weight))]
+    return [slope, Condition(pieces.box, (theta, weight), "even")]
 
 
 def of_norm(weight: Form, atom: Any, data: Data) -> Entry:
@@ -45,7 +45,7 @@ def of_norm(weight: Form, atom: Any, data: Data) -> Entry:
     q = 1 if p == np.inf else p / (p - 1)
     theta, slope, signs = even_slope(u, data)
     norm = partial(cp.pnorm, p=q, axis=atom.axis, approx=not isinstance(p, float) or p == 2)
-    return [slope, *signs, Condition(partial(pieces.ball, norm), (theta, reduced(weight, atom)))]
+    return [slope, *signs, Condition(partial(pieces.ball, norm), (theta, reduced(weight, atom)), "even")]
 
 
 def of_matrix_norm(weight: Form, atom: Any, data: Data) -> Entry:

@@ -246,7 +246,8 @@ class Atoms(Leaves):
         parts = [self(arg) if is_entrywise else self.whole(arg) for arg in node.args]
         for name in ("M", "k", "p", "axis", "axes"):
             setting = getattr(node, name, None)
-            if setting is not None and (name == "axis" or np.any(setting != 0) if np.isscalar(setting) else True):
+            is_default = setting is None or (name == "k" and np.isscalar(setting) and setting == 0)
+            if not is_default:
                 value = self(setting if isinstance(setting, cp.Expression) else cp.Constant(np.asarray(setting, float)))
                 parts.append(words("axis #", value) if name == "axis" else value)
         name = _FUNCTIONS.get(kind(node), kind(node).lower())
