@@ -31,10 +31,11 @@ def _blank(width: int) -> Array:
 
 
 def _merged(summaries: list[Array]) -> Columns:
-    if len(summaries) == 1:
-        return Columns(*summaries[0])
-    low, high, total, squares = np.stack(summaries, axis=1)
-    return Columns(low.min(axis=0), high.max(axis=0), total.sum(axis=0), squares.sum(axis=0))
+    """Each has the axes: statistic, part of the rows, column."""
+    joined = np.concatenate(summaries, axis=1) if len(summaries) > 1 else summaries[0]
+    if joined.shape[1] == 1:
+        return Columns(*joined[:, 0])
+    return Columns(joined[0].min(axis=0), joined[1].max(axis=0), *joined[2:].sum(axis=1))
 
 
 def survey(rows: Storage) -> Columns:
@@ -43,7 +44,7 @@ def survey(rows: Storage) -> Columns:
     def task(start: int, stop: int) -> list[Array]:
         summary = _blank(rows.d)
         loops.survey(rows.data, start, stop, *summary)
-        return [summary]
+        return [summary[:, None]]
 
     merging = costs.COEFFICIENT * rows.d  # which threads only add to
     return _merged(rows.reduce(task, work=costs.SURVEY * rows.work - merging))
@@ -54,14 +55,14 @@ def fill(rows: Storage, source: Array, centre: Array, chosen: Array | None = Non
 
     def fill_folded(start: int, stop: int, fold: int) -> list[Array]:
         summary = _blank(fold * rows.d)
-        shift = np.tile(centre, fold) if fold > 1 else centre
-        direct = source.dtype == np.float64 and source.flags.c_contiguous and chosen is None
+        shift = np.concatenate([centre] * fold)
+        direct = source.dtype == np.float64 and source.flags.c_contiguous and source.flags.aligned and chosen is None
         for first, last in [(start, stop)] if direct else rows.blocks(start, stop, rows.d):
             block = source[first:last] if chosen is None else source[chosen[first:last]]
-            block = np.require(block, np.float64, ["C", "A"]).reshape(-1, len(shift))
+            block = (block if direct else np.require(block, np.float64, ["C", "A"])).reshape(-1, len(shift))
             block.flags.writeable = False  # one compiled form serves every input
             loops.copy_and_survey(block, shift, rows.matrix[first:last].reshape(block.shape), *summary)
-        return list(summary.reshape(4, fold, rows.d).swapaxes(0, 1))
+        return [summary.reshape(4, fold, rows.d)]
 
     def task(start: int, stop: int) -> list[Array]:
         if rows.d >= _SHORT_ROW or rows.stored < _WORTH_FOLDING:

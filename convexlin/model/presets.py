@@ -44,7 +44,8 @@ class _MeanLoss(Model):
 
     def _read_options(self, **options: Any) -> None:
         penalty = ElasticNet(**options)
-        self._set(penalty=penalty, options=dict(vars(penalty)), **vars(penalty))
+        options = {"l1": penalty.l1, "l2": penalty.l2}
+        self._set(penalty=penalty, options=options, **options)
 
     @property
     def page(self) -> str:

@@ -97,10 +97,10 @@ class SmoothRisk(Risk):
                 self.unit = abs(level)
             self.unit = self.unit or 1.0
         if not loss.most_classes:  # a classifier's slopes may all be tiny, and are judged against each other
-            mean = np.array([weight @ y])
+            mean = np.full(2, weight @ y)
             with np.errstate(all="ignore"):
-                slopes = loss.derivative(mean.repeat(2), loss.link.score(mean) + np.array([-1, 1]) * self.unit)
-            self.slope_unit = float(np.nan_to_num(np.abs(slopes).min(), posinf=0.0))
+                slope = float(np.abs(loss.derivative(mean, loss.link.score(mean) + (-self.unit, self.unit))).min())
+            self.slope_unit = slope if math.isfinite(slope) else 0.0
 
     def take(self, chosen: Array) -> Self:
         """The mean over some of the samples."""
@@ -155,7 +155,8 @@ class SmoothRisk(Risk):
             scores = np.log(np.bincount(self.y, self.weight))
             return scores - scores.mean() - shift
         mean = self.weight @ (self.y > 0 if self.loss.most_classes else self.y)
-        return np.nan_to_num(self.loss.link.score(mean), posinf=0.0, neginf=0.0) - shift
+        score = float(self.loss.link.score(mean))
+        return (score if math.isfinite(score) else 0.0) - shift
 
 
 class PiecewiseRisk(Risk):

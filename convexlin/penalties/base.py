@@ -7,6 +7,7 @@ the gap, and the proximal map ``w − project(w)``. Under softmax, ``w`` and ``v
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -66,7 +67,7 @@ class Penalty(ABC):
     def __bool__(self) -> bool:
         return self.has_norm or _any(self.ridge)
 
-    @property
+    @cached_property
     def has_norm(self) -> bool:
         return _any(self.radii)
 
@@ -77,7 +78,7 @@ class Penalty(ABC):
 
     def free(self, count: int) -> Array:
         """Which of ``count`` columns cost nothing."""
-        return np.broadcast_to(np.ravel(self.radii + self.ridge) == 0, count)
+        return np.full(count, np.ravel(self.radii + self.ridge == 0))
 
     def value(self, w: Array) -> float:
         return inner(self.ridge * w, w) / 2 + (self.norm(w) if self.has_norm else 0.0)

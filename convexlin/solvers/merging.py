@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from convexlin.kernels.gram import Gram
-from convexlin.linalg import Array, aperiodic, by_row
+from convexlin.linalg import Array, by_row, spread_sample
 from convexlin.model import Model, Point
 
 _LEAST_ROWS, _LEAST_KERNEL_ROWS = 5000, 500
@@ -45,11 +45,12 @@ def merger_of(problem: Model) -> Merger | None:
     rows, gram = problem.rows, problem.gram
     if problem.loss.hard or problem.offset is not None or rows.n < (_LEAST_KERNEL_ROWS if gram else _LEAST_ROWS):
         return None
-    if gram.supplied is not None if gram else problem.loss.quadratic:
+    if (gram and gram.supplied is not None) or (not gram and problem.loss.quadratic):  # these take only a few passes
         return None
-    direction = np.sqrt(2 + aperiodic(rows.d + 1)) / problem.column_units
-    chosen = np.unique(np.random.default_rng(0).integers(rows.n, size=int(_SAMPLED * rows.n**0.5)))
-    if len(np.unique(rows.take(chosen).scores(direction) + problem.target[chosen])) > len(chosen) - _TELLING:
+    chosen = spread_sample(rows.n, int(_SAMPLED * rows.n**0.5))
+    direction = np.sqrt(np.arange(2, rows.d + 3) + np.pi) / problem.column_units
+    keys = np.sort(rows.take(chosen).scores(direction) + problem.target[chosen])
+    if np.count_nonzero(keys[1:] == keys[:-1]) < _TELLING:
         return None
     from convexlin.data.repeats import repeats
 
