@@ -14,7 +14,8 @@ from convexlin.programs import witnesses
 from convexlin.programs.attempts import attempts, outcomes
 from convexlin.programs.compilation import Compiled
 from convexlin.programs.conic import Pair
-from convexlin.programs.measures import Measures, Primal
+from convexlin.programs.measures import Measures
+from convexlin.programs.point import Primal
 from convexlin.programs.polish import polished
 from convexlin.programs.scaling import Rescaled
 from convexlin.programs.verdict import ProgramCertificate, certificate_of

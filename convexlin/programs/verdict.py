@@ -12,7 +12,7 @@ import numpy as np
 from convexlin.linalg import TINY, Array, largest
 from convexlin.programs.admission import quoted
 from convexlin.programs.compilation import Compiled
-from convexlin.programs.measures import Measures, Primal
+from convexlin.programs.measures import Measures
 from convexlin.verifier.certificate import LARGEST_FLOOR, Certificate, Check, Checks
 from convexlin.verifier.judge import NOISE, Judge, worst_of
 
@@ -60,7 +60,7 @@ def certificate_of(
     gradient = np.where(noise > LARGEST_FLOOR * measures.column_sizes, noise / measures.column_sizes, gradient)
     dual_breaches = compiled.program.K.repaired(measures.pair.z, measures.multiplier_sizes, dual=True)[1]
     checks = {
-        "primal_feasibility": feasibility(primal, measures.units, measures.row_sizes, tol),
+        "primal_feasibility": _feasibility(measures, judge),
         "dual_feasibility": judge.rows(dual_breaches, "a multiplier has the wrong sign, or lies outside its cone"),
         "stationarity": worst_of(
             judge.columns(gradient, "the Lagrangian's gradient is not 0"),
@@ -92,15 +92,15 @@ def certificate_of(
     )
 
 
-def feasibility(primal: Primal, units: Array, row_sizes: Array, tol: float) -> Check:
+def _feasibility(measures: Measures, judge: _Judge) -> Check:
     """The constraints, and the domains of the atoms and variables."""
-    judge = _Judge(primal.compiled, tol)
-    stated = judge.rows(primal.feasibility(row_sizes)[1], "a constraint is violated")
-    breaches = primal.domain_breaches(units)
-    if not largest(breaches) <= tol:
-        constraint, term = primal.compiled.domain.constraints[int(np.argmax(breaches))]
-        return worst_of(stated, judge.value(largest(breaches), f"{quoted(term)} needs {quoted(constraint)}"))
-    return worst_of(stated, judge.value(largest(breaches), ""))
+    stated = judge.rows(measures.primal.feasibility(measures.row_sizes)[1], "a constraint is violated")
+    breaches = measures.primal.domain_breaches(measures.units)
+    complaint = ""
+    if not largest(breaches) <= judge.tol:
+        constraint, term = measures.compiled.domain.constraints[int(np.argmax(breaches))]
+        complaint = f"{quoted(term)} needs {quoted(constraint)}"
+    return worst_of(stated, judge.value(largest(breaches), complaint))
 
 
 def _local_products(measures: Measures) -> Array:

@@ -7,13 +7,14 @@ import types
 import cvxpy as cp
 import numpy as np
 import pytest
+import scipy.sparse
 from cvxpy.transforms import indicator
 from cvxpy.transforms.partial_optimize import partial_optimize
 from reference_data import data_file
 
 import convexlin as cl
 from convexlin import watch
-from convexlin.programs import attempts, backends, solving
+from convexlin.programs import attempts, backends, clarabel_call, ordering, solving
 from convexlin.programs.backends import Outcome
 from convexlin.programs.conic import Pair
 from convexlin.programs.slater import slater
@@ -214,6 +215,19 @@ def test_ctrl_c_is_heard_while_cvxpy_compiles(monkeypatch):
     finally:
         released.set()
         signal.signal(signal.SIGINT, inherited)
+
+
+def test_a_long_setup_runs_in_another_process(monkeypatch):
+    monkeypatch.setattr(ordering, "setup_seconds", lambda A: np.inf)
+    monkeypatch.delattr(clarabel_call, "call")
+    assert cl.solve(least(cp.exp(x), x >= 1)).objective == pytest.approx(np.e)
+
+
+def test_padding_stores_only_zeros_and_shortens_the_setup():
+    table = scipy.sparse.random_array((40_000, 20), density=0.05, format="csc", rng=0)
+    padded = ordering.padded(table)
+    assert (padded != table).nnz == 0
+    assert ordering.setup_seconds(padded) < ordering.setup_seconds(table) / 2
 
 
 def test_refusals():
