@@ -38,7 +38,7 @@ def attempts(tol: float) -> list[Attempt]:
     exact = tight | {"static_regularization_constant": 1e-12, "tol_infeas_abs": 1e-13, "tol_infeas_rel": 1e-13}
     cautious = tight | {"max_step_fraction": 0.8, "max_iter": 400, "chordal_decomposition_enable": False}
     return [
-        Attempt("CLARABEL", "", _within(min(tol / 100, 1e-8))),
+        Attempt("CLARABEL", "", _within(min(tol / 1000, 1e-8))),
         Attempt("CLARABEL", "tightened", tight),
         Attempt("CLARABEL", "rescaled", tight, is_rescaled=True),
         Attempt("CLARABEL", "less regularised", exact),

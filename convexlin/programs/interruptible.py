@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import pickle
 import subprocess
@@ -43,9 +44,13 @@ def run_clarabel(data: dict[str, Any], verbose: bool, options: dict[str, Any]) -
     abandoned = threading.Event()
 
     def must_stop() -> bool:
-        return abandoned.is_set() or clock.seconds > clock.limit
+        try:
+            return abandoned.is_set() or clock.expired
+        except watch.Stopped:
+            return True
 
-    return _awaited(lambda: clarabel_call.call(*arguments, options, must_stop), abandoned.set)
+    call = functools.partial(clarabel_call.call, *arguments, options, must_stop)
+    return _awaited(call, abandoned.set) if threading.current_thread() is threading.main_thread() else call()
 
 
 def _in_a_process(arguments: tuple[Any, ...]) -> Any:

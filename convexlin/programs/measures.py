@@ -88,6 +88,11 @@ class Measures:
         matters_at = np.fmin(self.scale / self.column_terms, curvature)
         return np.maximum(np.fmin(self.primal.units, matters_at), np.abs(self.pair.x))
 
+    @property
+    def magnitudes(self) -> Array:
+        """The units in which to solve again, near this point."""
+        return np.maximum(np.abs(self.pair.x), self.units / 100)
+
     @cached_property
     def row_sizes(self) -> Array:
         return self.primal.row_sizes(self.units)

@@ -58,7 +58,7 @@ def completions(compiled: Compiled, pair: Pair, are_given: Array, tol: float) ->
     plain, tightened, in_units, *others = attempts(tol)
     for attempt in (plain, in_units, tightened, *others):
         step = _step_program(program, Pair(x, start.z), ~are_given, are_known, radii * compiled.is_variable)
-        for _, outcome in outcomes(step, [attempt], functools.partial(Rescaled, step, units, scale)):
+        for _, outcome in outcomes(step, [attempt], functools.partial(Rescaled, step, units, scale / len(x))):
             moved, multipliers = outcome.pair
             if np.isfinite(largest(moved) + largest(multipliers)) and not outcome.hints_infeasible:
                 z = pair.z.copy()
@@ -67,6 +67,8 @@ def completions(compiled: Compiled, pair: Pair, are_given: Array, tol: float) ->
                 )
                 latest = Measures(compiled, Pair(np.where(are_known, x, moved), z))
                 yield latest
+                if latest.error < latest.scale / 100:
+                    units = np.where(are_known, units, latest.magnitudes)
                 # Where the box was too narrow, a gradient that fails its check came cheaper than a tiny gap.
                 is_cheap = np.abs(latest.residuals) > tol * latest.column_sizes
                 radii = np.where(is_cheap, np.clip(latest.scale / latest.column_sizes, radii, _WIDENING * radii), radii)

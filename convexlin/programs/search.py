@@ -112,9 +112,7 @@ class Search:
         compiled, program = self.compiled, self.compiled.program
         nearest, self._nearest = self._nearest, None
         if nearest is not None and nearest.error < nearest.scale:
-            return Rescaled(
-                program, np.maximum(np.abs(nearest.pair.x), nearest.units / 100), nearest.scale / len(program.c)
-            )
+            return Rescaled(program, nearest.magnitudes, nearest.scale / len(program.c))
         units = compiled.units(np.zeros(len(program.c)), np.abs(program.b))
         unconstrained = np.abs(program.c) / program.abs_P.diagonal()
         return Rescaled(program, np.where(np.isinf(units) & (unconstrained > 0), unconstrained, units))
