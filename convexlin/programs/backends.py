@@ -131,7 +131,12 @@ def run_cones(program: ConeProgram, solver: str, options: dict[str, Any]) -> Out
     settings = SETTINGS[solver] | options
     data = {"P": program.P, "c": program.c, "A": program.A, "b": program.b, "dims": program.K}
     if solver == "CLARABEL":
-        raw = run_clarabel(data, False, settings)
+        try:
+            raw = run_clarabel(data, False, settings)
+        except BaseException as error:
+            if type(error).__name__ != "PanicException":  # Rust's, whose class cannot be imported
+                raise
+            raise NoPoint(error) from error
         return Outcome(str(raw.status), Pair(np.array(raw.x), np.array(raw.z)))
     if program.K.pnd or not len(program.b):
         raise NoPoint("it cannot state this problem")

@@ -46,8 +46,9 @@ def _infeasible(compiled: Compiled, z: Array) -> InfeasibleError:
     z = z / (largest(z[compiled.is_stated]) or 1.0)
     involved = [compiled.constraint_name(k) for k, rows in compiled.rows.items() if z[rows].any()]
     within = "the domains of the atoms and variables"
+    may_need_domains = compiled.domain.constraints and z[~compiled.is_stated].any()
     if involved:
-        within = _listed(involved) + (f", within {within}" if z[~compiled.is_stated].any() else "")
+        within = _listed(involved) + (f", within {within}" if may_need_domains else "")
     witness = compiled.dual_values(compiled.solution(Pair(np.zeros(len(compiled.program.c)), z)))
     return InfeasibleError(
         f"The problem is infeasible: no point satisfies {within}. The error's witness has multipliers that show it.",

@@ -91,6 +91,7 @@ def _optimum(problem: cp.Problem, tol: float) -> tuple[ProgramSolution, Any]:
             candidate = with_attainment(candidate, condition)
             if not candidate.certificate.ok:
                 doubted = candidate
+                search.trace[-1] = f"{candidate.solver}: fails dual attainment"
             else:
                 passed.append(candidate)
         # An answer that passes but could be sharper gets its polish, and one more attempt.
