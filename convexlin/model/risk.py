@@ -99,7 +99,8 @@ class SmoothRisk(Risk):
         if not loss.most_classes:  # a classifier's slopes may all be tiny, and are judged against each other
             mean = np.full(2, weight @ y)
             with np.errstate(all="ignore"):
-                slope = float(np.abs(loss.derivative(mean, loss.link.score(mean) + (-self.unit, self.unit))).min())
+                scores = loss.link.score(mean) + np.array([-1, 1]) * self.unit
+                slope = float(np.abs(loss.derivative(mean, scores)).min())
             self.slope_unit = slope if math.isfinite(slope) else 0.0
 
     def take(self, chosen: Array) -> Self:
