@@ -107,7 +107,7 @@ class ColumnIndex(NamedTuple):
     def place(self, key: Any, argument: str) -> int:
         """A whole number is a position, unless the frame has whole numbers for names."""
         names = self.names or ()
-        if isinstance(key, numbers.Integral) and not isinstance(key, bool) and not _has_numerals(names):
+        if isinstance(key, int | numbers.Integral) and not isinstance(key, bool) and not _has_numerals(names):
             if not 0 <= int(key) < self.width:
                 raise refuse(argument, f"lists the column {key}, but X has the columns 0 to {self.width - 1}")
             return int(key)

@@ -28,11 +28,15 @@ def _hash(X: Any, i: int, label: float) -> Any:
 @compiled
 def _number(X: Any, labels: Array, bits: int, groups: Array, firsts: Array) -> int:
     """A hash table with linear probing."""
-    slots = np.full(1 << bits, -1)
+    slots, hashes = np.full(1 << bits, -1), np.empty(len(labels), np.uint64)
     count = 0
     for i in range(len(labels)):
-        slot = np.int64(_hash(X, i, labels[i]) >> np.uint64(64 - bits))
-        while slots[slot] >= 0 and (labels[slots[slot]] != labels[i] or distance(X, i, X, slots[slot], False) > 0):
+        hashes[i] = _hash(X, i, labels[i])
+        slot = np.int64(hashes[i] >> np.uint64(64 - bits))
+        while slots[slot] >= 0:
+            other = slots[slot]
+            if hashes[other] == hashes[i] and labels[other] == labels[i] and distance(X, i, X, other, False) == 0:
+                break
             slot = (slot + 1) & (len(slots) - 1)
         if slots[slot] < 0:
             slots[slot], firsts[count], groups[i] = i, i, count

@@ -7,7 +7,6 @@ the gap, and the proximal map ``w − project(w)``. Under softmax, ``w`` and ``v
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -40,6 +39,11 @@ class Penalty(ABC):
     def radii(self) -> Any:
         """The radius of each column's dual ball: a number, or one for each column."""
 
+    @property
+    def labels(self) -> Array | None:
+        """The number of each column's block from 1, or 0 if it is free. A penalty that gives them is solved faster."""
+        return None
+
     @abstractmethod
     def block_norms(self, w: Array) -> Array:
         """For each entry of ``w``, the norm of its block."""
@@ -67,7 +71,7 @@ class Penalty(ABC):
     def __bool__(self) -> bool:
         return self.has_norm or _any(self.ridge)
 
-    @cached_property
+    @property
     def has_norm(self) -> bool:
         return _any(self.radii)
 

@@ -47,6 +47,10 @@ class GroupLasso(Penalty):
         return replace(self, strength=factor * self.strength)
 
     @property
+    def labels(self) -> Array:
+        return np.ravel(self._labels)
+
+    @property
     def radii(self) -> Array:
         return np.asarray(self.strength * (self._labels > 0))
 

@@ -13,7 +13,7 @@ from convexlin.model import Model, Point
 
 _LEAST_ROWS, _LEAST_KERNEL_ROWS = 5000, 500
 _SAMPLED = 8  # times √n rows, among which a table that has each row twice shows about 32 repeats
-_TELLING = 8  # repeats among those
+_TELLING, _KERNEL_TELLING = 48, 4  # repeats among those
 _MOST_DISTINCT, _MOST_KERNEL_DISTINCT = 0.5, 0.9  # of the rows
 
 
@@ -50,7 +50,7 @@ def merger_of(problem: Model) -> Merger | None:
     chosen = spread_sample(rows.n, int(_SAMPLED * rows.n**0.5))
     direction = np.sqrt(np.arange(2, rows.d + 3) + np.pi) / problem.column_units
     keys = np.sort(rows.take(chosen).scores(direction) + problem.target[chosen])
-    if np.count_nonzero(keys[1:] == keys[:-1]) < _TELLING:
+    if np.count_nonzero(keys[1:] == keys[:-1]) < (_KERNEL_TELLING if gram else _TELLING):
         return None
     from convexlin.data.repeats import repeats
 

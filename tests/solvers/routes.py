@@ -39,6 +39,11 @@ def _ordered_logistic():
     return cl.Logistic(*sample("labels", 1000, 6)).subject_to(lambda w, b: [w[:-1] <= w[1:]])
 
 
+def _repeated_logistic():
+    X, y = sample("labels", 8000, 3)
+    return cl.Logistic(X.round(), y)
+
+
 def _grouped_poisson():
     return cl.Model(*sample("counts", 1000, 6), loss=Poisson(), penalty=GroupLasso([[0, 1, 2], [3, 4]], 0.05))
 
@@ -70,8 +75,13 @@ ROUTES = {
         "dual coordinate ascent", 4, lambda: cl.Logistic(*sample("labels", 2000, 5000, 0.01), l2=0.01)
     ),
     "constrained": Route("Newton with multipliers", 56, _ordered_logistic),
-    "groups": Route("Newton with multipliers", 44, _grouped_poisson),
+    "groups": Route("Newton on groups", 34, _grouped_poisson),
     "svm": Route("augmented Lagrangian", 56, lambda: cl.SoftMarginSVM(*sample("labels", 6000, 10))),
+    "nu": Route("augmented Lagrangian, with a search for ρ", 400, lambda: cl.NuSVM(*sample("labels", 600, 10), nu=0.8)),
+    "one class": Route(
+        "SMO and Newton", 20, lambda: cl.OneClassSVM(sample("labels", 1500, 5)[0], nu=0.2, kernel=cl.kernels.RBF(0.2))
+    ),
+    "repeats": Route("Newton, on merged rows", 12, _repeated_logistic),
     "huber ridge": Route(
         "augmented Lagrangian",
         20,

@@ -10,7 +10,7 @@ from routes import ROUTES, solved
 
 import convexlin as cl
 from convexlin import watch
-from convexlin.data import hessian, loss_passes
+from convexlin.data import hessian, loss_passes, repeats
 from convexlin.data.rows import Rows
 from convexlin.solvers import kernel_factor
 from convexlin.solvers.boxes import coordinates, spaces
@@ -118,6 +118,7 @@ FAULTS = {
     "chosen columns": ("wide lasso", SparseSteps, "_rows_with", in_chosen_columns),
     "transposed rows": ("text lasso", SparseSteps, "_transposed", lambda rows, _: Rows(WRONG * rows.matrix)),
     "updated Hessian": ("svm", spaces.Coefficients, "_solve", in_updated_hessian),
+    "merged rows": ("repeats", repeats, "repeats", lambda found, *_: (found[0], np.roll(found[1], 1))),
     "kernel's factor": ("kernel logistic", kernel_factor, "gram_factor", scaled),
     "running w of an SVM": ("text svm", coordinates, "ascend", drifting(3)),
     "running w of a logistic fit": ("text logistic", logistic_dual, "_sweep", drifting(8)),

@@ -41,7 +41,7 @@ class RowCache:
 
     def fetch(self, wanted: Array) -> Array:
         """The place in ``store`` of each wanted row, or −1."""
-        new = wanted[self.slots[wanted] < 0][: len(self.store) - self.count]
+        new = np.unique(wanted[self.slots[wanted] < 0])[: len(self.store) - self.count]
         if len(new):
             places = slice(self.count, self.count + len(new))
             tiled(self.kernel, self.rows.take(new), self.rows, out=self.store[places], columns=self._columns)
@@ -59,7 +59,16 @@ class CachedGram:
         if held is None and entry_cost(kernel, rows) > _WORTH_CACHING:
             self._cache = RowCache(kernel, rows, np.empty(min(rows.n**2, int(memory / 8))))
         self._places = np.arange(rows.n)  # of these rows, in the cache
+        self._once: CachedGram | None = None
         self._restart(np.sqrt(np.abs(diagonal)))
+
+    def twice(self) -> CachedGram:
+        """The matrix of these rows followed by the same again, whose products are still taken only once."""
+        other, samples = copy.copy(self), np.tile(np.arange(self.rows.n), 2)
+        other.rows, other._places, other._once = self.rows.take(samples), samples, self
+        other.held = None if self.held is None else self.block(samples)
+        other._restart(self._lengths[samples])
+        return other
 
     def _restart(self, lengths: Array) -> None:
         self._lengths = lengths
@@ -88,7 +97,7 @@ class CachedGram:
     def take(self, chosen: Array) -> CachedGram:
         """The Gram matrix of some of the rows. It may borrow the cache, so it is good until this one is next used."""
         other = copy.copy(self)
-        other._places = self._places[chosen]
+        other._places, other._once = self._places[chosen], None
         other._restart(self._lengths[chosen])
         if self.held is not None:
             other.held = self.block(chosen)
@@ -122,14 +131,15 @@ class CachedGram:
 
     def product(self, theta: Array) -> Array:
         """``Kθ`` from scratch."""
+        if self._once is not None:
+            return np.tile(self._once.product(theta.reshape(2, -1).sum(axis=0)), 2)
         if self.held is not None:
             return Rows(self.held).adjoint(theta)[:-1]
         support = np.flatnonzero(theta != 0)
         total: Array | float = 0.0
         if self._cache is not None and len(support):
             slots = self._cache.fetch(self._places[support])
-            by_slot = np.zeros(self._cache.count)
-            by_slot[slots[slots >= 0]] = theta[support[slots >= 0]]
+            by_slot = 1.0 * np.bincount(slots[slots >= 0], theta[support[slots >= 0]], self._cache.count)
             total = Rows(self._cache.store[: len(by_slot)]).adjoint(by_slot)[self._places]
             support = support[slots < 0]
         return total + expansion_scores(self.kernel, self.rows, self.rows.take(support), theta[support])

@@ -31,7 +31,9 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
     dual = ScaledDual(problem)
     box = dual.box
     memory = workspace.memory / 2  # half for cached rows, and half for held blocks
-    gram = _gram(problem, dual.samples, memory)
+    assert problem.gram is not None
+    gram = CachedGram(problem.gram.kernel, problem.rows, problem.gram.diagonal, problem.gram.supplied, memory)
+    gram = gram if dual.samples is None else gram.twice()
     solver = Decomposition(gram, problem.intercept, largest_held=int((memory / 8 / _COPIES) ** 0.5))
     crowding = min(1.0, problem.radius**2 * dual.cost * problem.rows.n)
     theta = np.zeros(len(box.target))
@@ -45,7 +47,6 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
     for attempt, goal in enumerate(goals):
         if attempt == len(goals) - 1 and problem.loss.most_classes and not problem.loss.hard:
             # Under a huge C a margin that rounding leaves short of 1 is ruinous, so aim each one just past it.
-            assert problem.gram is not None
             clearance = box.target * _CLEARANCE * (problem.gram.term_sizes(theta) + abs(b))
             box = box._replace(target=box.target + clearance)
             residual += clearance
@@ -61,15 +62,6 @@ def candidates(problem: Model, start: Point | None, tol: float, workspace: Works
         if problem.loss.hard and attempt == 0 and not (problem.target * (products + b)).min() > 0:
             refute_separability(problem, np.nan_to_num(np.abs(theta)), _SEARCH)
         solver.eager = True
-
-
-def _gram(problem: Model, samples: Array | None, memory: float) -> CachedGram:
-    assert problem.gram is not None
-    kernel, diagonal, supplied = problem.gram.kernel, problem.gram.diagonal, problem.gram.supplied
-    if samples is None:
-        return CachedGram(kernel, problem.rows, diagonal, supplied, memory)
-    held = None if supplied is None else problem.gram.block(samples)
-    return CachedGram(kernel, problem.rows.take(samples), diagonal[samples], held, memory)
 
 
 def _balanced(box: Box, theta: Array, total: float) -> Array:

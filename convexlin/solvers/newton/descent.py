@@ -78,6 +78,10 @@ def _with_interior_multipliers(problem: Model, point: Point, tol: float, workspa
 
 def _kind_of_steps(problem: Model) -> type[Steps]:
     penalty = problem.penalty
+    if penalty.has_norm and penalty.labels is not None and not np.any(penalty.ridge) and not problem.is_constrained:
+        from convexlin.solvers.newton.group_steps import GroupSteps
+
+        return GroupSteps
     if problem.constraints is not None or (penalty.has_norm and not penalty.separable):
         from convexlin.solvers.newton.multiplier_steps import MultiplierSteps
 
