@@ -25,30 +25,12 @@ class LogisticRegression(LinearClassifier):
     _mirrors = "LogisticRegression"
 
     def __init__(
-        self,
-        penalty: str | None = "deprecated",
-        *,
-        C: float = 1.0,
-        alpha: float = 1.0,
-        l1_ratio: float | None = 0.0,
-        dual: bool = False,
-        tol: float = 1e-4,
-        fit_intercept: bool = True,
-        intercept_scaling: float = 1,
-        class_weight: Any = None,
-        random_state: Any = None,
-        solver: str = "lbfgs",
-        max_iter: int = 100,
-        multi_class: str = "auto",
-        verbose: int = 0,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.penalty, self.C, self.l1_ratio, self.fit_intercept = penalty, C, l1_ratio, fit_intercept
-        self.alpha, self.class_weight, self.multi_class = alpha, class_weight, multi_class
-        self.dual, self.tol, self.intercept_scaling, self.random_state = dual, tol, intercept_scaling, random_state
-        self.solver, self.max_iter, self.verbose = solver, max_iter, verbose
-        self.warm_start, self.n_jobs = warm_start, n_jobs
+        self, penalty: str | None = "deprecated", *, C: float = 1.0, alpha: float = 1.0, l1_ratio: float | None = 0.0,
+        dual: bool = False, tol: float = 1e-4, fit_intercept: bool = True, intercept_scaling: float = 1,
+        class_weight: Any = None, random_state: Any = None, solver: str = "lbfgs", max_iter: int = 100,
+        multi_class: str = "auto", verbose: int = 0, warm_start: bool = False, n_jobs: int | None = None,
+    ) -> None:  # fmt: skip
+        self._store(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the certified optimum, or raise the error that says why there is none."""

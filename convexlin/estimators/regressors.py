@@ -51,16 +51,10 @@ class LinearRegression(SquaredErrorRegressor):
     _mirrors = "LinearRegression"
 
     def __init__(
-        self,
-        *,
-        fit_intercept: bool = True,
-        copy_X: bool = True,
-        tol: float = 1e-6,
-        n_jobs: int | None = None,
+        self, *, fit_intercept: bool = True, copy_X: bool = True, tol: float = 1e-6, n_jobs: int | None = None,
         positive: bool = False,
-    ) -> None:
-        self.fit_intercept, self.positive = fit_intercept, positive
-        self.copy_X, self.tol, self.n_jobs = copy_X, tol, n_jobs
+    ) -> None:  # fmt: skip
+        self._store(locals())
 
     def _describe(self, fits: list[Solution], X: Any) -> None:
         if not self.positive and not scipy.sparse.issparse(X):
@@ -77,20 +71,10 @@ class Ridge(SquaredErrorRegressor):
     _mirrors = "Ridge"
 
     def __init__(
-        self,
-        alpha: Any = 1.0,
-        *,
-        fit_intercept: bool = True,
-        copy_X: bool = True,
-        max_iter: int | None = None,
-        tol: float = 1e-4,
-        solver: str = "auto",
-        positive: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.alpha, self.fit_intercept, self.positive = alpha, fit_intercept, positive
-        self.copy_X, self.max_iter, self.tol = copy_X, max_iter, tol
-        self.solver, self.random_state = solver, random_state
+        self, alpha: Any = 1.0, *, fit_intercept: bool = True, copy_X: bool = True, max_iter: int | None = None,
+        tol: float = 1e-4, solver: str = "auto", positive: bool = False, random_state: Any = None,
+    ) -> None:  # fmt: skip
+        self._store(locals())
 
     def _describe(self, fits: list[Solution], X: Any) -> None:
         self.n_iter_, self.solver_ = np.ones(len(fits), np.int32), fits[0].solver
@@ -108,23 +92,11 @@ class ElasticNet(SquaredErrorRegressor):
     n_iter_: int | list[int]
 
     def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        l1_ratio: float = 0.5,
-        fit_intercept: bool = True,
-        precompute: Any = False,
-        max_iter: int = 1000,
-        copy_X: bool = True,
-        tol: float = 1e-4,
-        warm_start: bool = False,
-        positive: bool = False,
-        random_state: Any = None,
-        selection: str = "cyclic",
-    ) -> None:
-        self.alpha, self.l1_ratio, self.fit_intercept, self.positive = alpha, l1_ratio, fit_intercept, positive
-        self.precompute, self.max_iter, self.copy_X, self.tol = precompute, max_iter, copy_X, tol
-        self.warm_start, self.random_state, self.selection = warm_start, random_state, selection
+        self, alpha: float = 1.0, *, l1_ratio: float = 0.5, fit_intercept: bool = True, precompute: Any = False,
+        max_iter: int = 1000, copy_X: bool = True, tol: float = 1e-4, warm_start: bool = False, positive: bool = False,
+        random_state: Any = None, selection: str = "cyclic",
+    ) -> None:  # fmt: skip
+        self._store(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Find the certified optimum for each column of ``y``. The input is checked whatever ``check_input`` says."""
@@ -144,31 +116,11 @@ class Lasso(ElasticNet):
     """Minimise ``Σ sᵢ(yᵢ − fᵢ)²/(2Σs) + alpha·‖w‖₁``. The inert parameters are those of ``ElasticNet``."""
 
     _mirrors = "Lasso"
+    l1_ratio = 1.0
 
     def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        fit_intercept: bool = True,
-        precompute: Any = False,
-        copy_X: bool = True,
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        warm_start: bool = False,
-        positive: bool = False,
-        random_state: Any = None,
-        selection: str = "cyclic",
-    ) -> None:
-        super().__init__(
-            alpha,
-            l1_ratio=1.0,
-            fit_intercept=fit_intercept,
-            precompute=precompute,
-            max_iter=max_iter,
-            copy_X=copy_X,
-            tol=tol,
-            warm_start=warm_start,
-            positive=positive,
-            random_state=random_state,
-            selection=selection,
-        )
+        self, alpha: float = 1.0, *, fit_intercept: bool = True, precompute: Any = False, copy_X: bool = True,
+        max_iter: int = 1000, tol: float = 1e-4, warm_start: bool = False, positive: bool = False,
+        random_state: Any = None, selection: str = "cyclic",
+    ) -> None:  # fmt: skip
+        self._store(locals())

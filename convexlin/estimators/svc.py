@@ -140,31 +140,12 @@ class SVC(_Voting):
     _mirrors = "SVC"
 
     def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        kernel: Any = "rbf",
-        degree: int = 3,
-        gamma: str | float = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        probability: bool | str = False,
-        tol: float = 1e-3,
-        cache_size: float = 200,
-        class_weight: Any = None,
-        verbose: bool = False,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        break_ties: bool = False,
-        random_state: Any = None,
-        multi_class: str = "ovo",
-    ) -> None:
-        self.C, self.kernel, self.degree, self.gamma, self.coef0 = C, kernel, degree, gamma, coef0
-        self.class_weight, self.multi_class = class_weight, multi_class
-        self.probability, self.random_state = probability, random_state
-        self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
-        self.shrinking, self.tol, self.cache_size = shrinking, tol, cache_size
-        self.verbose, self.max_iter = verbose, max_iter
+        self, *, C: float = 1.0, kernel: Any = "rbf", degree: int = 3, gamma: str | float = "scale", coef0: float = 0.0,
+        shrinking: bool = True, probability: bool | str = False, tol: float = 1e-3, cache_size: float = 200,
+        class_weight: Any = None, verbose: bool = False, max_iter: int = -1, decision_function_shape: str = "ovr",
+        break_ties: bool = False, random_state: Any = None, multi_class: str = "ovo",
+    ) -> None:  # fmt: skip
+        self._store(locals())
 
 
 class NuSVC(_Voting):
