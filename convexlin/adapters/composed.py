@@ -36,7 +36,11 @@ def composed_tasks(estimator: Any, X: Any, y: Array, weights: Array) -> Iterator
         problem = Model(X, y, loss=loss, penalty=penalty, sample_weight=weights, **options)
         return problem if estimator.subject_to is None else problem.subject_to(estimator.subject_to)
 
-    if len(classes) > getattr(loss, "most_classes", np.inf):
+    if classifies and not isinstance(loss, losses.Loss):  # one in CVXPY takes numbers, so it is given −1 and +1
+        for label in classes[1:].tolist() if len(classes) == 2 else classes.tolist():
+            signs = np.where(y == label, 1.0, -1.0)
+            yield Task.on_all_rows(build(signs, weights), f"Class {label!r} against the rest")
+    elif len(classes) > getattr(loss, "most_classes", np.inf):
         yield from one_vs_rest(build, y, classes, lambda *_: weights)
     else:
         yield Task.on_all_rows(build(y, weights))

@@ -15,6 +15,7 @@ def read_composed(case: Case) -> Fit:
     estimator, X = case.estimator, case.matrix()
     classifies = hasattr(estimator, "classes_")
     y, weights = case.labelled() if classifies else (case.y, case.weights)
+    y = np.asarray(y) if hasattr(y, "iloc") else y  # the estimator pairs rows by position
     # Bounds and constraints may list a frame's columns by name.
     tasks = list(composed_tasks(estimator, case.X if header_of(case.X).names else X, y, weights))
     problem = require_problem(tasks[0].problem)

@@ -16,10 +16,11 @@ from sklearn.utils.validation import column_or_1d, validate_data
 
 from convexlin.adapters.parameters import as_dense
 from convexlin.adapters.tasks import Task, without_weightless
+from convexlin.api import solve
 from convexlin.errors import ConvexlinError, InvalidProblemError
 from convexlin.frames import Header, header_of, in_fitted_order
 from convexlin.linalg import Array
-from convexlin.multiclass import solve_each
+from convexlin.multiclass import said_of, solve_each
 from convexlin.prediction import Scorer
 from convexlin.solution import Solution
 from convexlin.validation import as_labels, refuse, require_finite, require_unmasked
@@ -211,4 +212,11 @@ def solved(tasks: Iterable[Task]) -> Iterator[tuple[Task, Solution]]:
     """Each task with its certified solution."""
     remaining = iter(tasks)
     while batch := list(itertools.islice(remaining, _BATCH)):
-        yield from zip(batch, solve_each([task.problem for task in batch], [task.name for task in batch]), strict=True)
+        problems, names = [task.problem for task in batch], [task.name for task in batch]
+        fits = map(_solved_in_cvxpy, batch) if problems[0].is_open else solve_each(problems, names)
+        yield from zip(batch, fits, strict=True)
+
+
+def _solved_in_cvxpy(task: Task) -> Solution:
+    with said_of(task.name):
+        return solve(task.problem)

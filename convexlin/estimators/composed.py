@@ -14,11 +14,13 @@ from sklearn.utils.metaestimators import available_if
 from convexlin import losses
 from convexlin.adapters.composed import composed_tasks
 from convexlin.adapters.parameters import read_weights
+from convexlin.api import point_of
 from convexlin.estimators.base import ScoringClassifier, one_column, solved
 from convexlin.estimators.kernel_base import KernelEstimator
 from convexlin.linalg import Array
 from convexlin.penalties import ElasticNet
 from convexlin.prediction import Scorer
+from convexlin.solution import Solution
 from convexlin.validation import refuse
 
 _PARTS = "loss", "penalty", "kernel"
@@ -27,6 +29,15 @@ _PARTS = "loss", "penalty", "kernel"
 def _fields(part: Any) -> dict[str, Any]:
     names = [field.name for field in dataclasses.fields(part)] if dataclasses.is_dataclass(part) else []
     return {name: getattr(part, name, None) for name in names if not name.startswith("_")}
+
+
+def _scorer_of(fits: list[Solution]) -> Scorer:
+    """Several fits have a column of scores each."""
+    if len(fits) == 1:
+        return fits[0].scorer
+    if fits[0].w is not None:
+        return Scorer(np.column_stack([fit.scorer.coefficients for fit in fits]), np.array([fit.b for fit in fits]))
+    return Scorer.of_several(fits[0].problem, [point_of(fit.problem, fit, "fit") for fit in fits])
 
 
 class _Composed(KernelEstimator):
@@ -38,7 +49,7 @@ class _Composed(KernelEstimator):
 
     def _part(self, name: str) -> Any:
         part = getattr(self, name)
-        return ElasticNet() if name == "penalty" and (part is None or isinstance(part, str)) else part
+        return ElasticNet() if name == "penalty" and part in (None, "auto") else part
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters; if ``deep``, also the fields of the loss, the penalty and the kernel."""
@@ -63,17 +74,17 @@ class _Composed(KernelEstimator):
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        """Constraints are mostly a ``lambda``, which ``pickle`` cannot write by itself."""
+        """Constraints and a loss in CVXPY are mostly a ``lambda``, which ``pickle`` cannot write by itself."""
         state = dict(super().__getstate__())
-        if callable(self.subject_to):
-            state["subject_to"] = wrap_non_picklable_objects(self.subject_to, keep_wrapper=False)
+        for name in "subject_to", "loss":
+            if callable(state[name]):
+                state[name] = wrap_non_picklable_objects(state[name], keep_wrapper=False)
         return state
 
     def _solve(self, given: Any, X: Any, y: Any, weights: Array) -> None:
         """``X`` is what was ``given``, without the names by which bounds and constraints may list its columns."""
         fits = [fit for _, fit in solved(composed_tasks(self, given if self._header.names else X, y, weights))]
-        first, points = fits[0], [fit.point for fit in fits if fit.point]
-        self._scorer = first.scorer if len(fits) == 1 else Scorer.of_several(first.problem, points)
+        first, self._scorer = fits[0], _scorer_of(fits)
         self._link, self.prices_ = first.link, first.prices if len(fits) == 1 else tuple(fit.prices for fit in fits)
         if first.w is not None:
             self.coef_ = self._scorer.coefficients.T.copy()

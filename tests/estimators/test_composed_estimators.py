@@ -2,6 +2,7 @@
 
 import pickle
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -45,6 +46,29 @@ def test_a_search_over_nested_parameters_keeps_named_constraints():
     loaded = pickle.loads(pickle.dumps(search.best_estimator_))
     assert loaded.predict(X) == pytest.approx(search.predict(X))
     assert clone(loaded).fit(X, y).predict(X) == pytest.approx(search.predict(X))
+
+
+def test_any_convex_constraint_holds_for_each_class():
+    def ball(w, b):
+        return [cp.norm(w) <= 0.5]
+
+    model = ConvexClassifier(Hinge(), None, subject_to=ball).fit(wine, kinds)
+    direct = cl.solve(cl.Model(wine, kinds == 2, loss=Hinge()).subject_to(ball))
+    assert np.linalg.norm(model.coef_, axis=1) == pytest.approx(0.5, rel=1e-5)
+    assert model.decision_function(wine)[:, 2] == pytest.approx(direct.decision_function(wine), abs=1e-5)
+
+
+@pytest.mark.parametrize("labels", [np.array(["a", "b", "c"])[kinds], (kinds == 1).astype(int)], ids=["three", "two"])
+def test_a_loss_in_cvxpy_classifies_and_pickles(labels):
+    written = ConvexClassifier(lambda y, f: cp.logistic(-cp.multiply(y, f))).fit(wine, labels)
+    built_in = ConvexClassifier(Logistic()).fit(wine, labels)
+    assert written.coef_ == pytest.approx(built_in.coef_, abs=1e-3)
+    assert np.array_equal(pickle.loads(pickle.dumps(written)).predict(wine), built_in.predict(wine))
+
+
+def test_an_audit_pairs_rows_by_position_as_the_fit_did():
+    renumbered = y.set_axis(y.index[::-1])
+    assert cl.audit(ConvexRegressor().fit(X, renumbered), X, renumbered).verdict == "optimal"
 
 
 def test_a_column_fixed_at_one_is_an_offset():
