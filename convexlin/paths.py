@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from convexlin.api import point_of
+from convexlin.api import point_of, solve
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
 from convexlin.model import Problem, require_problem
@@ -24,25 +24,30 @@ Setting = dict[str, Any]
 
 
 def path(
-    problem: Problem, *, C: Any = None, l1: Any = None, l2: Any = None, strength: Any = None, tol: float = 1e-8
+    problem: Problem, *, C: Any = None, l1: Any = None, l2: Any = None, strength: Any = None, tol: float | None = None
 ) -> SolutionPath:
     """A list with a certified solution for each value, in the order given. ``l1`` and ``l2`` may vary together.
 
     ``strength`` is that of a ``GroupLasso``. A value of ``l1`` or ``l2`` may be a row with an entry for each column.
-    The most penalised problem is solved first, and each of the others starts from its neighbour.
+    The most penalised problem is solved first, and each of the others starts from its neighbour. ``tol`` is as for
+    ``solve``.
 
     >>> import convexlin as cl
     >>> fits = cl.path(cl.LeastSquares([[-1], [1]], [-1, 1]), l1=[0, 1, 2])
     >>> [round(float(fit.w[0]), 12) for fit in fits]
     [1.0, 0.5, 0.0]
     """
-    require_problem(problem)
-    tol = as_tolerance(tol)
+    tol = tolerance_for(require_problem(problem, may_be_open=True), tol)
     grids = {"C": C, "l1": l1, "l2": l2, "strength": strength}
     settings = settings_of(problem, {name: grid for name, grid in grids.items() if grid is not None})
     with own_threads():
         fits = dict(solved_in_turn(problem, settings, tol))
     return SolutionPath(fits[k] for k in range(len(settings)))
+
+
+def tolerance_for(problem: Problem, tol: float | None) -> float:
+    """``tol``, or the default of ``solve``."""
+    return as_tolerance((1e-6 if problem.is_open else 1e-8) if tol is None else tol)
 
 
 def settings_of(problem: Problem, grids: dict[str, Any]) -> list[Setting]:
@@ -65,12 +70,15 @@ def strongest_first(settings: Sequence[Setting]) -> Array:
 def solved_in_turn(problem: Problem, settings: Sequence[Setting], tol: float) -> Iterator[tuple[int, Solution]]:
     """Each setting's place and certified solution, from the most penalised, each started from the one before."""
     problems = [problem.replace(**options) for options in settings]
-    workspace = Workspace(problem)
+    workspace = None if problem.is_open else Workspace(problem)
     fit = None
     for k in strongest_first(settings):
         with said_of("At " + ", ".join(_shown(name, value, k) for name, value in settings[k].items())):
-            start = None if fit is None else point_of(problems[k], fit, "start")
-            fit = certified(problems[k], start, tol, Watch(), workspace)
+            if problem.is_open:  # CVXPY's solvers take no start
+                fit = solve(problems[k], tol)
+            else:
+                start = None if fit is None else point_of(problems[k], fit, "start")
+                fit = certified(problems[k], start, tol, Watch(), workspace)
         yield int(k), fit
 
 

@@ -1,5 +1,6 @@
 """Cross-validation, against folds that are built and solved one by one."""
 
+import cvxpy as cp
 import numpy as np
 import pytest
 import scipy.sparse
@@ -97,6 +98,48 @@ def test_a_nu_svm_is_judged_by_its_errors():
         cl.cross_validate(cl.OneClassSVM(wine))
 
 
+def test_a_nu_that_predicts_nothing_is_never_chosen():
+    noisy = cl.NuSVM(100 * A[:, [2, 3]], b + 60 * np.random.default_rng(1).normal(size=len(b)) < 170)
+    search = cl.cross_validate(noisy, count=8, folds=3)
+    assert np.isinf(search.mean[-1])
+    assert search.fit.rho > 0
+    assert search.one_se_fit.rho > 0
+    with pytest.raises(cl.InvalidProblemError, match="so small that w = 0"):
+        cl.cross_validate(noisy, nu=[0.01, 0.02], folds=3)
+    with pytest.raises(cl.InvalidProblemError, match="cannot be the loss"):
+        cl.cross_validate(noisy, measure="loss")
+
+
+@pytest.mark.parametrize(("fixed", "varied"), [("l1", "l2"), ("l2", "l1")])
+def test_a_free_column_stays_free_under_the_other_strength(fixed, varied):
+    search = cl.cross_validate(cl.LeastSquares(X, y, **{fixed: STRENGTHS}), **{varied: [1e9]}, folds=2)
+    assert search.fit.w[:2] == pytest.approx(cl.solve(cl.LeastSquares(A[:, :2], b)).w, rel=1e-6)
+
+
+def test_a_convex_constraint_and_a_loss_in_cvxpy_hold_in_every_fold():
+    def build(rows, l2):
+        penalty = cl.penalties.ElasticNet(l2=l2)
+        problem = cl.Model(A[rows], b[rows] / 100, loss=lambda y, f: cp.abs(y - f), penalty=penalty)
+        return problem.subject_to(lambda w, b: [cp.norm(w) <= 2])
+
+    training, held_out = np.arange(80), np.arange(80, 120)
+    search = cl.cross_validate(build(slice(None), 0), l2=[1e-4, 0.1], folds=[(training, held_out)])
+    for value, loss in zip(search.values, search.losses[0], strict=True):
+        errors = cl.solve(build(training, value)).predict(A[held_out]) - b[held_out] / 100
+        assert loss == pytest.approx(np.abs(errors).mean(), rel=1e-5)
+    assert np.linalg.norm(search.fit.w) == pytest.approx(2, rel=1e-5)
+    assert cl.path(build(slice(None), 0), l2=[search.best])[0].objective == pytest.approx(search.fit.objective)
+    with pytest.raises(cl.InvalidProblemError, match="needs a list of values"):
+        cl.cross_validate(build(slice(None), 0))
+
+
+def test_a_constraint_on_the_slacks_has_no_folds():
+    page = cl.primal.formulate(cl.SoftMarginSVM(A, b > 150))
+    problem = page.subject_to(page.variables["xi"][0] <= 0).solve().problem
+    with pytest.raises(cl.InvalidProblemError, match="in xi, which would mean other rows"):
+        cl.cross_validate(problem, C=[1, 2])
+
+
 def test_a_ridge_grid_follows_the_units_of_X():
     small, large = (cl.cross_validate(cl.LeastSquares(unit * A, b), l2="auto", count=8) for unit in (1, 1000))
     assert large.mean == pytest.approx(small.mean)
@@ -113,12 +156,15 @@ def test_folds_are_stratified_and_keep_groups_whole():
     assert all(fold.training.max() < fold.held_out.min() for fold in folds_of(rare, A, TimeSeriesSplit(3)))
 
 
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
         ({"folds": 1}, "folds must be a whole number"),
         ({"folds": 500}, "folds cannot divide"),
         ({"folds": [([0, 1], [])]}, "folds must leave rows"),
+        ({"folds": [(range(80), range(70, 120))]}, "folds both train on row 70"),
+        ({"folds": TimeSeriesSplit(2), "groups": np.arange(120) % 7}, "groups are split by fold 0"),
         ({"groups": [1, 2]}, "groups must have one label"),
         ({"C": "auto"}, "C is not an option"),
         ({"l1": "auto", "l2": [1]}, "l1 must be a list"),

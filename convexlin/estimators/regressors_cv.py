@@ -118,6 +118,8 @@ class RidgeCV(SquaredErrorRegressor):
         require_finite(X, "X")  # a fold would give a bad value's place among its own rows
         weighted = {} if sample_weight is None else {"sample_weight": weights}
         alphas = as_numbers(self.alphas, "alphas").ravel().tolist()
+        if groups is not None and (self.cv is None or isinstance(self.cv, numbers.Integral)):
+            raise refuse("groups", "would be ignored; give a cv that keeps them whole, as GroupKFold")
         if self.cv is None:
             with checking("fit"):
                 formula = linear_model.RidgeCV(**self.get_params(deep=False) | {"alphas": alphas}).fit(X, y, **weighted)

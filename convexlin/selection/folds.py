@@ -56,7 +56,17 @@ def folds_of(problem: Problem, X: Any, folds: Any, groups: Any = None, seed: int
     made = [fold for fold in made if len(fold.held_out)]
     if not made or not all(len(fold.training) for fold in made):
         raise refuse("folds", "must leave rows of positive weight both to train on and to hold out")
+    for fold in made:
+        _require_apart(fold, groups)
     return made
+
+
+def _require_apart(fold: Fold, groups: Array | None) -> None:
+    """What a fit has seen would flatter it."""
+    if len(shared := np.intersect1d(fold.training, fold.held_out)):
+        raise refuse("folds", f"both train on row {shared[0]} and hold it out, in fold {fold.number}")
+    if groups is not None and not set(groups[fold.training]).isdisjoint(groups[fold.held_out]):
+        raise refuse("groups", f"are split by fold {fold.number}; use a splitter that keeps them whole, as GroupKFold")
 
 
 def _as_index(rows: Any) -> Array:

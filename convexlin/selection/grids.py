@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from convexlin.api import solve
 from convexlin.linalg import Array, by_row, largest
 from convexlin.model import Problem
+from convexlin.selection.folds import Fold
 from convexlin.solution import Solution
 from convexlin.validation import refuse
 
 _NORM_RANGE, _WIDE_NORM_RANGE = 1e-3, 1e-2  # the weakest strength over the strongest; a wide X is soon fitted exactly
 _RIDGE_RANGE = 10.0, 1e-6  # beside the trace of the loss's Hessian
-_NU_RANGE = 0.8, 0.02  # of the largest ν, which may be less in a fold
+_NU_LOGITS = 4, -4  # of ν over the largest; where classes overlap much, only those near the largest give a w
 _PRECISION = 1e-3  # of the least strength, where it must be searched for
 _UNMOVED = 1e-7  # of a score's unit
 _FARTHEST = 1e12  # the factor by which the search may leave its start
@@ -35,14 +38,21 @@ def own_strength(problem: Problem) -> str:
 def pattern(problem: Problem, name: str) -> Any:
     """The strengths by column that each value multiplies, or 1 if the columns are all alike."""
     strengths = getattr(problem.penalty, name, 1.0)
-    return np.ravel(strengths) if np.ndim(strengths) else 1.0
+    if np.ndim(strengths):
+        return np.ravel(strengths)
+    free = problem.penalty.free(problem.n_features)
+    if not strengths and free.any() and not free.all():  # what the other strength leaves free stays so
+        return np.where(free, 0.0, 1.0)
+    return 1.0
 
 
-def automatic(problem: Problem, name: str, count: int) -> Array:
-    """Values evenly spaced in their logarithm, from the most penalised."""
+def automatic(problem: Problem, name: str, count: int, folds: Sequence[Fold]) -> Array:
+    """Values from the most penalised, evenly spaced in their logarithm or, for ν, their logit."""
+    if problem.is_open:
+        raise refuse(name, "needs a list of values, since the problem has a constraint, a term or a loss in CVXPY")
     if name == "nu" and name in problem.options:
-        smaller_class = min(problem.weight[problem.target == y].sum() for y in (-1, 1)) / problem.weight.sum()
-        return np.asarray(2 * smaller_class * np.geomspace(*_NU_RANGE, count))
+        most = min(_largest_nu(problem, rows) for rows in (problem.kept, *(fold.training for fold in folds)))
+        return np.asarray(most * expit(np.linspace(*_NU_LOGITS, count)))
     unit = problem.replace(**{name: pattern(problem, name)})
     if name in ("l1", "strength"):
         span = _NORM_RANGE if problem.rows.n > problem.rows.d else _WIDE_NORM_RANGE
@@ -55,6 +65,13 @@ def automatic(problem: Problem, name: str, count: int) -> Array:
         trace, spread = slope * problem.radius**2, 1.0
     ridges = trace * np.geomspace(_RIDGE_RANGE[0], _RIDGE_RANGE[1] * spread**2, count)
     return np.asarray(1 / ridges if name == "C" else ridges)
+
+
+def _largest_nu(problem: Problem, rows: Array) -> float:
+    """Twice the smaller class's share of these rows."""
+    positive = problem.target[np.searchsorted(problem.kept, rows)] > 0
+    share = np.average(positive, weights=problem.sample_weight[rows])
+    return float(2 * min(share, 1 - share)) or 1.0  # the fit of a fold with one class says what is wrong
 
 
 def _sizes(problem: Problem, strengths: Any) -> Array:

@@ -64,7 +64,8 @@ class CrossValidation(Curve):
     one_se_fit: Solution
 
     def __repr__(self) -> str:
-        lines = [f"Cross-validation of {self.name}: {len(self.values)} values, {len(self.losses)} folds"]
+        folds = f"{len(self.losses)} folds" if len(self.losses) > 1 else "1 fold"
+        lines = [f"Cross-validation of {self.name}: {len(self.values)} values, {folds}"]
         choices = ("best", self.best_index, self.fit), ("one_se", self.one_se_index, self.one_se_fit)
         for label, k, fit in choices:
             score = f"held-out {self.measure} {self.mean[k]:.5g} ± {self.standard_error[k]:.2g}"

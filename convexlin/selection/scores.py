@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from convexlin.linalg import Array
+from convexlin.losses.written import Written
 from convexlin.model import Problem
 from convexlin.validation import as_numbers, refuse
 
@@ -24,7 +25,15 @@ def as_measure(measure: Any, problem: Problem) -> Measure:
         return _misclassified
     if measure != "loss":
         raise refuse("measure", f"must be 'loss', a function of y and f, or 'error' for a classifier, not {measure!r}")
-    return problem.loss.value
+    if problem.free_margin is not None:
+        raise refuse("measure", "cannot be the loss of a ν-SVM, which shrinks with w whatever it predicts; use 'error'")
+    return partial(_written, problem.loss) if isinstance(problem.loss, Written) else problem.loss.value
+
+
+def _written(loss: Written, y: Array, f: Array) -> Array:
+    """CVXPY's atoms take arrays as constants, and plain arithmetic leaves them arrays."""
+    losses = loss.function(y, f)
+    return np.asarray(getattr(losses, "value", losses))
 
 
 def _misclassified(y: Array, f: Array) -> Array:

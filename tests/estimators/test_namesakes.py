@@ -117,6 +117,13 @@ def test_at_most_a_share_nu_are_outliers():
     assert 0 < np.sum(estimators.OneClassSVM(nu=0.2).fit_predict(X) == -1) <= 18
 
 
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+@pytest.mark.parametrize("name", ["LassoCV", "RidgeCV"])
+def test_groups_are_never_ignored(name):
+    with pytest.raises(ValueError, match="keeps them whole"):
+        getattr(estimators, name)().fit(X, score, groups=np.arange(90) % 9)
+
+
 def test_groups_reach_the_splitter():
     groups = np.arange(90) % 9
     ours = estimators.LassoCV(alphas=4, cv=GroupKFold(3)).fit(X, score, groups=groups)

@@ -220,7 +220,7 @@ def test_nothing_else_ignores_an_addition():
     problem = build("soft").subject_to(lambda w, b: cp.norm(w) <= 0.5)
     fit = cl.solve(problem)
     assert set(fit.unique.values()) <= {None}
-    attempts = [lambda: cl.path(problem, C=[1, 2]), lambda: cl.prove(fit), lambda: cl.teaching.derive(problem)]
+    attempts = [lambda: cl.audit(problem, w=fit.w), lambda: cl.prove(fit), lambda: cl.teaching.derive(problem)]
     for attempt in (*attempts, fit.standard_errors, lambda: cl.teaching.sample_table(fit)):
         with pytest.raises(cl.ConvexlinError, match="in CVXPY"):
             attempt()
