@@ -145,6 +145,9 @@ class Working:
         for variable, weight in self._lagrangian.stationarity:
             balance = self._print.constraint(pieces.zero(weight.substituted(self._gradients)))
             yield Row("", balance, words("in #", self._print(variable)))
+        for unknown, gradient in self._gradients.items():
+            if unknown.expression is not None:  # the dual mentions it
+                yield Row("", written("# = #", self._print(unknown.expression), self._print(compact(gradient))))
 
     def _subgradient(self, linearised: Linearised) -> Row:
         weight, atom, slopes = linearised

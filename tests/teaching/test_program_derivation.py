@@ -42,7 +42,7 @@ def test_a_maximised_problem_keeps_its_sense():
 def test_a_kink_has_a_set_of_slopes():
     X, y, w = np.arange(10.0).reshape(5, 2), np.arange(5.0), cp.Variable(2)
     derivation = derive(cp.Problem(cp.Minimize(cp.sum_squares(X @ w - y) / 2 + 3 * cp.norm1(w))), numbers=False)
-    assert formulas(derivation, "KKT conditions") == ["Xᵀ(Xw − y) + φ = 0", "φ ∈ ∂(3‖w‖₁)"]
+    assert formulas(derivation, "KKT conditions") == ["Xᵀ(Xw − y) + φ = 0", "θ = −(Xw − y)", "φ ∈ ∂(3‖w‖₁)"]
 
 
 @pytest.mark.parametrize(
