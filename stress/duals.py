@@ -18,7 +18,7 @@ from stress.programs import draw_program
 
 TOLERANCE = 1e-5  # of the optimum, or of 1 if that is larger
 _ATTEMPTS: list[dict[str, Any]] = [
-    {"solver": "CLARABEL", "tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "tol_feas": 1e-9},
+    {"solver": "CLARABEL", "tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "tol_feas": 1e-9, "ignore_dpp": True},
     {"solver": "CLARABEL"},
     {"solver": "SCS", "eps": 1e-9, "max_iters": 200_000},
 ]
@@ -31,7 +31,7 @@ class Unsolved(Exception):
 def optimum(problem: cp.Problem) -> float:
     for options in _ATTEMPTS:
         try:
-            problem.solve(ignore_dpp=True, **options)
+            problem.solve(**options)
         except (cp.SolverError, NotImplementedError):  # CVXPY cannot compile every problem that it accepts
             continue
         if "inaccurate" not in problem.status and problem.status != cp.USER_LIMIT:
@@ -49,9 +49,11 @@ def judge(seed: int) -> str:
     for parameter in problem.parameters():  # they must have stayed parameters
         parameter.value = parameter.value * 1.01
     try:
-        value = optimum(problem)
+        optimum(problem)
     except Unsolved:
         return "unsolved"
+    # At the edge of a domain, the primal's ``value`` can be wrong. A dual's is held to be right even there.
+    value = problem.solution.opt_val
     others = {"dual": dual.cvxpy, "dual of the dual": second.cvxpy}
     for name, other in others.items():
         if not np.isclose(found := optimum(other), value, rtol=TOLERANCE, atol=TOLERANCE):

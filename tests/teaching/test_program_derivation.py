@@ -61,8 +61,14 @@ def test_any_problem_is_typeset(seed):
     derivation = derive(draw_program(seed), numbers=False)
     assert "data that begin" not in str(derivation)
     assert derivation.latex().isascii()
-    assert derivation.latex().count("{") == derivation.latex().count("}")
+    assert all(row.count("{") == row.count("}") for section in derivation.sections for row in section.formulas)
     assert "<math" in derivation_html(derivation)
+
+
+def test_no_line_ends_under_a_root():
+    terms = [cp.Variable(name=f"quantity_{k}") for k in range(12)]
+    derivation = derive(cp.Problem(cp.Maximize(cp.sqrt(sum(terms)))), numbers=False)
+    assert all(row.count("{") == row.count("}") for row in derivation.sections[0].formulas)
 
 
 def test_a_name_stays_text():

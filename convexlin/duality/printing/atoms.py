@@ -235,7 +235,7 @@ class Atoms(Leaves):
         if p == -1:
             return over(number(1), base)
         if p == 0.5:
-            return written("√#", base.tight(ATOM), latex=r"\sqrt{#}", level=POWER)
+            return written("√#", base.tight(ATOM).unbroken(), latex=r"\sqrt{#}", level=POWER)
         if p.is_integer():
             return written("#" + raised(str(int(p))), base.tight(ATOM), level=POWER)
         return written("#^#", base.tight(ATOM), number(p).tight(POWER), latex="#^{#}", level=POWER)

@@ -79,6 +79,10 @@ class Formula(NamedTuple):
         """With its sign written."""
         return written("−#", self.unsigned().tight(QUOTIENT), level=SUM) if self.is_negative else self
 
+    def unbroken(self) -> Formula:
+        """For the inside of LaTeX's braces, where no line may end."""
+        return Formula(self.text, self.latex, self.signed().level)
+
     def tight(self, level: int) -> Formula:
         """In brackets, unless it holds together that well."""
         return self if self.signed().level >= level else written("(#)", self)

@@ -28,11 +28,7 @@ def derive_program(problem: Any, numbers: bool) -> Derivation:
         primal = working.primal()
         steps = [_lagrangian(working), _dual_function(working), _dual(working), _kkt(working)]
         steps.append(_strong_duality(working, dual.primal) if numbers else _slater_untested())
-        legend = (
-            working.legend()
-            if numbers
-            else [row._replace(note=Row._field_defaults["note"]) for row in working.legend()]
-        )
+        legend = [row if numbers else Row(row.label, row.formula) for row in working.legend()]
     text = "The problem is convex. A variable's attributes, such as its sign, count among the constraints."
     return Derivation("A convex problem and its dual", (_section("Primal", text, primal + legend), *steps))
 
