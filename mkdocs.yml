@@ -41,7 +41,18 @@ nav:
       - models/hard-margin-svm.md
       - models/soft-margin-svm.md
       - models/kernel-svm.md
+      - models/poisson.md
+      - models/quantile.md
+      - models/huber.md
+      - models/svr.md
+      - models/nu-svm.md
+      - models/one-class-svm.md
+      - models/kernel-ridge.md
+      - models/kernel-logistic.md
       - losses.md
+  - Your own problem:
+      - your-own-problem.md
+      - dualize.md
   - Solving:
       - solving.md
       - formulations.md

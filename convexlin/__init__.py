@@ -10,11 +10,13 @@ from convexlin.errors import (
     CertificateError,
     ConvexlinError,
     InfeasibleConstraintsError,
+    InfeasibleError,
     InvalidProblemError,
     NotCertifiedError,
     NotConvexError,
     NotSeparableError,
     SeparationError,
+    UnboundedError,
     WeakDualityError,
 )
 from convexlin.model import (
@@ -40,12 +42,14 @@ if TYPE_CHECKING:
     from convexlin import dual, primal
     from convexlin.auditing import Audit, audit
     from convexlin.calibration import calibrate
+    from convexlin.duality import dualize
     from convexlin.formulation import Formulation
     from convexlin.multiclass import multilabel, one_vs_rest
     from convexlin.paths import path
     from convexlin.perceptron_rule import rosenblatt
     from convexlin.proofs import NoProofError, Proof, prove
     from convexlin.saving import load
+    from convexlin.selection import cross_validate
 
 __version__ = "0.2.0"
 
@@ -60,6 +64,7 @@ __all__ = [
     "HardMarginSVM",
     "Huber",
     "InfeasibleConstraintsError",
+    "InfeasibleError",
     "InvalidProblemError",
     "LeastSquares",
     "Logistic",
@@ -79,10 +84,13 @@ __all__ = [
     "SoftMarginSVM",
     "Softmax",
     "Solution",
+    "UnboundedError",
     "WeakDualityError",
     "audit",
     "calibrate",
+    "cross_validate",
     "dual",
+    "dualize",
     "kernels",
     "load",
     "losses",
@@ -101,8 +109,6 @@ __all__ = [
 _LAZY = {
     "Audit": "auditing",
     "Formulation": "formulation",
-    "InfeasibleError": "errors",
-    "UnboundedError": "errors",
     "cross_validate": "selection",
     "dualize": "duality",
     "NoProofError": "proofs",

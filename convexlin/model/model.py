@@ -342,6 +342,7 @@ def require_problem(problem: Any, *, may_be_open: bool = False) -> Model:
         raise refuse("problem", f"must be a model such as SoftMarginSVM(X, y), not {type(problem).__name__}")
     if problem.is_open and not may_be_open:
         raise refuse(
-            "problem", "has a constraint, a term or a loss in CVXPY, which only solve, verify and formulate take"
+            "problem",
+            "has a constraint, a term or a loss in CVXPY, which this cannot take; solve, verify and formulate can",
         )
     return problem
