@@ -341,8 +341,5 @@ def require_problem(problem: Any, *, may_be_open: bool = False) -> Model:
     if not isinstance(problem, Model):
         raise refuse("problem", f"must be a model such as SoftMarginSVM(X, y), not {type(problem).__name__}")
     if problem.is_open and not may_be_open:
-        raise refuse(
-            "problem",
-            "has a constraint, a term or a loss in CVXPY, which this cannot take; solve, verify and formulate can",
-        )
+        raise refuse("problem", "has a constraint, a term or a loss in CVXPY, which this function cannot take")
     return problem
