@@ -132,6 +132,9 @@ def _image(step: Map, x: Any) -> Any:
         case "sums from the end":
             backwards = (slice(None),) * (datum % x.ndim) + (slice(None, None, -1),)
             return cp.cumsum(x[backwards], axis=datum)[backwards]
+        case "correlate" if datum.numbers is not None:  # not all of CVXPY's compilers convolve a parameter's product
+            kernel = np.ravel(datum.numbers)
+            return sp.diags_array(list(kernel), offsets=range(len(kernel)), shape=(*shape, *source), format="csr") @ x
         case "correlate":
             return cp.convolve(flat(datum.expression)[::-1], x)[datum.expression.size - 1 : x.size]
     assert kind == "gather"

@@ -57,6 +57,9 @@ UNUSUAL = {
     "an indicator": low(near_x + indicator([x >= 1])),
     "a quadrature": low(near_x + t, cp.RelEntrConeQuad(x[0], x[1], t, 2, 2)),
     "batches": low(near_T + cp.norm1(A[:2] @ T) + cp.norm1(T @ c) + cp.sum(cp.max(T, axis=(0, 2)) + cp.trace(T)[0])),
+    "convolutions": low(
+        near_x + cp.norm1(cp.convolve(b, x) - 1) + cp.norm1(cp.convolve(cp.Parameter(2, value=b[:2]), x))
+    ),
     "other diagonals": low(near_W + near_x + cp.norm1(cp.diag(W, 1)) + cp.sum(cp.abs(cp.diag(x, -1) - 1))),
     "a Lyapunov inequality": low(cp.trace(P := cp.Variable((3, 3), PSD=True)), B @ P + P @ B.T - 6 * P << -np.eye(3)),
     "columns in a loop": low(near_W, *(cp.norm(W[:, k] - c) <= k + 1 for k in (2, 0, 1))),
@@ -65,7 +68,7 @@ UNUSUAL = {
 }
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", [*range(30), 1953])
 def test_a_random_problem_its_dual_and_the_dual_of_that_agree(seed):
     assert judge(seed) == "agree"
 
