@@ -25,6 +25,8 @@ from convexlin.programs.evaluation import Domain, Evaluation, dense, summands
 from convexlin.programs.units import units_from
 from convexlin.validation import printable, refuse
 
+#: A constant this many times another costs it digits that matter.
+SWAMPING = 1e3
 _NOT_FINITE = "has a constant term that is not a finite number, such as the logarithm of a negative parameter"
 
 
@@ -66,8 +68,18 @@ class Compiled:
         self.constant = float(sum(weight * constants(term).item() for weight, term in terms if not term.variables()))
         if not np.isfinite(self.constant):
             raise refuse("problem", _NOT_FINITE)
+        self.offset = self._offset()
+
+    def _offset(self) -> float:
+        """The constant inside the other terms. A much larger ``constant`` takes its digits, so it is compiled alone."""
         offset = float(np.sum(self._inverse[-1]["offset"])) - self.constant
-        self.offset = 0.0 if abs(offset) <= 4 * EPS * abs(self.constant) else offset
+        if abs(offset) <= 4 * EPS * abs(self.constant):
+            return 0.0
+        if abs(self.constant) <= SWAMPING * abs(offset):
+            return offset
+        with alone_and_quiet():
+            bare = cp.Problem(cp.Minimize(sum(float(weight) * cp.sum(term) for weight, term in self._terms)))
+            return float(np.sum(backends.compiled(bare)[2][-1]["offset"]))
 
     def _rows(self, stuffed: Any, positions: list[int]) -> dict[int, slice]:
         ends = np.cumsum([constraint.size for constraint in stuffed.constraints]).tolist()

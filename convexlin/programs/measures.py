@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from convexlin.linalg import EPS, TINY, Array, inner, largest
-from convexlin.programs.compilation import Compiled
+from convexlin.programs.compilation import SWAMPING, Compiled
 from convexlin.programs.cones import Exponential
 from convexlin.programs.conic import Pair
 from convexlin.programs.point import PROBE, Primal
@@ -45,7 +45,7 @@ class Measures:
         inside = primal.feasibility(primal.terms + np.abs(program.b))[0]
         self.violation_worth = inner(np.abs(z), np.abs(inside - primal.slacks))
         self.error = abs(self.gap) + self.residual_worth + self.violation_worth
-        lost_in_offset = abs(compiled.offset) + abs(compiled.constant) if compiled.offset else 0.0
+        lost_in_offset = abs(compiled.offset) + min(abs(compiled.constant), SWAMPING * abs(compiled.offset))
         terms = inner(np.abs(program.b), np.abs(z)) + inner(self.column_terms, np.abs(x))
         self.rounding = 2 * NOISE * (terms + lost_in_offset)
         self.scale = self._scale()

@@ -68,6 +68,7 @@ KNOWN = {
     "a power cone": (most(t, cp.PowCone3D(x, y, t, 0.5), x + y <= 2), 1),
     "no interior, but multipliers": (least(x, cp.norm(cp.hstack([x - 1, y])) <= 0), 1),
     "partial minimisation": (least(partial_optimize(least(t, t >= x, t >= -2 * x), [t]) + x / 2 + 1), 1),
+    "a constant beside a huge one": (least(cp.sum(cp.square(v - up) + 0.3) + 1e12), 1e12 + 0.6),
     "an indicator": (least(x + indicator([x >= 1])), 1),
 }
 
