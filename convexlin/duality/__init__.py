@@ -12,7 +12,7 @@ from typing import Any
 import cvxpy as cp
 
 from convexlin.cvxpy_lock import alone_and_quiet
-from convexlin.duality.data import Data
+from convexlin.duality.data import Data, given_name
 from convexlin.duality.dual import Dual
 from convexlin.duality.naming import callers_names
 from convexlin.model import Problem
@@ -42,4 +42,6 @@ def dualize(problem: Any, *, names: Mapping[str, Any] | None = None) -> Dual:
     with alone_and_quiet():
         held = getattr(problem, "cvxpy", None)
         program = require_program(held if isinstance(held, cp.Problem) else problem)
-        return Dual(program, Data(callers_names() if names is None else names))
+        known = callers_names() if names is None else names
+        taken = {given_name(leaf) for leaf in [*program.variables(), *program.parameters()]}
+        return Dual(program, Data({name: value for name, value in known.items() if name not in taken}))

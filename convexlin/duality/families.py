@@ -28,10 +28,11 @@ def families(members: Sequence[Any]) -> Iterator[tuple[list[int], Any]]:
     """The places of members that belong together, and their stack along a new first axis. A loner is as it was."""
     groups: dict[Any, list[int]] = defaultdict(list)
     for place, member in enumerate(members):
-        groups[_outline(member) if len(members) >= _FEWEST_CURVED else place].append(place)
+        groups[_outline(member) if len(members) >= _FEWEST_CURVED or kind(member) == "index" else place].append(place)
     for group in groups.values():
         first = members[group[0]]
-        if len(group) >= (_FEWEST_AFFINE if first.is_affine() else _FEWEST_CURVED):
+        is_each_entry = kind(first) == "index" and len(group) == first.args[0].size > 1  # as in Python's sum(x)
+        if is_each_entry or len(group) >= (_FEWEST_AFFINE if first.is_affine() else _FEWEST_CURVED):
             stack = _stack_of([members[place] for place in group])
             if stack is not None:
                 yield group, stack
@@ -170,6 +171,10 @@ def _slices(nodes: list[Any]) -> tuple[Any, bool]:
     changing = [k for k in range(whole.ndim) if any(node.key[k] != first.key[k] for node in nodes)]
     if not changing:
         return first, False
+    if whole.shape == (len(nodes),) * 2 and not first.shape and whole.is_affine():
+        corners = [[key.start for key in node.key] for node in nodes]
+        if corners == [[k, k] for k in range(len(nodes))]:
+            return cp.diag(whole), True
     axis = changing[0]
     others = tuple(n for k, n in enumerate(whole.shape) if k != axis)
     is_forward = all(key.step in (None, 1) for node in nodes for key in node.key)

@@ -187,6 +187,11 @@ def test_an_array_has_the_callers_name_or_a_letter():
     assert "B ∈ ℝ⁶ˣ⁵" in unnamed
 
 
+def test_an_array_does_not_take_a_variables_name():
+    intercept = cp.Variable(name="b")
+    assert "bᵀ" not in str(cl.dualize(low(cp.norm(A @ x + intercept - b)), names={"A": A, "b": b}))
+
+
 def test_a_letter_of_the_user_is_not_used_again():
     strength = cp.Parameter(name="lambda", nonneg=True, value=1.0)
     dual = cl.dualize(low(strength * cp.norm(x), A @ x <= b))

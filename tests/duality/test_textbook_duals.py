@@ -37,6 +37,7 @@ DUALS = {
     "ball by norms": "maximise ⟨X, Θ⟩; λ ≥ 0; ‖Θ[i, :]‖₂ ≤ λ; sum(λ) = 1; Θᵀ𝟏 = 0",
     "ball by cones": "maximise −⟨X, Ω⟩; ‖Ω[i, :]‖₂ ≤ ν; sum(ν) = 1; Ωᵀ𝟏 = 0",
     "standard sdp": "maximise −ν; νG + F ⪰ 0",
+    "matrix game": "minimise ν; λ ≥ 0; Aλ ≤ ν; sum(λ) = 1",
     "max cut": "minimise sum(ν); diag(ν) − S ⪰ 0",
     "matrix inequality": "maximise ⟨F, Z⟩; Z ⪰ 0; tr(Z) = 1; ⟨G, Z⟩ = 3",
     "largest eigenvalue": "maximise ⟨F, Z⟩; Z ⪰ 0; tr(Z) = 1; ⟨G, Z⟩ = 3",

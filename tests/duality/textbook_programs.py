@@ -23,6 +23,7 @@ w, x, b0, t = cp.Variable(d, name="w"), cp.Variable(d, name="x"), cp.Variable(na
 xi, r, beta = cp.Variable(n, name="ξ"), cp.Variable(n, name="r"), cp.Variable(n, name="β")
 xi_plus, x_plus = cp.Variable(n, name="ξ", nonneg=True), cp.Variable(d, name="x", nonneg=True)
 M, M_plus = cp.Variable((d, d), name="M", symmetric=True), cp.Variable((d, d), name="M", PSD=True)
+mix = cp.Variable(3, name="p")
 NAMES = {"X": X, "y": y, "z": z, "A": A, "b": b, "c": c, "h": h, "m": m, "S": S, "K": K, "F": F, "G": G}
 
 
@@ -112,7 +113,11 @@ PROGRAMS = {
         low(cp.trace(F @ M_plus), cp.trace(G @ M_plus) == 1),
         low(cp.sum(cp.multiply(F, M_plus)), cp.sum(cp.multiply(G, M_plus)) == 1),
     ],
-    "max cut": [high(cp.trace(S @ M_plus), cp.diag(M_plus) == 1)],
+    "max cut": [
+        high(cp.trace(S @ M_plus), cp.diag(M_plus) == 1),
+        high(cp.trace(S @ M), M >> 0, *(M[i, i] == 1 for i in range(d))),
+    ],
+    "matrix game": [high(t, A.T @ mix >= t, mix >= 0, total(mix) == 1) for total in (cp.sum, sum)],
     "matrix inequality": [low(t - 3 * b0, t * np.eye(d) - F - b0 * G >> 0)],
     "largest eigenvalue": [low(cp.lambda_max(F + t * G) - 3 * t)],
     "covariance selection": [low(cp.trace(S @ M) - cp.log_det(M) + lam * cp.sum(cp.abs(M)))],
