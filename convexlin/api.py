@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 def _is_program(problem: Any) -> bool:
     """Whether this is a CVXPY problem. If CVXPY is not loaded, nobody can have made one."""
     cvxpy = sys.modules.get("cvxpy")
+    if cvxpy is not None and isinstance(getattr(problem, "cvxpy", None), cvxpy.Problem):
+        raise refuse("problem", f"is a {type(problem).__name__}; pass its .cvxpy, which is the CVXPY problem")
     return cvxpy is not None and isinstance(problem, cvxpy.Problem)
 
 

@@ -36,7 +36,7 @@ def run_clarabel(data: dict[str, Any], verbose: bool, options: dict[str, Any]) -
     A = ordering.padded(data["A"].tocsc())
     arguments = (P, data["c"], A, data["b"]), SimpleNamespace(**{kind: getattr(data["dims"], kind) for kind in _KINDS})
     clock = watch.current()
-    if not verbose and ordering.setup_seconds(A) > _LONGEST_SETUP:
+    if not verbose and ordering.setup_seconds(A, data["dims"].psd) > _LONGEST_SETUP:
         time_limit = min(settings.time_limit, max(clock.limit - clock.seconds, 0.0))
         with contextlib.suppress(OSError):  # where no process can start, a thread is the next best
             return _in_a_process((*arguments, options | {"time_limit": time_limit}))

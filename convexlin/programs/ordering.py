@@ -7,6 +7,7 @@ square of their length, which for the features of a tall table is most of a solv
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,11 @@ def _ordering_seconds(lengths: Array, A: Any) -> float:
     return _PER_SQUARED_LENGTH * float(np.square(lengths[lengths <= _threshold(A)], dtype=float).sum())
 
 
-def setup_seconds(A: Any) -> float:
+def setup_seconds(A: Any, semidefinite_orders: Iterable[int] = ()) -> float:
     """About how long Clarabel works before its first iteration, on a matrix that is stored by columns."""
     lengths = np.concatenate([np.diff(A.indptr), np.bincount(A.indices)])
-    return _ordering_seconds(lengths, A) + _PER_ENTRY_IN_SETUP * (A.nnz + sum(A.shape))
+    dense_blocks = sum((order * (order + 1) // 2) ** 2 / 2 for order in semidefinite_orders)
+    return _ordering_seconds(lengths, A) + _PER_ENTRY_IN_SETUP * (A.nnz + sum(A.shape) + dense_blocks)
 
 
 def padded(A: Any) -> Any:

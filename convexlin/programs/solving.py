@@ -54,9 +54,8 @@ class ProgramSolution:
 
 def solve(problem: cp.Problem, tol: float, clock: watch.Watch) -> ProgramSolution:
     """The certified optimum, which the problem then holds; after an error it holds what it held before."""
-    require_program(problem)
     try:
-        solution, record = _watched(lambda: _optimum(problem, tol), clock)
+        solution, record = _watched(lambda: _optimum(require_program(problem), tol), clock)
     except watch.Stopped:
         watch.current().check()
         raise NotCertifiedError(f"The time limit of {clock.limit:g} s passed before any answer was found.") from None

@@ -219,7 +219,7 @@ def test_ctrl_c_is_heard_while_cvxpy_compiles(monkeypatch):
 
 
 def test_a_long_setup_runs_in_another_process(monkeypatch):
-    monkeypatch.setattr(ordering, "setup_seconds", lambda A: np.inf)
+    monkeypatch.setattr(ordering, "setup_seconds", lambda *sizes: np.inf)
     monkeypatch.delattr(clarabel_call, "call")
     assert cl.solve(least(cp.exp(x), x >= 1)).objective == pytest.approx(np.e)
 
@@ -234,6 +234,8 @@ def test_padding_stores_only_zeros_and_shortens_the_setup():
 def test_refusals():
     with pytest.raises(cl.InvalidProblemError, match="no variables"):
         cl.solve(least(1))
+    with pytest.raises(cl.InvalidProblemError, match=r"its \.cvxpy"):
+        cl.solve(cl.dualize(least(x, x >= 0)))
     with pytest.raises(cl.InvalidProblemError, match="not DCP"):
         cl.solve(most(x**2))
     with pytest.raises(cl.InvalidProblemError, match="not a finite number"):
