@@ -116,4 +116,4 @@ class WeakDualityError(NotCertifiedError):
 
 
 class CertificateError(ConvexlinError, AssertionError):
-    """``Certificate.require`` was called on a certificate that fails."""
+    """``require`` was called on a certificate or an audit that fails."""
