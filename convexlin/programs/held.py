@@ -16,7 +16,9 @@ from convexlin.programs.attainment import STRAINED, with_attainment
 from convexlin.programs.compilation import Compiled
 from convexlin.programs.conic import Pair
 from convexlin.programs.evaluation import dense
-from convexlin.programs.multipliers import completions
+from convexlin.programs.measures import Measures
+from convexlin.programs.multipliers import completions, with_defined_columns
+from convexlin.programs.recentring import recentred
 from convexlin.programs.search import Candidate, Search
 from convexlin.programs.slater import slater
 from convexlin.programs.verdict import ProgramCertificate, certificate_of
@@ -32,6 +34,9 @@ def verdict_on_held_values(compiled: Compiled, tol: float) -> ProgramCertificate
     best = None
     for measures in completions(compiled, pair, are_given, tol):
         candidate = Candidate("", measures, certificate_of(measures, tol, given, derived))
+        if candidate.certificate.ok and (closer := recentred(measures, tol)).scale < measures.scale and not closer.may_be_zero:
+            measures = _in_the_light_of(closer, measures, are_given)
+            candidate = Candidate("", measures, certificate_of(measures, tol, given, derived))
         if candidate.certificate.ok:
             return with_attainment(candidate, lambda: slater(compiled.problem)).certificate
         is_repeated = best is not None and math.isclose(candidate.shortfall, best.shortfall, rel_tol=0.1)
@@ -42,6 +47,14 @@ def verdict_on_held_values(compiled: Compiled, tol: float) -> ProgramCertificate
     if are_given.any() or not compiled.program.has_objective:
         return best.certificate
     return _against_optimum(best.certificate, compiled)
+
+
+def _in_the_light_of(closer: Measures, held: Measures, are_given: Array) -> Measures:
+    """The held pair against the optimum's true size, with the better pair's values for what is derived if they help."""
+    compiled = held.compiled
+    x, are_known = with_defined_columns(compiled, held.pair.x)
+    mixed = Pair(np.where(are_known, x, closer.pair.x), np.where(are_given, held.pair.z, closer.pair.z))
+    return min((Measures(compiled, pair, closer.scale) for pair in (held.pair, mixed)), key=lambda one: one.error)
 
 
 def _against_optimum(certificate: ProgramCertificate, compiled: Compiled) -> ProgramCertificate:

@@ -17,16 +17,18 @@ from convexlin.verifier.judge import NOISE
 
 #: A constant that cancels the objective makes the gap's measure stricter, down to this share of the rest.
 _CANCELLED = 1e-3
+#: A value is told from 0 if it is this many times its rounding error.
+_RESOLVED = 100
 
 
 class Measures:
     """The residuals of a pair, and what each is judged against.
 
     The multipliers are first moved into the dual cone. ``error`` is the gap plus what the residuals are worth at this
-    pair, and ``scale`` is the size of the objective.
+    pair, and ``scale`` is the size of the objective, unless that is known from a better pair.
     """
 
-    def __init__(self, compiled: Compiled, pair: Pair) -> None:
+    def __init__(self, compiled: Compiled, pair: Pair, scale: float | None = None) -> None:
         self.compiled, self.pair = compiled, pair
         program, x = compiled.program, pair.x
         self.primal = primal = Primal(compiled, x)
@@ -48,7 +50,7 @@ class Measures:
         lost_in_offset = abs(compiled.offset) + min(abs(compiled.constant), SWAMPING * abs(compiled.offset))
         terms = inner(np.abs(program.b), np.abs(z)) + inner(self.column_terms, np.abs(x))
         self.rounding = 2 * NOISE * (terms + lost_in_offset)
-        self.scale = self._scale()
+        self.scale = scale or self._scale()
 
     def _scale(self) -> float:
         """The objective's magnitude, with or without its constant, whichever is less."""
@@ -60,13 +62,21 @@ class Measures:
             return bare
         return min(bare, max(self._magnitude(compiled.constant), _CANCELLED * bare))
 
+    @property
+    def may_be_zero(self) -> bool:
+        """Whether this pair leaves it open that the optimum, without its constant, is 0."""
+        return self.compiled.program.has_objective and not self._excludes_zero(-self.compiled.offset)
+
+    def _excludes_zero(self, shift: float) -> bool:
+        low, high = sorted([self.dual_cost + shift, self.primal.cost + shift])
+        doubt = 2 * (self.residual_worth + self.violation_worth) + _RESOLVED * self.rounding
+        return low > doubt or high < -doubt
+
     def _magnitude(self, shift: float) -> float:
         """No error is small relative to an optimum that may be 0. Then the objective's variation takes its place."""
         primal, program = self.primal, self.compiled.program
-        low, high = sorted([self.dual_cost + shift, primal.cost + shift])
-        doubt = 2 * (self.residual_worth + self.violation_worth) + self.rounding / LARGEST_FLOOR
-        if low > doubt or high < -doubt:
-            return abs(primal.cost + shift)
+        if self._excludes_zero(shift):
+            return max(abs(primal.cost + shift), 2 * self.rounding / LARGEST_FLOOR)
         steps = PROBE * primal.units
         in_cones = inner(np.abs(program.c), steps) + inner(primal.units, program.abs_P @ steps)
         varied = float(primal.variation(self.compiled.cost, primal.units))

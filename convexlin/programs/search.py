@@ -17,6 +17,7 @@ from convexlin.programs.conic import Pair
 from convexlin.programs.measures import Measures
 from convexlin.programs.point import Primal
 from convexlin.programs.polish import polished
+from convexlin.programs.recentring import recentred
 from convexlin.programs.scaling import Rescaled
 from convexlin.programs.verdict import ProgramCertificate, certificate_of
 
@@ -96,6 +97,11 @@ class Search:
         x = compiled.with_values(pair.x, compiled.values(pair.x, project=True))
         measures = Measures(compiled, Pair(x, pair.z if compiled.program.has_objective else 0 * pair.z))
         candidate = Candidate(solver, measures, certificate_of(measures, self._tol))
+        if candidate.certificate.ok and (closer := recentred(measures, self._tol)) is not measures:
+            certificate = certificate_of(closer, self._tol)
+            if certificate.ok or not closer.may_be_zero:
+                solver, measures = f"{solver}, recentred", closer
+                candidate = Candidate(solver, measures, certificate)
         failed = [name.replace("_", " ") for name, check in candidate.certificate.checks.items() if not check.ok]
         self.trace.append(f"{solver}: " + (f"fails {', '.join(failed)}" if failed else "passes every check"))
         if self.best is None or (bool(failed), candidate.shortfall) < (not self.best.certificate, self.best.shortfall):
