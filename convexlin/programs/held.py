@@ -34,7 +34,11 @@ def verdict_on_held_values(compiled: Compiled, tol: float) -> ProgramCertificate
     best = None
     for measures in completions(compiled, pair, are_given, tol):
         candidate = Candidate("", measures, certificate_of(measures, tol, given, derived))
-        if candidate.certificate.ok and (closer := recentred(measures, tol)).scale < measures.scale and not closer.may_be_zero:
+        if (
+            candidate.certificate.ok
+            and (closer := recentred(measures, tol)).scale < measures.scale
+            and not closer.may_be_zero
+        ):
             measures = _in_the_light_of(closer, measures, are_given)
             candidate = Candidate("", measures, certificate_of(measures, tol, given, derived))
         if candidate.certificate.ok:

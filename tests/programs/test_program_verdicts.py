@@ -120,3 +120,18 @@ def test_refusals():
         cl.verify(problem)
     with pytest.raises(cl.InvalidProblemError, match="only tol"):
         cl.verify(problem, w=[1])
+
+
+@pytest.mark.parametrize("loss", [cp.norm1, cp.sum_squares, cp.norm_inf])
+@pytest.mark.parametrize("shift", [1e8, 1.7e9, 1e12])
+def test_a_poor_fit_of_large_targets_is_not_taken_for_an_exact_one(loss, shift):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 4))
+    y = X @ [1, 2, 3, 4] + rng.normal(size=30)
+    w, b, f = cp.Variable(4), cp.Variable(), cp.Variable(30)
+    optimum = cp.Problem(cp.Minimize(loss(y - X @ w - b))).solve(solver="CLARABEL")
+    w.value, b.value = w.value + 0.5, b.value + shift
+    shifted = cp.Problem(cp.Minimize(loss(y + shift - X @ w - b)))
+    assert not cl.verify(shifted).ok
+    for problem in (shifted, cp.Problem(cp.Minimize(loss(y + shift - f)), [f == X @ w + b])):
+        assert cl.solve(problem).objective == pytest.approx(optimum, rel=max(1e-6, 1e-15 * shift))
