@@ -41,7 +41,7 @@ def dualize(problem: Any, *, names: Mapping[str, Any] | None = None) -> Dual:
         raise refuse("names", "must map names to arrays, variables or parameters, as in {'X': X}")
     with alone_and_quiet():
         held = getattr(problem, "cvxpy", None)
-        program = require_program(held if isinstance(held, cp.Problem) else problem)
+        program = require_program(held if isinstance(held, cp.Problem) else problem, needs_values=False)
         known = callers_names() if names is None else names
         taken = {given_name(leaf) for leaf in [*program.variables(), *program.parameters()]}
         return Dual(program, Data({name: value for name, value in known.items() if name not in taken}))

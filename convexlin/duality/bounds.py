@@ -39,7 +39,8 @@ def finite_part(inequality: Any, sign: int) -> tuple[Any, Callable[[Form], Form]
     whole = inequality.expr
     parts = signed_parts(whole)
     levels = [Summand(side > 0, part) for side, part in parts if part.is_constant()]
-    if all(sp.issparse(value) or np.isfinite(value).all() for value in (part.value for _, part in levels)):
+    values = [part.value for _, part in levels]
+    if any(value is None for value in values) or all(sp.issparse(one) or np.isfinite(one).all() for one in values):
         return whole, lambda multiplier: multiplier
     level = added(levels)
     if np.any(sign * level.value == np.inf):

@@ -42,6 +42,11 @@ def given_name(leaf: Any) -> str | None:
     return None if leaf.name() in (f"var{leaf.id}", f"param{leaf.id}") else leaf.name()
 
 
+def may_divide_by(constant: Any) -> bool:
+    """Whether it is positive now. A non-negative parameter without a value is taken to be."""
+    return bool(constant.is_nonneg() and (constant.value is None or np.min(constant.value) > 0))
+
+
 class Inverse(cp.Constant):  # type: ignore[misc]
     """The numbers of an inverse matrix, which remember what they invert."""
 

@@ -13,7 +13,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.quad_form import QuadForm, decomp_quad
 
-from convexlin.duality.data import Datum, Factor, product
+from convexlin.duality.data import Datum, Factor, may_divide_by, product
 from convexlin.duality.expressions import Summand, added, compact, expression, flat, scaled, summands
 from convexlin.duality.forms import Form, Term, Unknown
 
@@ -78,8 +78,7 @@ def is_positive(weight: Form) -> bool:
         return False
     if weight.terms.keys() == {Term()}:
         return weight.terms[Term()] > 0
-    value = compact(weight)
-    return bool(value.is_nonneg() and np.min(value.value) > 0)
+    return may_divide_by(compact(weight))
 
 
 def as_scalars(weight: Form) -> Factor | None:

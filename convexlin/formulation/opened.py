@@ -68,6 +68,8 @@ def stated(problem: Problem, *, general: bool = False) -> Statement:
     general = general and used <= {"w", "b"} and problem.free_margin is None
     primal = Statement(problem, "primal", page_name(problem, general=general))
     require_program(cp.Problem(cp.Minimize(sum(primal.terms)), primal.side_constraints))  # as the user numbers them
+    for name, constraint in primal.constraints.items():  # for errors, whose witnesses have these keys
+        constraint.label = constraint.label or name
     return primal
 
 

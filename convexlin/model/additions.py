@@ -10,6 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from convexlin.errors import ConvexlinError
 from convexlin.frames import ColumnIndex
 from convexlin.validation import refuse
 
@@ -55,6 +56,7 @@ def substituted(part: Any, leaves: Mapping[int, Any]) -> Any:
     copied = part.copy([substituted(arg, leaves) for arg in part.args])
     if isinstance(part, cp.Constraint):  # CVXPY would take two constraints with one id for the same
         copied.constr_id = cp.lin_ops.lin_utils.get_id()
+        copied.label = part.label
     return copied
 
 
@@ -96,7 +98,12 @@ def written_by(
         raise refuse(method, f"takes a function such as lambda w, b: {example}, not {function!r}")
     w = by_name(cp.Variable((columns.width, *shape), name="w"), columns)
     b = cp.Variable(shape, name="b") if intercept else cp.Constant(np.zeros(shape))
-    return function(w, b), {"w": w, "b": b}
+    try:
+        return function(w, b), {"w": w, "b": b}
+    except ConvexlinError:
+        raise
+    except Exception as error:  # the user's code, or CVXPY's complaint at a NumPy function
+        raise refuse(method, f"was given a function that failed on the CVXPY variables w and b: {error}") from error
 
 
 def convex_constraints(given: Any) -> list[cp.Constraint]:

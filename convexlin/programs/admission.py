@@ -19,17 +19,32 @@ from convexlin.errors import InvalidProblemError
 from convexlin.validation import printable, refuse
 
 _LONGEST_QUOTE = 90  # characters
+_NO_VALUE = "which has no value"
+_ARGUMENT = r"((?:[^(),]|\((?:[^()]|\([^()]*\))*\))*)"
+#: What CVXPY prints, and what the user wrote.
+_AS_WRITTEN = {
+    r"Approx\(": "(",
+    r", None, False\)": ")",
+    rf"\bPromote\({_ARGUMENT}, \([\d, ]*\)\)": r"\1",
+    rf"\bquad_over_lin\({_ARGUMENT}, 1\.0\)": r"sum_squares(\1)",
+    r" \+ -0\.0(?= >>)": "",
+    r"\+ -": "- ",
+    r"\bPnorm\(": "norm(",
+    r"\bSum\(": "sum(",
+    r"\[\[[^][]*\.\.\..*?\]\]|\[\[[^][]*\] \.\.\. .*?\]\]": "[[...]]",
+}
 #: The operations through which an infinite number stays the side of an inequality.
 _KEEPS_A_SIDE = (Inequality, NonNeg, AddExpression, NegExpression, Promote, broadcast_to)
 
 
-def require_program(problem: Any) -> cp.Problem:
-    """The problem itself, if it is DCP, in real and continuous variables, with a number for all of its data."""
+def require_program(problem: Any, *, needs_values: bool = True) -> cp.Problem:
+    """The problem itself, if it is DCP, in real and continuous variables, with finite data and its parameters set."""
     if not isinstance(problem, cp.Problem):
         raise refuse("problem", f"must be a cvxpy.Problem, not {type(problem).__name__}")
     places = {"The objective": problem.objective} | {f"Constraint {k}": c for k, c in enumerate(problem.constraints)}
     for place, part in places.items():
-        if fault := next(_faults(part, set(), is_side=True), None) or _curvature_fault(part):
+        faults = (one for one in _faults(part, set(), is_side=True) if needs_values or not one.endswith(_NO_VALUE))
+        if fault := next(faults, None) or _curvature_fault(part):
             raise InvalidProblemError(f"{place} {fault}.", argument="problem")
     return problem
 
@@ -37,8 +52,9 @@ def require_program(problem: Any) -> cp.Problem:
 def quoted(term: Any) -> str:
     """A term on one short line."""
     with np.printoptions(threshold=6, edgeitems=1):
-        text = printable(" ".join(str(term).split())).replace("Approx(", "(").replace("+ -", "- ")
-    text = re.sub(r"\[\[[^][]*\.\.\..*?\]\]|\[\[[^][]*\] \.\.\. .*?\]\]", "[[...]]", text)
+        text = printable(" ".join(str(term).split()))
+    for printed, written in _AS_WRITTEN.items():
+        text = re.sub(printed, written, text)
     half = _LONGEST_QUOTE // 2
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:half]} ... {text[-half:]}"
 
@@ -70,8 +86,8 @@ def _data_faults(leaf: Any, is_side: bool) -> Iterator[str]:
     value = leaf.value if leaf.sparse_idx is None else leaf.value_sparse
     kind = "parameter" if isinstance(leaf, cp.Parameter) else "constant"
     if value is None:
-        yield f"has the parameter {quoted(leaf)}, which has no value"
-        return
+        yield f"has the parameter {quoted(leaf)}, {_NO_VALUE}"
+        value = 0.0
     numbers = value.tocoo().data if scipy.sparse.issparse(value) else np.asarray(value)
     if leaf.is_complex():
         yield f"has the complex {kind} {quoted(leaf)}; write its real and imaginary parts separately"

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from textbook_programs import PROGRAMS, high, low
 
 import convexlin as cl
+from convexlin.teaching import derive
 from stress.duals import judge, optimum
 
 rng = np.random.default_rng(1)
@@ -219,7 +220,7 @@ def test_the_svm_in_latex():
     [
         (high(cp.norm(x)), {}, "not DCP"),
         (low(cp.Variable(integer=True)), {}, "integer variable"),
-        (low(cp.Parameter() * t), {}, "has no value"),
+        (low(cp.real(cp.Parameter(complex=True)) * t), {}, "complex parameter"),
         (low(t, t <= -np.inf), {}, "Nothing satisfies"),
         (cl.LeastSquares(A, b), {}, r"cl\.dual\.formulate"),
         ("x", {}, "must be a cvxpy.Problem"),
@@ -229,3 +230,14 @@ def test_the_svm_in_latex():
 def test_what_has_no_dual_is_refused(problem, options, message):
     with pytest.raises(cl.InvalidProblemError, match=message):
         cl.dualize(problem, **options)
+
+
+def test_parameters_need_no_values():
+    M, top, ridge = cp.Parameter((2, 2), name="M"), cp.Parameter(2, name="h"), cp.Parameter(nonneg=True, name="C")
+    w = cp.Variable(2)
+    problem = cp.Problem(cp.Minimize(ridge * cp.sum_squares(w)), [M @ w <= top])
+    dual = cl.dualize(problem)
+    assert str(dual).startswith("maximise    −hᵀλ − ‖Mᵀλ‖²/(4C)")
+    assert "If the data allow one" in derive(problem).sections[-1].text
+    M.value, top.value, ridge.value = np.eye(2), np.array([-1.0, 1.0]), 3.0
+    assert dual.cvxpy.solve(solver="CLARABEL") == pytest.approx(3.0)

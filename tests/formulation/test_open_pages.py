@@ -234,3 +234,11 @@ def test_columns_go_by_name():
         primal.subject_to(cp.norm(primal.variables["w"][["a", "c"]]) <= 0.1).solve(),
     ]
     assert [np.hypot(fit.w[0], fit.w[2]) for fit in fits] == pytest.approx([0.1, 0.1], rel=1e-5)
+
+
+def test_errors_speak_of_what_the_user_wrote():
+    model = cl.LeastSquares(np.eye(3), [1.0, 2.0, 3.0])
+    with pytest.raises(cl.InfeasibleError, match=r"\(side_0\) and constraint 2 \(floor\)"):
+        cl.solve(model.subject_to(lambda w, b: [cp.norm(w) <= 1, (cp.min(w) >= 2).set_label("floor")]))
+    with pytest.raises(cl.InvalidProblemError, match="plus was given a function that failed"):
+        model.plus(lambda w: cp.norm(w))

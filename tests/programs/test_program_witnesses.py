@@ -81,3 +81,10 @@ def test_a_witness_that_is_only_near_is_rejected():
     assert shows_descent(program(1), np.ones(2))
     assert not shows_descent(program(1 - 1e-9), np.ones(2))
     assert not shows_descent(program(1), -np.ones(2))
+
+
+def test_constraints_are_quoted_as_they_were_written():
+    S = cp.Variable((2, 2), symmetric=True, name="S")
+    constraints = [S >> 0, cp.sum_squares(S + 2) <= 1]
+    with pytest.raises(cl.InfeasibleError, match=r"\(S >> 0\) and constraint 1 \(sum_squares\(S \+ 2.0\) <= 1.0\)"):
+        cl.solve(cp.Problem(cp.Minimize(0), constraints))

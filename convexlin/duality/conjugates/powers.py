@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import cvxpy as cp
-import numpy as np
 
 from convexlin.duality import pieces
 from convexlin.duality.adjoints import axes_of
@@ -20,7 +19,7 @@ from convexlin.duality.conjugates.entries import (
     fresh,
     spread,
 )
-from convexlin.duality.data import Data, Datum, Factor, kind, signed_parts
+from convexlin.duality.data import Data, Datum, Factor, kind, may_divide_by, signed_parts
 from convexlin.duality.expressions import expression
 from convexlin.duality.forms import Form
 from convexlin.duality.pieces import Condition, Cost, is_positive
@@ -74,7 +73,7 @@ def _repeated_vector(matrix: Any, axis: int, data: Data) -> Any:
 
 def of_quad_over_lin(weight: Form, atom: Any, data: Data) -> Entry:
     u, divisor = atom.args
-    if not divisor.is_constant() or not divisor.is_nonneg() or not np.all(divisor.value > 0):
+    if not divisor.is_constant() or not may_divide_by(divisor):
         return None
     return [Rewritten(spread(weight.times(data.factor(divisor).reciprocal()), atom), cp.square(u))]
 

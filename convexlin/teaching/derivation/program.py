@@ -27,7 +27,8 @@ def derive_program(problem: Any, numbers: bool) -> Derivation:
         working = Working(dual)
         primal = working.primal()
         steps = [_lagrangian(working), _dual_function(working), _dual(working), _kkt(working)]
-        steps.append(_strong_duality(working, dual.primal) if numbers else _slater_untested())
+        is_testable = numbers and all(parameter.value is not None for parameter in dual.primal.parameters())
+        steps.append(_strong_duality(working, dual.primal) if is_testable else _slater_untested())
         legend = [row if numbers else Row(row.label, row.formula) for row in working.legend()]
     text = "The problem is convex. A variable's attributes, such as its sign, count among the constraints."
     return Derivation("A convex problem and its dual", (_section("Primal", text, primal + legend), *steps))
