@@ -8,6 +8,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
 
 from convexlin.duality.data import Data
 from convexlin.duality.expressions import Summand, added, expression, filled, summands
@@ -87,7 +88,9 @@ class Dual:
         """An unknown that the dual does not mention may have any value."""
         form = form.substituted(self._simplified.solutions)
         absent = {unknown: Form(unknown.shape) for unknown in set(form.unknowns) - self._mentioned}
-        return expression(form.substituted(absent)) if np.prod(form.shape) else cp.Constant(np.zeros(form.shape))
+        found = expression(form.substituted(absent)) if np.prod(form.shape) else cp.Constant(np.zeros(form.shape))
+        is_sparse = not found.variables() + found.parameters() and sp.issparse(found.value)  # as the identity is
+        return cp.Constant(found.value.toarray()) if is_sparse else found
 
     @cached_property
     def _mentioned(self) -> set[Unknown]:

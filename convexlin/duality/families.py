@@ -15,8 +15,7 @@ from cvxpy.atoms.elementwise.elementwise import Elementwise
 
 from convexlin.duality.data import given_name, kind
 
-# Fewer than these read better one by one.
-_FEWEST_AFFINE, _FEWEST_CURVED = 5, 3
+_FEWEST_PLAIN, _FEWEST = 5, 3
 _REDUCING = {"Sum", "Pnorm", "norm1", "norm_inf", "quad_over_lin", "max", "min", "log_sum_exp"}
 
 
@@ -28,16 +27,22 @@ def families(members: Sequence[Any]) -> Iterator[tuple[list[int], Any]]:
     """The places of members that belong together, and their stack along a new first axis. A loner is as it was."""
     groups: dict[Any, list[int]] = defaultdict(list)
     for place, member in enumerate(members):
-        groups[_outline(member) if len(members) >= _FEWEST_CURVED or kind(member) == "index" else place].append(place)
+        groups[_outline(member) if len(members) >= _FEWEST or kind(member) == "index" else place].append(place)
     for group in groups.values():
         first = members[group[0]]
         is_each_entry = kind(first) == "index" and len(group) == first.args[0].size > 1  # as in Python's sum(x)
-        if is_each_entry or len(group) >= (_FEWEST_AFFINE if first.is_affine() else _FEWEST_CURVED):
+        if is_each_entry or (len(group) > 1 and len(group) >= _fewest(first)):
             stack = _stack_of([members[place] for place in group])
             if stack is not None:
                 yield group, stack
                 continue
         yield from (([place], members[place]) for place in group)
+
+
+def _fewest(member: Any) -> int:
+    """Fewer than this read better one by one."""
+    is_plain = member.is_affine() and all(variable.ndim < 2 for variable in member.variables())
+    return _FEWEST_PLAIN if is_plain else _FEWEST
 
 
 def listed_family(entries: Any) -> Any:
@@ -71,7 +76,7 @@ def _cone_families(cones: dict[int, Any]) -> Iterator[tuple[list[int], Any]]:
         with contextlib.suppress(_Unlike):
             radii, _ = _stacked([single[k].args[0].args[0] for k in group])
             rows, varies = _stacked([single[k].args[1] for k in group])
-            if varies and len(group) >= _FEWEST_CURVED and radii.shape in ((), (len(group),)):
+            if varies and len(group) >= _FEWEST and radii.shape in ((), (len(group),)):
                 yield group, cp.SOC(cp.promote(radii, (len(group),)), rows, axis=1)
                 continue
         yield from (([k], single[k]) for k in group)
@@ -101,6 +106,8 @@ def _outline(node: Any) -> Any:
     atom = kind(node)
     if isinstance(node, cp.Constant) and not given_name(node):
         return node.shape, sp.issparse(node.value)
+    if atom == "conj":  # which quad_form adds, to no effect on real numbers
+        return _outline(node.args[0])
     if atom == "index":
         return atom, node.shape, id(node.args[0])
     if atom in ("AddExpression", "NegExpression", "Promote", "multiply", "DivExpression", "MulExpression"):
@@ -119,6 +126,7 @@ def _settings(atom: Any) -> list[Any]:
 
 def _stacked(nodes: list[Any]) -> tuple[Any, bool]:
     """The nodes along a new first axis and ``True``, or their common value and ``False``."""
+    nodes = [node.args[0] if kind(node) == "conj" else node for node in nodes]
     first = nodes[0]
     if all(node is first for node in nodes):
         return first, False

@@ -64,6 +64,9 @@ class Term(NamedTuple):
         kind, _, _, datum = self.maps[-1]
         if kind in ("times", "over"):
             return datum.is_symmetric and self.inner.is_symmetric
+        if [step.kind for step in self.maps[-3:]] == ["spread", "times", "left"]:  # perhaps Aᵀdiag(λ)A
+            spread, times, _ = self.maps[-3:]
+            return len(spread.shape) == 2 and spread.datum == (1,) and times.datum.transposed is datum
         return kind in ("symmetrise", "diagonal matrix", "identity")
 
 
@@ -116,6 +119,8 @@ def _merged(inner: Term, first: Map, second: Map) -> tuple[Term, float] | None:
                 _composed(inner, Map("left", source, between, second.datum))[0],
                 first._replace(source=between, shape=shape),
             )
+        case ("spread", "transpose") if len(shape) == 2 and len(source) == 1:
+            return _composed(inner, Map("spread", source, shape, (1 - first.datum[0],)))
         case ("times", "transpose") if not source and len(shape) == 2:
             return _composed(inner, Map("times", (), shape, first.datum.transposed))
         case ("times", "sum") if not shape:

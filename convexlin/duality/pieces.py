@@ -175,6 +175,8 @@ def logarithms(slope: Form, weight: Form) -> Written:
 
 def exponentials(slope: Form, weight: Form, height: Form) -> Written:
     """``Σ h·exp(θ/λ − 1)``, where ``h`` is ``λ`` times a constant."""
+    if Term() in slope.terms:  # its number and the 1 make one
+        return _plain(_weighted_sum(cp.exp(_over(slope - weight, weight)), height))
     return _plain(_weighted_sum(cp.exp(_over(slope, weight) - 1), height))
 
 

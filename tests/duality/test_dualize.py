@@ -241,3 +241,18 @@ def test_parameters_need_no_values():
     assert "If the data allow one" in derive(problem).sections[-1].text
     M.value, top.value, ridge.value = np.eye(2), np.array([-1.0, 1.0]), 3.0
     assert dual.cvxpy.solve(solver="CLARABEL") == pytest.approx(3.0)
+
+
+def test_small_loops_over_a_matrix_read_as_one():
+    points, S = np.random.default_rng(0).normal(size=(6, 3)), cp.Variable((3, 3), symmetric=True)
+    ellipsoid = cp.Problem(cp.Maximize(cp.log_det(S)), [cp.quad_form(point, S) <= 1 for point in points])
+    cut = cp.Problem(cp.Minimize(cp.trace(np.cov(points.T) @ S)), [S >> 0, *(S[i, i] == 1 for i in range(3))])
+    for problem, formula in [(ellipsoid, "log det(Xᵀ(X∘λ𝟏ᵀ))"), (cut, "diag(ν) + ")]:
+        dual = cl.dualize(problem, names={"X": points})
+        assert formula in str(dual)
+        assert dual.cvxpy.solve(solver="CLARABEL") == pytest.approx(problem.solve(solver="CLARABEL"), abs=1e-5)
+
+
+def test_a_multiplier_that_is_the_identity_is_an_array():
+    S = cp.Variable((3, 3), symmetric=True)
+    assert_allclose(cl.dualize(low(cp.trace(S), S >> B + B.T)).multipliers[0].value, np.eye(3))
