@@ -140,7 +140,7 @@ def test_forks_while_the_first_solve_imports_and_loads_its_loops(route):
 @needs_fork
 def test_a_child_can_compute_a_property_that_another_thread_was_computing():
     run("""
-        from convexlin import solution
+        from convexlin.solution import base as solution
 
         fit = cl.solve(cl.Logistic(X, y))
         inside = threading.Event()
