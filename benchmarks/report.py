@@ -83,9 +83,9 @@ def _details(results: list[Result]) -> str:
     for family in FAMILIES:
         ours = "Ours, ms" + " (with intercept)" * (family == LINEAR)
         head = ("Workload", "Size", ours, "Fastest peer", "Its ms", "Ratio", "CVXPY", "Never accurate")
-        sections.append(
-            f"### {family}\n\n" + table(head, *(_cells(result) for result in results if result["family"] == family))
-        )
+        rows = [head, *(_cells(result) for result in results if result["family"] == family)]
+        filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
+        sections.append(f"### {family}\n\n" + table(*zip(*filled, strict=True)))
     return "\n\n".join(sections)
 
 
