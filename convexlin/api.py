@@ -99,11 +99,13 @@ def point_of(problem: Problem, solution: Any, argument: str) -> Point:
     if not isinstance(solution, Solution):
         raise refuse(argument, f"must be a Solution, not {type(solution).__name__}; pass arrays as w=, b= and alpha=")
     shape = problem.score_shape
-    alpha = None if solution.duals is None else _given(problem, solution.duals, argument, (problem.n_samples, *shape))
+    alpha = (
+        None if solution.duals is None else given_array(problem, solution.duals, argument, (problem.n_samples, *shape))
+    )
     if (solution.w is None) != (problem.kernel is not None):
         raise refuse(argument, "solves a problem with another kernel")
     if solution.w is not None:
-        w = _given(problem, solution.w, argument, (problem.n_features, *shape))
+        w = given_array(problem, solution.w, argument, (problem.n_features, *shape))
     elif solution.point:
         w = problem.of_kept(solution.problem.scatter(solution.point.w))
     else:
@@ -126,7 +128,7 @@ def _implied_theta(problem: Problem, w: Array, b: Any) -> Array:
     return np.zeros(problem.rows.n)
 
 
-def _given(problem: Problem, values: Any, argument: str, shape: tuple[int, ...]) -> Array:
+def given_array(problem: Problem, values: Any, argument: str, shape: tuple[int, ...]) -> Array:
     """Someone's numbers in the expected shape. NaN is let through, for the checks to catch."""
     array = np.array(as_numbers(values, argument), dtype=np.float64, order="C")
     if array.shape != shape and (len(shape) == 2 or array.squeeze().shape != np.empty(shape).squeeze().shape):
@@ -176,13 +178,13 @@ def verify(
         raise refuse("dual", "was given both as a solution and as arrays")
     if w is not None and problem.kernel is not None:
         raise refuse("w", "does not exist under a non-linear kernel; give alpha and b")
-    w = None if w is None else _given(problem, w, "w", (problem.n_features, *shape))
-    b = None if b is None else _given(problem, b, "b", shape)[()]
+    w = None if w is None else given_array(problem, w, "w", (problem.n_features, *shape))
+    b = None if b is None else given_array(problem, b, "b", shape)[()]
     if prices is not None and not problem.is_open:
         if problem.constraints is None:
             raise refuse("prices", "belong to side constraints, and this problem has none")
         flat = np.concatenate([as_numbers(price, "prices").ravel() for price in prices])
-        prices = _given(problem, flat, "prices", problem.constraints.h.shape)
+        prices = given_array(problem, flat, "prices", problem.constraints.h.shape)
     if primal is not None:
         given = point_of(problem, primal, "primal")
         w, b = given.w, given.b
@@ -193,7 +195,11 @@ def verify(
         alpha = dual.alpha
     if w is None and alpha is None:
         raise refuse("verify", "needs something to check: primal, dual, w (with b), or alpha")
-    theta = None if alpha is None else _theta_of(problem, _given(problem, alpha, "alpha", (problem.n_samples, *shape)))
+    theta = (
+        None
+        if alpha is None
+        else given_theta(problem, given_array(problem, alpha, "alpha", (problem.n_samples, *shape)))
+    )
     if problem.is_open:
         from convexlin.formulation import opened
 
@@ -206,7 +212,7 @@ def verify(
     return watch.Watch().run(check, long_steps=problem.has_long_steps)
 
 
-def _theta_of(problem: Problem, alpha: Array) -> Array:
+def given_theta(problem: Problem, alpha: Array) -> Array:
     if problem.left_out is not None and not problem.has_alpha_without_weight:
         stray = np.flatnonzero((alpha.reshape(len(alpha), -1) != 0).any(axis=1) & (problem.sample_weight == 0))
         if len(stray):

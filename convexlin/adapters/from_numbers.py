@@ -9,7 +9,7 @@ import numpy as np
 
 from convexlin.adapters.claims import Circumstances, Claim, Fit
 from convexlin.adapters.tasks import Task
-from convexlin.api import _given, _theta_of
+from convexlin.api import given_array, given_theta
 from convexlin.frames import ColumnIndex
 from convexlin.linalg import Array
 from convexlin.linalg.threads import own_threads
@@ -25,11 +25,15 @@ def read_numbers(problem: Problem, w: Any, b: Any, alpha: Any) -> Fit:
     parts = {"w": w, "b": b if problem.intercept else 0, "alpha": alpha}
     derived = tuple(name for name, part in parts.items() if part is None)
     single = any(getattr(part, "dtype", None) == np.float32 for part in parts.values())
-    theta = None if alpha is None else _theta_of(problem, _given(problem, alpha, "alpha", (problem.n_samples, *shape)))
+    theta = (
+        None
+        if alpha is None
+        else given_theta(problem, given_array(problem, alpha, "alpha", (problem.n_samples, *shape)))
+    )
     w = _recovered(problem, theta) if w is None else _coefficients(problem, w)
     if "b" in derived and problem.constraints is not None and problem.constraints.G[:, -problem.scores_per_row :].any():
         raise refuse("b", "is needed, since a side constraint involves it")
-    b = best_intercept(problem, w) if b is None else _given(problem, b, "b", shape)[()]
+    b = best_intercept(problem, w) if b is None else given_array(problem, b, "b", shape)[()]
     claim = Claim(Task.on_all_rows(problem), w, b, theta, derived)
     run = Circumstances(tolerance="the solver's tolerance", single_precision=single, unrecorded="the data and options")
     return Fit("", (claim,), None, np.empty((0, 1)), circumstances=run)
@@ -41,7 +45,7 @@ def _coefficients(problem: Problem, w: Any) -> Array:
     is_series = hasattr(w, "iloc") and w.ndim == 1
     if isinstance(w, Mapping) or (is_series and problem.feature_names):
         w = ColumnIndex(problem.n_features, problem.feature_names).spread(w, "w", absent=0.0)
-    return _given(problem, w, "w", (problem.n_features, *problem.score_shape))
+    return given_array(problem, w, "w", (problem.n_features, *problem.score_shape))
 
 
 def _recovered(problem: Problem, theta: Array | None) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from convexlin.linalg import Array, read_only
 from convexlin.model.margin import FreeMargin, Shortfall
 from convexlin.model.model import Model
+from convexlin.model.presets import SoftMarginSVM
 from convexlin.model.risk import Risk
 from convexlin.penalties import ElasticNet
 from convexlin.validation import as_number, refuse
@@ -24,11 +25,7 @@ class _Nu(Model):
             raise refuse("nu", f"is a share of the samples, and must be at most 1, not {nu:g}")
         self._set(options={"nu": nu}, nu=nu, loss=Shortfall(), penalty=ElasticNet(l2=1))
 
-    def alpha_of(self, theta: Array) -> Array:
-        return np.asarray(self.target * theta + 0.0)
-
-    def theta_of(self, alpha: Array) -> Array:
-        return np.asarray(self.target * alpha)
+    alpha_of, theta_of = SoftMarginSVM.alpha_of, SoftMarginSVM.theta_of
 
 
 class NuSVM(_Nu):

@@ -23,17 +23,16 @@ class Merger(NamedTuple):
     merged: Model
     groups: Array
     shares: Array
-    has_kernel: bool
 
     def gather(self, point: Point) -> Point:
-        w = self._sums(point.w) if self.has_kernel else point.w
+        w = self._sums(point.w) if self.merged.gram else point.w
         return dataclasses.replace(point, w=w, theta=self.merged.risk.clip(self._sums(point.theta)))
 
     def spread(self, point: Point, problem: Model) -> Point:
         """The way back. Each sample gets the same slope."""
         slopes = point.theta / by_row(self.merged.risk.weight, point.theta)
         theta = problem.risk.clip(by_row(problem.risk.weight, slopes) * slopes[self.groups])
-        w = by_row(self.shares, point.w) * point.w[self.groups] if self.has_kernel else point.w
+        w = by_row(self.shares, point.w) * point.w[self.groups] if self.merged.gram else point.w
         return dataclasses.replace(point, w=w, theta=theta)
 
     def _sums(self, values: Array) -> Array:
@@ -67,4 +66,4 @@ def merger_of(problem: Model) -> Merger | None:
         risk=risk,
         gram=gram and Gram(gram.kernel, distinct, gram.precision),
     )
-    return Merger(merged, groups, problem.risk.weight / risk.weight[groups], gram is not None)
+    return Merger(merged, groups, problem.risk.weight / risk.weight[groups])

@@ -1,7 +1,6 @@
 import re
 import runpy
 import shutil
-import subprocess
 from itertools import product
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from test_teaching_derive_reader import value, violation
+from typesetting import assert_typeset
 
 import convexlin as cl
 from convexlin.kernels import RBF, Polynomial, Precomputed, Sigmoid
@@ -172,14 +172,8 @@ def test_the_latex_compiles_and_fits_the_page(tmp_path):
     rng = np.random.default_rng(0)
     untidy = rng.normal(size=(8, 3)) * [1, 1e-6, 1e6]
     extras = [cl.Softmax(untidy, np.arange(8) % 3, l1=0.1, l2=1), cl.SoftMarginSVM(untidy / 1e6, LABELS, kernel=RBF())]
-    first, *others = [hostile().latex()] + [derive(problem).latex() for problem in PLAIN[::3] + SIDED[::3] + extras]
-    bodies = "".join(other.partition(r"\begin{document}")[2].removesuffix("\\end{document}\n") for other in others)
-    (tmp_path / "all.tex").write_text(first.removesuffix("\\end{document}\n") + bodies + r"\end{document}", "utf-8")
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "all.tex"]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120)
-    assert run.returncode == 0, run.stdout[-2000:]
-    assert "Overfull" not in run.stdout
-    assert (tmp_path / "all.pdf").stat().st_size > 10_000
+    documents = [hostile().latex()] + [derive(problem).latex() for problem in PLAIN[::3] + SIDED[::3] + extras]
+    assert_typeset(documents, tmp_path)
 
 
 def test_the_model_pages_take_their_derivations_from_derive():

@@ -2,13 +2,13 @@
 
 import re
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
 from composed_models import MODELS, TARGETS, X
 from scipy.optimize import minimize
 from test_teaching_derive_reader import value, violation
+from typesetting import assert_typeset
 
 import convexlin as cl
 from convexlin.linalg.factor import gram_factor
@@ -131,13 +131,7 @@ def test_the_latex_compiles_and_fits_the_page(tmp_path):
     softmax = MODELS["Softmax, bounds"]
     everything = softmax.variant(offset=np.ones((8, 3))).subject_to(lambda w, b: [b[0] <= 1])
     documents = [derive(problem).latex() for problem in [*MODELS.values(), everything]]
-    preamble = documents[0].partition(r"\begin{document}")[0]
-    bodies = "".join(text.partition(r"\begin{document}")[2].removesuffix("\\end{document}\n") for text in documents)
-    (tmp_path / "all.tex").write_text(rf"{preamble}\begin{{document}}{bodies}\end{{document}}", "utf-8")
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "all.tex"]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120)
-    assert run.returncode == 0, run.stdout[-2000:]
-    assert "Overfull" not in run.stdout
+    assert_typeset(documents, tmp_path)
 
 
 def constrained_fits():

@@ -1,13 +1,13 @@
 """The teaching tools on Poisson, quantile, Huber and the kernel regressions, SVR, the ν-SVM and one class."""
 
 import shutil
-import subprocess
 from itertools import product
 
 import numpy as np
 import pytest
 from composed_models import AMOUNTS, COUNTS, LABELS, OFFSET, WEIGHTS, X
 from test_teaching_derive_reader import value, violation
+from typesetting import assert_typeset
 
 import convexlin as cl
 from convexlin.kernels import Polynomial
@@ -141,13 +141,7 @@ def test_the_pages_are_quoted_without_their_file_names(name):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_and_fits_the_page(tmp_path):
     documents = [derive(problem).latex() for problem in VARIANTS]
-    preamble = documents[0].partition(r"\begin{document}")[0]
-    bodies = "".join(text.partition(r"\begin{document}")[2].removesuffix("\\end{document}\n") for text in documents)
-    (tmp_path / "all.tex").write_text(rf"{preamble}\begin{{document}}{bodies}\end{{document}}", "utf-8")
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "all.tex"]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120)
-    assert run.returncode == 0, run.stdout[-2000:]
-    assert "Overfull" not in run.stdout
+    assert_typeset(documents, tmp_path)
 
 
 @pytest.mark.parametrize("name", PLAIN)
